@@ -1,0 +1,3 @@
+//! The `hubcheck` command.
+
+fn main() {}

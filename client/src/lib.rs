@@ -1,0 +1,1 @@
+//! Protocol actors, transport and operator actions for ANet hubs.

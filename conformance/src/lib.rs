@@ -1,0 +1,1 @@
+//! The rule catalogue, checks and scheduler that judge an ANet hub.

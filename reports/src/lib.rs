@@ -1,0 +1,1 @@
+//! The hubcheck report model and its renderers.

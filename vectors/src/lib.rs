@@ -1,0 +1,1 @@
+//! Golden vectors for the ANet hub API, wire 3.

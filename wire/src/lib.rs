@@ -1,0 +1,1 @@
+//! The formats of the ANet hub API, wire 3.
