@@ -1,1 +1,3 @@
 //! The formats of the ANet hub API, wire 3.
+
+pub mod json;
