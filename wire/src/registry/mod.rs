@@ -1,0 +1,33 @@
+//! The routes, reason codes and limits of the hub API, generated from `registry.json`.
+
+mod limits;
+mod routing;
+
+use std::fmt;
+
+use sha2::{Digest, Sha256};
+
+pub use limits::Limits;
+
+include!(concat!(env!("OUT_DIR"), "/registry.rs"));
+
+/// The text of `registry.json`.
+pub const SOURCE: &str = include_str!("../../registry.json");
+
+/// The SHA-256 of [`SOURCE`] in hex, by which a report names the registry it was judged against.
+pub fn digest() -> String {
+    data_encoding::HEXLOWER.encode(&Sha256::digest(SOURCE))
+}
+
+impl Reason {
+    /// The reason with exactly this code.
+    pub fn from_code(code: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|known| known.code() == code)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.code())
+    }
+}
