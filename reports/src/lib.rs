@@ -1,1 +1,15 @@
 //! The hubcheck report model and its renderers.
+
+mod exchange;
+mod file;
+mod model;
+pub mod terminal;
+mod verdict;
+
+pub use exchange::{Body, Encoding, Exchange, Message};
+pub use file::FileError;
+pub use model::{
+    CheckResult, Coverage, FORMAT, Finding, Level, Outcome, Reach, Reached, Report, Scope, Target,
+    TargetKind,
+};
+pub use verdict::{Problem, Verdict};

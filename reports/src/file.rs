@@ -1,0 +1,70 @@
+//! Saving and loading reports.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use crate::{FORMAT, Report};
+
+/// Why a report could not be saved or loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    /// The file could not be written.
+    #[error("cannot write {0}: {1}")]
+    Write(PathBuf, io::Error),
+    /// The file could not be read.
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, io::Error),
+    /// The file is not JSON of a report's shape.
+    #[error("{0} is not a hubcheck report: {1}")]
+    Malformed(PathBuf, serde_json::Error),
+    /// The file names another format or version.
+    #[error("{0} has the format {1:?}; this hubcheck reads {FORMAT:?}")]
+    OtherFormat(PathBuf, String),
+}
+
+impl Report {
+    /// Saves the report as JSON. A reader sees the old file or the whole new one, never a part.
+    pub fn write_json(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
+        let path = path.as_ref();
+        serde_json::to_string_pretty(self)
+            .map_err(io::Error::from)
+            .and_then(|json| replace_file(path, &(json + "\n")))
+            .map_err(|error| FileError::Write(path.into(), error))
+    }
+
+    /// Loads a report that [`Report::write_json`] saved.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: String,
+        }
+
+        let path = path.as_ref();
+        let text = fs::read_to_string(path).map_err(|error| FileError::Read(path.into(), error))?;
+        let json = text.trim_start_matches('\u{feff}');
+        let malformed = |error| FileError::Malformed(path.into(), error);
+        let Versioned { format } = serde_json::from_str(json).map_err(malformed)?;
+        if format != FORMAT {
+            return Err(FileError::OtherFormat(path.into(), format));
+        }
+        serde_json::from_str(json).map_err(malformed)
+    }
+}
+
+fn replace_file(path: &Path, content: &str) -> io::Result<()> {
+    // Renaming over a link, pipe or device such as /dev/stdout would destroy it.
+    if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return fs::write(path, content);
+    }
+    // Unlike a plain temporary file, one made this way has the user's usual permissions.
+    let mut draft = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(path), |at| fs::File::create_new(at))?;
+    draft.write_all(content.as_bytes())?;
+    draft.persist(path)?;
+    Ok(())
+}

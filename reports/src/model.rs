@@ -1,0 +1,228 @@
+//! What a run found, as it is stored.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Exchange, Problem, Verdict};
+
+/// The value of [`Report::format`] that this version writes and reads.
+pub const FORMAT: &str = "hubcheck-report/1";
+
+/// The result of judging one hub.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// Always [`FORMAT`].
+    pub format: String,
+    /// The version of hubcheck that ran.
+    pub tool_version: String,
+    /// Names the registry that the hub was judged against.
+    pub registry_digest: String,
+    /// The hub that was judged.
+    pub target: Target,
+    /// The judgment.
+    pub verdict: Verdict,
+    /// How much of the suite the verdict rests on.
+    pub scope: Scope,
+    /// The seed that repeats the run.
+    pub seed: u64,
+    /// Whether a broken `should` rule fails the hub.
+    pub strict: bool,
+    /// How long the run took.
+    pub duration_ms: u64,
+    /// What stopped the run before or during the checks.
+    pub problem: Option<Problem>,
+    /// Every selected check.
+    pub checks: Vec<CheckResult>,
+    /// What the run's exchanges reached.
+    pub coverage: Coverage,
+}
+
+/// A hub under test. Its AID, version and commit are its own claims.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// How the runner came by the hub.
+    pub kind: TargetKind,
+    /// The base URL.
+    pub url: Option<String>,
+    /// The AID from `GET /hub/identity`.
+    pub aid: Option<String>,
+    /// The version from `GET /healthz`.
+    pub version: Option<String>,
+    /// The commit from `GET /healthz`.
+    pub commit: Option<String>,
+}
+
+/// How the runner came by a hub.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TargetKind {
+    /// The reference hub inside hubcheck itself.
+    Embedded,
+    /// A hub known only by its URL.
+    Url,
+    /// A hub with a control API.
+    Controlled,
+    /// A hub that the runner started.
+    Started,
+}
+
+/// How much of the suite a verdict rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    /// Every check ran.
+    Full,
+    /// Some checks were left out or could not run.
+    Partial,
+}
+
+/// What became of one check.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    /// The stable, path-like id.
+    pub id: String,
+    /// What the check shows, in one sentence.
+    pub title: String,
+    /// The ids of the rules that it proves.
+    pub rules: Vec<String>,
+    /// The highest level among those rules.
+    pub level: Level,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Why it was skipped or blocked, with the remedy.
+    pub message: Option<String>,
+    /// The rules that the hub broke.
+    pub findings: Vec<Finding>,
+    /// The routes that it called and the answers that it got.
+    pub reached: Vec<Reached>,
+    /// A command that runs this check alone.
+    pub rerun: Option<String>,
+    /// How long it took.
+    pub duration_ms: u64,
+}
+
+/// How binding a rule is. `Must` sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    /// Breaking it fails the hub.
+    Must,
+    /// Breaking it is a warning, and fails the hub only in a strict run.
+    Should,
+}
+
+/// How a check ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    /// It ran and found nothing wrong.
+    Passed,
+    /// The hub broke a `must` rule.
+    Failed,
+    /// The hub broke only `should` rules.
+    Warned,
+    /// The target lacks something that the check needs.
+    Skipped,
+    /// A prerequisite failed, so the check could not judge.
+    Blocked,
+    /// It failed, as the list of known failures expects.
+    KnownFailure,
+}
+
+/// One broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The rule's id.
+    pub rule: String,
+    /// The rule's level.
+    pub level: Level,
+    /// Where the rule comes from.
+    pub source: String,
+    /// The rule, in one sentence.
+    pub statement: String,
+    /// What the hub had to do.
+    pub expected: String,
+    /// What it did.
+    pub actual: String,
+    /// The exchange that shows it.
+    pub exchange: Option<Exchange>,
+}
+
+/// A route that was called, with one answer that it gave.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Reached {
+    /// The route, as in `POST /relay/poll`.
+    pub route: String,
+    /// `ok`, or a reason code.
+    pub answer: String,
+}
+
+/// How far a run got with every rule, route and reason code, each by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// By rule id.
+    pub rules: BTreeMap<String, Reach>,
+    /// By route, as in `POST /relay/poll`.
+    pub routes: BTreeMap<String, Reach>,
+    /// By reason code.
+    pub reasons: BTreeMap<String, Reach>,
+}
+
+/// How far a run got with one rule, route or reason code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// It was exercised, and the hub was right.
+    Passed,
+    /// It was exercised, and the hub was wrong.
+    Failed,
+    /// Nothing exercised it.
+    Unreached,
+}
+
+impl Report {
+    /// The same as [`FORMAT`].
+    pub const FORMAT: &str = FORMAT;
+
+    /// The checks that ended with `outcome`.
+    pub fn checks_with(&self, outcome: Outcome) -> impl Iterator<Item = &CheckResult> {
+        let checks = self.checks.iter();
+        checks.filter(move |check| check.outcome == outcome)
+    }
+}
+
+impl Outcome {
+    /// Every outcome, in the order that summaries use.
+    pub const ALL: &[Self] = &[
+        Self::Passed,
+        Self::Failed,
+        Self::Warned,
+        Self::Skipped,
+        Self::Blocked,
+        Self::KnownFailure,
+    ];
+
+    /// Whether the check got as far as judging the hub.
+    pub fn ran(self) -> bool {
+        !matches!(self, Self::Skipped | Self::Blocked)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
