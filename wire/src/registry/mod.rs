@@ -1,13 +1,26 @@
 //! The routes, reason codes and limits of the hub API, generated from `registry.json`.
+//!
+//! [`Registry`] is the whole file as data, members and CBOR objects included.
 
 mod limits;
+mod members;
+mod model;
+mod objects;
 mod routing;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
 use sha2::{Digest, Sha256};
 
 pub use limits::Limits;
+pub use members::{Basis, Body, Field, Kind, Presence, TextFormat};
+pub use model::{
+    Action, BodyCap, BucketEntry, Code, Endpoint, FORMAT, Figure, Header, HubApi, ReasonEntry,
+    Reasons, Registry, RegistryError, RelayAuth, Status,
+};
+pub use objects::{Key, Keyspace, Object, Tag};
 
 include!(concat!(env!("OUT_DIR"), "/registry.rs"));
 

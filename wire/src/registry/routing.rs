@@ -13,7 +13,11 @@ impl Route {
     /// trailing slash matter, and each segment is unescaped before it is compared (WIRE-15).
     pub fn find<'p>(method: &str, path: &'p str) -> Option<(Self, Option<&'p str>)> {
         let method = if method == "HEAD" { "GET" } else { method };
-        let mut candidates = Self::ALL.iter().filter(|route| route.method() == method);
+        // Most requests spell a template exactly, which is quicker to test, so those go first.
+        let exact = Self::ALL.iter().filter(|route| route.path() == path);
+        let mut candidates = exact
+            .chain(Self::ALL)
+            .filter(|route| route.method() == method);
         candidates.find_map(|&route| {
             let aid = match_template(route.path(), path).or_else(|| {
                 let mut aliases = route.aliases().iter();
