@@ -1,0 +1,68 @@
+//! The transport over real HTTP and HTTPS.
+
+use std::error::Error;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::{Bytes, BytesMut};
+
+use crate::{AnswerLimit, Transport, TransportError};
+
+/// HTTP/1.1 with kept-alive connections. It follows no redirect and uses no proxy.
+#[derive(Clone, Debug)]
+pub struct HttpTransport {
+    client: reqwest::Client,
+}
+
+impl HttpTransport {
+    /// A transport that gives each exchange `timeout`, from connecting to the last byte.
+    pub fn new(timeout: Duration) -> Result<Self, TransportError> {
+        // Fails only if a provider is installed already, which serves as well.
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("hubcheck/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .no_proxy()
+            .timeout(timeout)
+            .build()?;
+        Ok(Self { client })
+    }
+}
+
+#[async_trait]
+impl Transport for HttpTransport {
+    async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, TransportError> {
+        let AnswerLimit(limit) = request.extensions().get().copied().unwrap_or_default();
+        let mut incoming = self.client.execute(request.try_into()?).await?;
+        let mut body = BytesMut::new();
+        while let Some(chunk) = incoming.chunk().await? {
+            if body.len() + chunk.len() > limit {
+                return Err(TransportError::Oversized(limit));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let mut response = http::Response::new(body.freeze());
+        *response.status_mut() = incoming.status();
+        *response.headers_mut() = std::mem::take(incoming.headers_mut());
+        Ok(response)
+    }
+}
+
+impl From<reqwest::Error> for TransportError {
+    fn from(error: reqwest::Error) -> Self {
+        // The outer layers repeat the URL; the innermost one names the cause.
+        let layers = std::iter::successors(Some(&error as &dyn Error), |&layer| layer.source());
+        let cause = layers.last().map(ToString::to_string).unwrap_or_default();
+        if error.is_timeout() {
+            Self::TimedOut
+        } else if error.is_connect() || error.is_builder() {
+            Self::Unreachable(cause)
+        } else {
+            Self::Broken(cause)
+        }
+    }
+}
