@@ -1,0 +1,85 @@
+//! The proof of work of open registration (POW-01 to POW-03).
+
+use std::ops::Range;
+
+use sha2::block_api::compress256;
+
+use crate::hash::{hmac_sha256, sha256};
+
+const BLOCK: usize = 64;
+/// The last offset at which an 8-byte counter, the end mark and the length share one block.
+const LAST_COUNTER_OFFSET: usize = BLOCK - 8 - 1 - 8;
+const SHA256_START: [u32; 8] = [
+    0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
+];
+
+/// One AID's challenge at one hub.
+#[derive(Clone, Debug)]
+pub struct Puzzle {
+    prefix: Vec<u8>,
+    bits: u32,
+}
+
+/// The seed that a hub with the secret `key` hands out during `hour`.
+pub fn hourly_seed(key: &[u8], hour: u64) -> [u8; 32] {
+    hmac_sha256(key, &[b"anet-regpow-seed/v1", &hour.to_be_bytes()])
+}
+
+impl Puzzle {
+    /// The puzzle whose hash needs `bits` leading zero bits.
+    pub fn new(hub: &str, aid: &str, seed: &[u8; 32], bits: u32) -> Self {
+        let parts: [&[u8]; 4] = [b"anet-regpow/v1", hub.as_bytes(), aid.as_bytes(), seed];
+        Self {
+            prefix: parts.join(&0),
+            bits,
+        }
+    }
+
+    /// The hash of a nonce.
+    pub fn hash(&self, nonce: &[u8]) -> [u8; 32] {
+        sha256(&[&self.prefix, nonce])
+    }
+
+    /// The leading zero bits of a nonce's hash.
+    pub fn zero_bits(&self, nonce: &[u8]) -> u32 {
+        let hash = self.hash(nonce);
+        let zero_bytes = hash.iter().take_while(|&&byte| byte == 0).count();
+        8 * zero_bytes as u32 + hash.get(zero_bytes).map_or(0, |byte| byte.leading_zeros())
+    }
+
+    /// Whether a nonce solves the puzzle.
+    pub fn accepts(&self, nonce: &[u8]) -> bool {
+        self.zero_bits(nonce) >= self.bits
+    }
+
+    /// The first solution among these counters, at one compression a try.
+    pub fn search(&self, counters: Range<u64>) -> Option<Vec<u8>> {
+        // Zeros in front of the counter move it into a block with room for SHA-256's padding.
+        let offset = self.prefix.len() % BLOCK;
+        let filler = vec![
+            0;
+            if offset > LAST_COUNTER_OFFSET {
+                BLOCK - offset
+            } else {
+                0
+            }
+        ];
+        let fixed = [&self.prefix[..], &filler].concat();
+        let (whole_blocks, rest) = fixed.as_chunks::<BLOCK>();
+        let mut midstate = SHA256_START;
+        compress256(&mut midstate, whole_blocks);
+
+        let (mut last, at) = ([0; BLOCK], rest.len());
+        last[..at].copy_from_slice(rest);
+        last[at + 8] = 0x80;
+        last[BLOCK - 8..].copy_from_slice(&((fixed.len() as u64 + 8) * 8).to_be_bytes());
+        let promising = counters.filter(|counter| {
+            let mut state = midstate;
+            last[at..at + 8].copy_from_slice(&counter.to_be_bytes());
+            compress256(&mut state, std::slice::from_ref(&last));
+            state[0].leading_zeros() >= self.bits.min(u32::BITS)
+        });
+        let mut nonces = promising.map(|counter| [&filler[..], &counter.to_be_bytes()].concat());
+        nonces.find(|nonce| self.accepts(nonce))
+    }
+}

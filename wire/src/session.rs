@@ -1,0 +1,79 @@
+//! The key of a sending session (SESS-06, SESS-10).
+
+use rand::CryptoRng;
+use subtle::ConstantTimeEq;
+
+use crate::error::{Invalid, sized};
+use crate::hash::{hmac_sha256, sha256};
+use crate::hpke::{KemKey, Receiver, Sender};
+
+/// A session's id and its secret.
+#[derive(Clone)]
+pub struct SessionKey {
+    /// The id.
+    pub sid: [u8; 16],
+    /// The MAC key.
+    pub key: [u8; 32],
+}
+
+/// A session key on its way to the agent.
+#[derive(Clone, Debug)]
+pub struct SealedKey {
+    /// The encapsulated key.
+    pub enc: [u8; 32],
+    /// The ciphertext, 48 bytes.
+    pub ct: Vec<u8>,
+}
+
+/// The HPKE `info` that binds a key to its hub and session.
+pub fn info(hub: &str, sid: &[u8; 16]) -> Vec<u8> {
+    [&b"anet-sess-key/v1"[..], hub.as_bytes(), sid].join(&0)
+}
+
+impl SessionKey {
+    /// Seals the key to the agent's one-time key. Fails if that is of low order.
+    pub fn seal(
+        &self,
+        hub: &str,
+        epk: &[u8; 32],
+        rng: &mut impl CryptoRng,
+    ) -> Result<SealedKey, Invalid> {
+        let mut sender = Sender::new(epk, &info(hub, &self.sid), rng)?;
+        Ok(SealedKey {
+            enc: sender.enc,
+            ct: sender.seal(&self.key)?,
+        })
+    }
+
+    /// Opens what [`SessionKey::seal`] made.
+    pub fn open(
+        hub: &str,
+        sid: [u8; 16],
+        one_time: &KemKey,
+        enc: &[u8; 32],
+        ct: &[u8],
+    ) -> Result<Self, Invalid> {
+        let key = Receiver::new(one_time, enc, &info(hub, &sid))?.open(ct)?;
+        Ok(Self {
+            sid,
+            key: sized(&key)?,
+        })
+    }
+
+    /// The MAC of a send; `home` is empty without a hint.
+    pub fn mac(&self, ts: u64, method: &str, target: &str, home: &str, body: &[u8]) -> [u8; 32] {
+        let request = format!("\0{ts}\0{method}\0{target}\0{home}\0");
+        let parts = [
+            &b"anet-sess-mac/v1\0"[..],
+            &self.sid,
+            request.as_bytes(),
+            &sha256(&[body]),
+        ];
+        hmac_sha256(&self.key, &parts)
+    }
+}
+
+/// Compares two MACs in constant time.
+pub fn macs_match(expected: &[u8; 32], given: &[u8; 32]) -> bool {
+    expected.ct_eq(given).into()
+}
