@@ -34,12 +34,22 @@ impl Connection {
     /// A connection to a hub whose AID is not known yet.
     pub fn new(transport: Arc<dyn Transport>, url: &str, clock: Clock) -> Self {
         let url = url.trim_end_matches('/').into();
-        Self { transport, url, aid: "".into(), clock, headers: Arc::default(), observer: None }
+        Self {
+            transport,
+            url,
+            aid: "".into(),
+            clock,
+            headers: Arc::default(),
+            observer: None,
+        }
     }
 
     /// Names the hub that signatures are made for.
     pub fn with_aid(self, aid: &str) -> Self {
-        Self { aid: aid.into(), ..self }
+        Self {
+            aid: aid.into(),
+            ..self
+        }
     }
 
     /// Adds a header to each request that does not set it. It is left out of the record, since
@@ -51,7 +61,10 @@ impl Connection {
 
     /// Shows each exchange to `observer`, in place of any other.
     pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
-        Self { observer: Some(observer), ..self }
+        Self {
+            observer: Some(observer),
+            ..self
+        }
     }
 
     /// The base URL, without a trailing slash.
@@ -103,16 +116,26 @@ impl Connection {
                 }
                 Ok(reply)
             }
-            Err(cause) => Err(Error::NoAnswer { request: Box::new(request), cause }),
+            Err(cause) => Err(Error::NoAnswer {
+                request: Box::new(request),
+                cause,
+            }),
         }
     }
 
-    async fn carry(&self, request: &Request) -> Result<http::Response<bytes::Bytes>, TransportError> {
+    async fn carry(
+        &self,
+        request: &Request,
+    ) -> Result<http::Response<bytes::Bytes>, TransportError> {
         let unsendable = |error: http::Error| TransportError::Unreachable(error.to_string());
         let mut outgoing = request.to_http(&self.url).map_err(unsendable)?;
         for (name, value) in self.headers.iter() {
-            let name = http::HeaderName::try_from(name).map_err(|error| unsendable(error.into()))?;
-            let value = value.parse().map_err(http::Error::from).map_err(unsendable)?;
+            let name =
+                http::HeaderName::try_from(name).map_err(|error| unsendable(error.into()))?;
+            let value = value
+                .parse()
+                .map_err(http::Error::from)
+                .map_err(unsendable)?;
             outgoing.headers_mut().entry(name).or_insert(value);
         }
         self.transport.send(outgoing).await
@@ -120,13 +143,17 @@ impl Connection {
 
     fn short_wait(&self, reply: &Reply) -> Option<Duration> {
         let refills = reply.status() == Reason::RateLimited.status() && !self.clock.is_frozen();
-        let seconds = reply.retry_after().filter(|&wait| refills && wait <= LONGEST_WAIT_SECONDS);
+        let seconds = reply
+            .retry_after()
+            .filter(|&wait| refills && wait <= LONGEST_WAIT_SECONDS);
         seconds.map(Duration::from_secs)
     }
 
     /// A floor far ahead is not followed: signing there would leave the clock window (AUTH-14).
     fn near_floor(&self, reply: &Reply) -> Option<u64> {
-        let floor = reply.is(Reason::TsStale).then(|| reply["floor"].as_u64())??;
+        let floor = reply
+            .is(Reason::TsStale)
+            .then(|| reply["floor"].as_u64())??;
         (floor.saturating_sub(self.clock.now_ms()) <= MINUTE).then_some(floor)
     }
 }

@@ -17,8 +17,6 @@ pub struct HttpTransport {
 impl HttpTransport {
     /// A transport that gives each exchange `timeout`, from connecting to the last byte.
     pub fn new(timeout: Duration) -> Result<Self, TransportError> {
-        // Fails only if a provider is installed already, which serves as well.
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder()
             .user_agent(concat!("hubcheck/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())

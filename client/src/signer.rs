@@ -52,7 +52,11 @@ impl Signer {
 
     /// A signer for the identity's current key that goes on from this one's signing times.
     pub fn following(&self, identity: &Identity) -> Self {
-        Self { key: identity.key().clone(), seq: identity.seq(), ..self.clone() }
+        Self {
+            key: identity.key().clone(),
+            seq: identity.seq(),
+            ..self.clone()
+        }
     }
 
     /// Signs now, at a time that this signer has not used.
@@ -64,7 +68,11 @@ impl Signer {
     pub fn sign_at(&self, mut request: Request, ts: u64) -> Request {
         let routed = || request.route().and_then(|route| route.action());
         let signed = SignedRequest {
-            action: self.action.as_deref().or_else(|| routed()).unwrap_or_default(),
+            action: self
+                .action
+                .as_deref()
+                .or_else(routed)
+                .unwrap_or_default(),
             signer: &self.aid,
             hub: &self.hub,
             ts,

@@ -1,1 +1,25 @@
 //! The rule catalogue, checks and scheduler that judge an ANet hub.
+//!
+//! A [`Rule`] is data. A [`Check`] is a short story that proves some rules on a [`Trial`].
+//! [`run`] places each check on the [`Target`] as far as the target allows, and reports.
+
+mod area;
+mod check;
+mod checks;
+mod coverage;
+mod options;
+mod preflight;
+mod rules;
+mod schedule;
+mod target;
+mod trial;
+mod universal;
+
+pub use area::Area;
+pub use check::Check;
+pub use checks::catalogue;
+pub use options::{Options, SelectionError};
+pub use rules::{Basis, Rule};
+pub use schedule::{Progress, run};
+pub use target::Target;
+pub use trial::{Answer, Judge, Lease, Step, Stop, Trial};

@@ -1,0 +1,90 @@
+//! The parts of the API that a half-built hub may lack.
+
+use std::fmt;
+use std::str::FromStr;
+
+use hubcheck_wire::registry::Route;
+
+/// A part of the API. Its name is the first segment of its checks' ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    /// Version gate, errors, JSON and signed requests.
+    Transport,
+    /// Key histories and witness notices.
+    Identity,
+    /// Joining, key sets, profiles and leaving.
+    Registration,
+    /// Buckets, listings, cards and pages.
+    Directory,
+    /// The sealed envelope and its credentials.
+    Envelope,
+    /// Sessions, sending and mailboxes.
+    Relay,
+    /// x402, the ledger, supply and witnesses.
+    Payments,
+    /// Reviews and reputation.
+    Reviews,
+    /// Everything between hubs.
+    Federation,
+}
+
+impl Area {
+    /// Every area, in the order of the catalogue.
+    pub const ALL: [Self; 9] = [
+        Self::Transport,
+        Self::Identity,
+        Self::Registration,
+        Self::Directory,
+        Self::Envelope,
+        Self::Relay,
+        Self::Payments,
+        Self::Reviews,
+        Self::Federation,
+    ];
+
+    /// The area whose absence takes `route` away. Every hub has the routes without one.
+    pub fn of(route: Route) -> Option<Self> {
+        use Route::*;
+        Some(match route {
+            KelPush | AgentKel | HubKels => Self::Identity,
+            Register | PublishKeys | AgentKeys | Profile | Visibility | Deregister => {
+                Self::Registration
+            }
+            DirectoryBucket | Agents | Agent | A2aAgents | A2aCard | AgentJwks | Graph | Stats
+            | Home | LlmsTxt | Research => Self::Directory,
+            RelaySession | RelaySend | RelayPoll | RelayAck | RelayStatus | MailboxRevoke => {
+                Self::Relay
+            }
+            Balance | Ledger | Redemptions | LiabilityProof | Supply | Issuance | IssuanceHead
+            | X402Supported | X402Verify | X402Settle | X402Redeem | X402Resource | Witness
+            | Witnesses => Self::Payments,
+            Reviews | Reputation => Self::Reviews,
+            FedForward | FedBucket | FedStatus | FedSettle | FedReviews | FedCards | FedClear => {
+                Self::Federation
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Area {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Area {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL
+            .into_iter()
+            .find(|area| area.to_string().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| {
+            format!(
+                "the areas are {}",
+                Self::ALL.map(|area| area.to_string()).join(", ")
+            )
+        })
+    }
+}

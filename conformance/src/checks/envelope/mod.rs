@@ -1,0 +1,7 @@
+//! Checks of the envelope area.
+
+use crate::Check;
+
+pub(super) fn checks() -> Vec<Check> {
+    Vec::new()
+}

@@ -1,0 +1,31 @@
+//! The checks, one folder for each area.
+
+mod envelope;
+mod identity;
+mod registration;
+mod relay;
+mod transport;
+
+use crate::Check;
+
+/// What nearly every file of checks uses.
+mod prelude {
+    pub use hubcheck_client::{Parcel, Request};
+    pub use hubcheck_wire::access::Class;
+    pub use hubcheck_wire::registry::{Reason, Route};
+    pub use serde_json::json;
+
+    pub use crate::{Check, Step, Trial};
+}
+
+/// Every check, slow ones included.
+pub fn catalogue() -> Vec<Check> {
+    [
+        transport::checks(),
+        identity::checks(),
+        registration::checks(),
+        envelope::checks(),
+        relay::checks(),
+    ]
+    .concat()
+}

@@ -1,0 +1,63 @@
+//! Which rules, routes and reason codes the exchanges of a run reached.
+
+use std::collections::BTreeMap;
+
+use hubcheck_reports::{Coverage, Reach};
+use hubcheck_wire::registry::{Reason, Route};
+
+use crate::Rule;
+
+/// Something that a check can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Subject {
+    Rule(&'static str),
+    Route(Route),
+    Reason(Reason),
+}
+
+/// Whether each subject that was reached has held every time.
+#[derive(Debug, Default)]
+pub(crate) struct Tally(BTreeMap<Subject, bool>);
+
+impl Tally {
+    pub fn note(&mut self, subject: Subject, held: bool) {
+        *self.0.entry(subject).or_insert(true) &= held;
+    }
+
+    pub fn has(&self, subject: Subject) -> bool {
+        self.0.contains_key(&subject)
+    }
+
+    /// Keeps only what failed: a check that did not finish vouches for nothing.
+    pub fn forget_passes(&mut self) {
+        self.0.retain(|_, held| !*held);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        other
+            .0
+            .into_iter()
+            .for_each(|(subject, held)| self.note(subject, held));
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        let reach = |subject| match self.0.get(&subject) {
+            Some(true) => Reach::Passed,
+            Some(false) => Reach::Failed,
+            None => Reach::Unreached,
+        };
+        let rules = Rule::all().filter(|rule| rule.unchecked.is_none());
+        let (routes, reasons) = (Route::ALL.iter(), Reason::ALL.iter());
+        Coverage {
+            rules: rules
+                .map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id))))
+                .collect(),
+            routes: routes
+                .map(|&it| (it.to_string(), reach(Subject::Route(it))))
+                .collect(),
+            reasons: reasons
+                .map(|&it| (it.to_string(), reach(Subject::Reason(it))))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What the user asked of a run.
+
+use globset::{Glob, GlobMatcher};
+
+use crate::{Area, Check};
+
+/// The settings of one run.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Each check's randomness derives from this and its id, and so does the order of checks.
+    pub seed: u64,
+    /// Globs over check ids or rule ids; empty means every check.
+    pub only: Vec<String>,
+    /// Globs over check ids or rule ids to leave out.
+    pub skip: Vec<String>,
+    /// Areas that the hub lacks.
+    pub without: Vec<Area>,
+    /// Run only what stores nothing at the hub.
+    pub read_only: bool,
+    /// A broken `should` fails the run.
+    pub strict: bool,
+    /// Also run slow checks, and wait for rate buckets however long it takes.
+    pub slow: bool,
+    /// How many checks run at once.
+    pub jobs: usize,
+    /// Block a check whose story differs from what it declares. For hubcheck's own tests.
+    pub audit: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            only: Vec::new(),
+            skip: Vec::new(),
+            without: Vec::new(),
+            read_only: false,
+            strict: false,
+            slow: false,
+            jobs: 8,
+            audit: false,
+        }
+    }
+}
+
+/// A pattern that cannot select anything.
+#[derive(Debug, thiserror::Error)]
+pub enum SelectionError {
+    /// It is not a glob.
+    #[error(transparent)]
+    Syntax(#[from] globset::Error),
+    /// It is probably a typing error, and ignoring it would pass checks that never ran.
+    #[error("`{0}` matches no check or rule; `hubcheck list` shows them")]
+    NoMatch(String),
+}
+
+impl Options {
+    /// The checks that `only`, `skip` and `slow` leave.
+    pub fn select(&self, checks: &[Check]) -> Result<Vec<Check>, SelectionError> {
+        let (only, skip) = (patterns(&self.only, checks)?, patterns(&self.skip, checks)?);
+        let wanted = |check: &&Check| {
+            (only.is_empty() || only.iter().any(|glob| matches(glob, check)))
+                && !skip.iter().any(|glob| matches(glob, check))
+                && (self.slow || !check.is_slow() || self.only.contains(&check.id))
+        };
+        Ok(checks.iter().filter(wanted).cloned().collect())
+    }
+
+    /// Whether the user narrowed the run.
+    pub(crate) fn filters(&self) -> bool {
+        !self.only.is_empty() || !self.skip.is_empty()
+    }
+}
+
+fn patterns(texts: &[String], checks: &[Check]) -> Result<Vec<GlobMatcher>, SelectionError> {
+    let compile = |text: &String| {
+        let glob = Glob::new(text)?.compile_matcher();
+        let useful = checks.iter().any(|check| matches(&glob, check));
+        useful
+            .then_some(glob)
+            .ok_or_else(|| SelectionError::NoMatch(text.clone()))
+    };
+    texts.iter().map(compile).collect()
+}
+
+/// A glob selects a check by its id, a folder of its id, one of its rules, or that rule's stem.
+fn matches(glob: &GlobMatcher, check: &Check) -> bool {
+    let folders = check.id.match_indices('/').map(|(end, _)| &check.id[..end]);
+    let stems = check
+        .rules
+        .iter()
+        .filter_map(|rule| Some(rule.split_once('.')?.0));
+    let mut names = folders.chain(stems).chain(check.rules.iter().copied());
+    glob.is_match(&check.id) || names.any(|name| glob.is_match(name))
+}

@@ -1,0 +1,184 @@
+//! The first look at a hub, which names a fundamental fault once instead of in every check.
+
+use std::sync::Arc;
+
+use hubcheck_client::operator::{Action, ActionKind, Admission, HubState, Operator, OperatorError};
+use hubcheck_client::{Clock, Connection, Reply, Request, Transport};
+use hubcheck_reports::{Problem, Verdict};
+use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::{Limit, Limits, Reason, Route, WIRE_VERSION};
+use hubcheck_wire::time::{CLOCK_SKEW, SECOND};
+use hubcheck_wire::{cid, header};
+
+/// `Date` is cut to the second and may be cached for one, so a smaller offset means nothing.
+const DATE_PRECISION: u64 = 2 * SECOND;
+
+/// A hub that answers as a wire-3 hub, and what is known about it.
+#[derive(Clone)]
+pub(crate) struct Survey {
+    pub hub: Connection,
+    /// The hub's own key history; `None` if it does not replay, which a check reports.
+    pub kel: Option<Kel>,
+    pub version: Option<String>,
+    pub commit: Option<String>,
+    pub operator: Option<Arc<dyn Operator>>,
+    pub state: Option<HubState>,
+    pub limits: Limits,
+    pub admission: Option<Admission>,
+}
+
+impl Survey {
+    /// Looks at the hub, changing nothing.
+    pub async fn of(
+        transport: Arc<dyn Transport>,
+        url: &str,
+        operator: Option<Arc<dyn Operator>>,
+    ) -> Result<Self, Problem> {
+        let hub = Connection::new(transport, url, Clock::system());
+        let health = fetch(&hub, Route::Healthz).await?;
+        if let Some(problem) = other_wire(&health) {
+            return Err(problem);
+        }
+        let identity = fetch(&hub, Route::HubIdentity).await?;
+        let aid = identity["aid"]
+            .as_str()
+            .filter(|aid| identity.is_ok() && cid::is_aid(aid));
+        let aid = aid.ok_or_else(|| no_identity(url, &health, &identity))?;
+        let text = |member| health[member].as_str().map(str::to_owned);
+        let mut survey = Self {
+            hub: hub.with_aid(aid),
+            kel: identity
+                .binary("/kel")
+                .ok()
+                .and_then(|bytes| Kel::decode(&bytes).ok()),
+            version: text("version"),
+            commit: text("commit"),
+            operator,
+            state: None,
+            limits: Limits::default(),
+            admission: None,
+        };
+        match &survey.operator {
+            Some(operator) => survey.note(operator.state().await.map_err(inconclusive)?),
+            None => follow_date(survey.hub.clock(), &health)?,
+        }
+        Ok(survey)
+    }
+
+    /// Takes in what the operator reported.
+    pub fn note(&mut self, state: HubState) {
+        // A reading arrives late, so it sets a running clock back only if that is really off.
+        let clock = self.hub.clock();
+        let lag = clock.now_ms().checked_sub(state.now_ms);
+        if state.frozen || clock.is_frozen() || lag.is_none_or(|lag| lag > SECOND) {
+            clock.set(state.now_ms, state.frozen);
+        }
+        self.limits = state.limits.clone();
+        self.admission = Some(state.admission);
+        self.state = Some(state);
+    }
+
+    /// Has the operator act, and takes in the new state.
+    pub async fn perform(&mut self, action: Action) -> Result<(), OperatorError> {
+        let operator = self.operator.as_ref().ok_or(OperatorError::Unsupported)?;
+        let state = operator.perform(action).await?;
+        self.note(state);
+        Ok(())
+    }
+
+    /// Whether the operator offers `action`.
+    pub fn offers(&self, action: ActionKind) -> bool {
+        self.state
+            .as_ref()
+            .is_some_and(|state| state.actions.contains(&action))
+    }
+
+    /// Whether the operator can choose `limit`.
+    pub fn adjusts(&self, limit: Limit) -> bool {
+        self.state
+            .as_ref()
+            .is_some_and(|state| state.adjustable_limits.contains(&limit))
+    }
+}
+
+/// A cause that leaves the hub unjudged.
+pub(crate) fn inconclusive(message: impl ToString) -> Problem {
+    Problem {
+        verdict: Verdict::Inconclusive,
+        message: message.to_string(),
+    }
+}
+
+async fn fetch(hub: &Connection, route: Route) -> Result<Reply, Problem> {
+    hub.send(Request::to(route)).await.map_err(|error| {
+        let url = hub.url();
+        inconclusive(format!(
+            "{url} is unreachable ({error}); check the URL and that the hub runs"
+        ))
+    })
+}
+
+fn other_wire(health: &Reply) -> Option<Problem> {
+    let declared = health
+        .header(header::WIRE)
+        .and_then(|value| value.parse::<u64>().ok());
+    let spoken = match declared {
+        Some(version) if version != WIRE_VERSION => format!("wire {version}"),
+        _ if health.is(Reason::WireTooNew) => "an older wire version".to_owned(),
+        _ => return None,
+    };
+    let message = format!("the hub speaks {spoken}, and this suite judges wire {WIRE_VERSION}");
+    Some(Problem {
+        verdict: Verdict::Fails,
+        message,
+    })
+}
+
+fn no_identity(url: &str, health: &Reply, identity: &Reply) -> Problem {
+    let answers = format!(
+        "GET /healthz answered {}, and GET /hub/identity {} without an AID",
+        health.summary(),
+        identity.summary()
+    );
+    if identity.header(header::WIRE).is_some() && identity.status() != Reason::RateLimited.status()
+    {
+        let message = format!("the hub does not name itself, so nothing can be signed: {answers}");
+        return Problem {
+            verdict: Verdict::Fails,
+            message,
+        };
+    }
+    inconclusive(format!(
+        "{url} is not a hub: {answers}; give the hub's own base URL (redirects are not followed)"
+    ))
+}
+
+/// Signs by the hub's clock. Beyond the protocol's window the `Date` could as well be a proxy's.
+fn follow_date(clock: &Clock, reply: &Reply) -> Result<(), Problem> {
+    let parse = |date| {
+        jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(date)
+            .ok()
+    };
+    let date = reply.header("date").and_then(parse);
+    let Some(theirs) = date.and_then(|date| u64::try_from(date.as_millisecond()).ok()) else {
+        return Ok(());
+    };
+    let offset = theirs.abs_diff(clock.now_ms());
+    if offset > CLOCK_SKEW {
+        let side = if theirs > clock.now_ms() {
+            "ahead of"
+        } else {
+            "behind"
+        };
+        let seconds = offset / SECOND;
+        return Err(inconclusive(format!(
+            "clock skew: the hub's clock is {seconds} s {side} this machine's; correct the one \
+             that is wrong, or pass --control to sign by the hub's clock"
+        )));
+    }
+    if offset > DATE_PRECISION {
+        clock.set(theirs, false);
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! A run from pre-flight to report.
+
+mod addresses;
+mod budget;
+mod perform;
+mod plan;
+mod pool;
+mod stage;
+
+use std::sync::Arc;
+
+use hubcheck_client::Entropy;
+use hubcheck_client::operator::ActionKind;
+use hubcheck_reports::{CheckResult, FORMAT, Outcome, Problem, Report, Scope, Verdict};
+use hubcheck_wire::registry;
+use rand::seq::SliceRandom;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+pub(crate) use self::addresses::Addresses;
+use self::plan::{Phase, Slot};
+pub(crate) use self::pool::Pool;
+use self::stage::Stage;
+use crate::coverage::Tally;
+use crate::preflight::{Survey, inconclusive};
+use crate::{Area, Check, Options, Target};
+
+/// Hears of each check as it ends.
+pub type Progress<'a> = &'a (dyn Fn(&CheckResult) + Sync);
+
+/// Judges the target by `checks`. When `interruption` completes the run ends early, still
+/// deregisters its agents, and reports what it has.
+pub async fn run(
+    target: Target,
+    options: &Options,
+    checks: &[Check],
+    progress: Progress<'_>,
+    interruption: impl Future<Output = ()>,
+) -> Report {
+    let started = Instant::now();
+    let mut run = Run {
+        pool: Arc::new(Pool::new(!options.without.contains(&Area::Relay))),
+        target,
+        options,
+        checks,
+        progress,
+        survey: None,
+        results: Vec::new(),
+        tally: Tally::default(),
+        running: JoinSet::new(),
+    };
+    let outcome = tokio::select! {
+        outcome = run.judge() => outcome,
+        () = interruption => Err(inconclusive("interrupted")),
+    };
+    let tidied = run.tidy().await;
+    run.report(outcome.and(tidied).err(), millis_since(started))
+}
+
+struct Run<'a> {
+    target: Target,
+    options: &'a Options,
+    checks: &'a [Check],
+    progress: Progress<'a>,
+    pool: Arc<Pool>,
+    survey: Option<Survey>,
+    /// One place for each check, once the pre-flight has passed.
+    results: Vec<Option<CheckResult>>,
+    tally: Tally,
+    running: JoinSet<(usize, (crate::trial::Conclusion, Option<Problem>))>,
+}
+
+impl Run<'_> {
+    async fn judge(&mut self) -> Result<(), Problem> {
+        let target = self.target.clone();
+        let mut survey = Survey::of(
+            target.transport.clone(),
+            &target.url,
+            target.operator.clone(),
+        )
+        .await?;
+        if target.operator.is_none() {
+            survey.limits = target.limits.clone();
+        }
+        self.survey = Some(survey.clone());
+        let (options, pool) = (self.options.clone(), self.pool.clone());
+        let stage = Arc::new(Stage::set(target, options, survey, self.checks, pool).await?);
+        self.results = vec![None; self.checks.len()];
+
+        let mut slots = Vec::new();
+        for (index, slot) in plan::plan(&stage, self.checks).into_iter().enumerate() {
+            match slot {
+                Ok(slot) => slots.push((index, slot)),
+                Err(why) => self.record(
+                    index,
+                    self.checks[index].result(Outcome::Skipped, Some(why)),
+                ),
+            }
+        }
+        Entropy::derived_from(&[&self.options.seed.to_be_bytes()]).with(|rng| slots.shuffle(rng));
+        // Checks that ruin pooled agents were granted them on the promise of this order.
+        slots.sort_by_key(|&(index, slot)| {
+            let spare = self.checks[index].needs.agents;
+            (
+                slot.phase,
+                std::cmp::Reverse(if slot.phase == Phase::Last { spare } else { 0 }),
+            )
+        });
+        self.perform(&stage, slots).await?;
+        match &stage.filling.shortfall {
+            Some(cause) if stage.filling.agents == 0 => {
+                Err(inconclusive(format!("no agent could register: {cause}")))
+            }
+            Some(cause) => Err(inconclusive(format!(
+                "too few agents could register: {cause}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    async fn perform(
+        &mut self,
+        stage: &Arc<Stage>,
+        slots: Vec<(usize, Slot)>,
+    ) -> Result<(), Problem> {
+        let jobs = Arc::new(Semaphore::new(
+            self.options.jobs.clamp(1, Semaphore::MAX_PERMITS),
+        ));
+        for (index, slot) in slots {
+            if slot.phase != Phase::Together {
+                self.collect().await?;
+            }
+            let (stage, jobs, check) = (stage.clone(), jobs.clone(), self.checks[index].clone());
+            let task = async move { (index, perform::perform(&stage, &check, slot, &jobs).await) };
+            self.running.spawn(task);
+        }
+        self.collect().await
+    }
+
+    async fn collect(&mut self) -> Result<(), Problem> {
+        while let Some(finished) = self.running.join_next().await {
+            let (index, (conclusion, problem)) =
+                finished.map_err(|error| inconclusive(format!("a fault in hubcheck: {error}")))?;
+            self.tally.absorb(conclusion.tally);
+            self.record(index, conclusion.result);
+            problem.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, index: usize, result: CheckResult) {
+        (self.progress)(&result);
+        self.results[index] = Some(result);
+    }
+
+    /// Leaves the hub as it was found, as far as the target allows.
+    async fn tidy(&mut self) -> Result<(), Problem> {
+        self.running.shutdown().await;
+        let resets = self
+            .survey
+            .as_ref()
+            .is_some_and(|hub| hub.offers(ActionKind::Reset));
+        if resets && self.target.disposable && !self.options.read_only {
+            let _ = stage::reset(&self.target).await;
+            return Ok(());
+        }
+        let left = self.pool.dismiss().await;
+        if left.is_empty() || self.target.disposable {
+            return Ok(());
+        }
+        Err(inconclusive(format!(
+            "the hub did not deregister these agents: {}",
+            left.join(" ")
+        )))
+    }
+
+    fn report(self, problem: Option<Problem>, duration_ms: u64) -> Report {
+        let unfinished = || Some("the run ended before this check did".to_owned());
+        let checks: Vec<_> = (self.results.into_iter().zip(self.checks))
+            .map(|(result, check)| {
+                result.unwrap_or_else(|| check.result(Outcome::Blocked, unfinished()))
+            })
+            .collect();
+        let left_out =
+            |check: &CheckResult| matches!(check.outcome, Outcome::Skipped | Outcome::Blocked);
+        let partial = self.options.filters() || checks.is_empty() || checks.iter().any(left_out);
+        let hub = self.survey.as_ref();
+        Report {
+            format: FORMAT.to_owned(),
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            registry_digest: registry::digest(),
+            target: hubcheck_reports::Target {
+                kind: self.target.kind,
+                url: Some(self.target.url),
+                aid: hub.map(|hub| hub.hub.aid().to_owned()),
+                version: hub.and_then(|hub| hub.version.clone()),
+                commit: hub.and_then(|hub| hub.commit.clone()),
+            },
+            verdict: Verdict::of(&checks, problem.as_ref(), self.options.strict),
+            scope: if partial { Scope::Partial } else { Scope::Full },
+            seed: self.options.seed,
+            strict: self.options.strict,
+            duration_ms,
+            problem,
+            checks,
+            coverage: self.tally.coverage(),
+        }
+    }
+}
+
+fn millis_since(start: Instant) -> u64 {
+    u64::try_from(start.elapsed().as_millis()).unwrap_or(u64::MAX)
+}

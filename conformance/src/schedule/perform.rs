@@ -1,0 +1,78 @@
+//! Running one check in its slot.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use hubcheck_client::Request;
+use hubcheck_reports::Problem;
+use hubcheck_wire::registry::Route;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::plan::Slot;
+use super::stage::Stage;
+use crate::preflight::inconclusive;
+use crate::trial::{Conclusion, Journal};
+use crate::{Check, Step, Stop, Trial};
+
+const DEADLINE: Duration = Duration::from_secs(180);
+const SLOW_DEADLINE: Duration = Duration::from_secs(1_800);
+
+/// Runs the check. The problem, if any, is that the hub has stopped answering altogether.
+pub(super) async fn perform(
+    stage: &Stage,
+    check: &Check,
+    slot: Slot,
+    jobs: &Semaphore,
+) -> (Conclusion, Option<Problem>) {
+    // Tokens, then agents, then a job: whatever a check holds while it waits, others lack.
+    sleep_until(slot.not_before).await;
+    let _agents = match stage.pool.as_ref().filter(|_| !slot.own_hub) {
+        Some(pool) => pool.reserve(check.needs.pooled_agents()).await,
+        None => None,
+    };
+    let _job = jobs.acquire().await;
+    let started = Instant::now();
+    let (ending, journal) = match stage.trial(check, slot.own_hub).await {
+        Ok((trial, journal)) => (tell(check, trial).await, journal),
+        Err(stop) => (Err(stop), Journal::new(None, &stage.options).into()),
+    };
+    let silent = matches!(ending, Err(Stop::Unanswered(_)));
+    let mut conclusion = journal.conclude(check, ending);
+    conclusion.result.duration_ms = super::millis_since(started);
+    (conclusion, if silent { demise(stage).await } else { None })
+}
+
+async fn tell(check: &Check, trial: Trial) -> Step {
+    let deadline = if check.is_slow() {
+        SLOW_DEADLINE
+    } else {
+        DEADLINE
+    };
+    match timeout(
+        deadline,
+        AssertUnwindSafe((check.story)(trial)).catch_unwind(),
+    )
+    .await
+    {
+        Ok(Ok(ending)) => ending,
+        Ok(Err(_panic)) => Err(Stop::blocked("a fault in hubcheck: the check panicked")),
+        Err(_) => Err(Stop::Unanswered(format!(
+            "not finished after {} s",
+            deadline.as_secs()
+        ))),
+    }
+}
+
+async fn demise(stage: &Stage) -> Option<Problem> {
+    let error = stage
+        .shared
+        .hub
+        .send(Request::to(Route::Healthz))
+        .await
+        .err()?;
+    Some(inconclusive(format!(
+        "the hub stopped answering during the run ({error})"
+    )))
+}

@@ -1,0 +1,183 @@
+//! The hubs of a run: the shared one, and those that a check gets to itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hubcheck_client::Entropy;
+use hubcheck_client::operator::{Action, ActionKind, Setup};
+use hubcheck_reports::{Problem, TargetKind};
+use hubcheck_wire::registry::{Bucket, Limit};
+
+use super::pool::{Filling, MOST_AGENTS};
+use super::{Addresses, Pool};
+use crate::check::Needs;
+use crate::preflight::{Survey, inconclusive};
+use crate::trial::{Cast, Journal};
+use crate::{Check, Options, Step, Stop, Target, Trial};
+
+/// A bucket size that no run can spend.
+const AMPLE_BURST: u64 = 1_000_000;
+
+/// A target, made ready for checks.
+pub(super) struct Stage {
+    pub target: Target,
+    pub options: Options,
+    pub shared: Survey,
+    pub addresses: Arc<Addresses>,
+    /// Whether checks need not mind the buckets of the runner's address.
+    pub ample_buckets: bool,
+    /// `None` where each check gets fresh agents.
+    pub pool: Option<Arc<Pool>>,
+    pub filling: Filling,
+    nonce: u64,
+}
+
+impl Stage {
+    /// Finds out what the target allows, and fills `pool` if `checks` have to share agents.
+    pub async fn set(
+        target: Target,
+        options: Options,
+        mut shared: Survey,
+        checks: &[Check],
+        pool: Arc<Pool>,
+    ) -> Result<Self, Problem> {
+        // A live hub remembers identities, so a second run with one seed needs others.
+        let nonce = if target.kind == TargetKind::Embedded {
+            0
+        } else {
+            rand::random()
+        };
+        let entropy =
+            Entropy::derived_from(&[&options.seed.to_be_bytes(), &u64::to_be_bytes(nonce)]);
+        let (mut addresses, mut ample_buckets) = (Addresses::shared(), false);
+        if target.disposable && !options.read_only {
+            let stopped = |stop: Stop| inconclusive(stop.into_message().unwrap_or_default());
+            if target.factory.is_none() && shared.offers(ActionKind::Reset) {
+                shared = reset(&target).await.map_err(stopped)?;
+            }
+            addresses = Addresses::probe(&shared, u32::from_be_bytes(entropy.array())).await;
+            ample_buckets =
+                addresses.are_separate() || widen_buckets(&mut shared).await.map_err(stopped)?;
+        }
+        let pooled = !(options.read_only || ample_buckets && shared.offers(ActionKind::Admit));
+        let sharing = checks
+            .iter()
+            .map(|check| &check.needs)
+            .filter(|needs| !needs.own_hub);
+        let wanted: u32 = sharing.clone().map(Needs::pooled_agents).sum();
+        let mut filling = Filling::default();
+        if pooled
+            && (wanted > 0
+                || sharing
+                    .clone()
+                    .any(|it| it.admission.is_some() || it.newcomers))
+        {
+            let mut entrance = Survey {
+                hub: addresses.next_for(&shared.hub),
+                ..shared.clone()
+            };
+            filling = pool
+                .fill(&mut entrance, wanted.min(MOST_AGENTS), &entropy)
+                .await;
+            shared.admission = entrance.admission;
+        }
+        let (addresses, pool) = (Arc::new(addresses), pooled.then_some(pool));
+        Ok(Self {
+            target,
+            options,
+            shared,
+            addresses,
+            ample_buckets,
+            pool,
+            filling,
+            nonce,
+        })
+    }
+
+    /// Whether a check can have a hub to itself.
+    pub fn has_own_hubs(&self) -> bool {
+        self.target.factory.is_some() || self.shared.offers(ActionKind::Reset)
+    }
+
+    /// The limits that a check wants and the target can set.
+    pub fn limits_for(&self, needs: &Needs) -> BTreeMap<Limit, u64> {
+        let wanted = needs.preferred_limits.iter().chain(&needs.limits);
+        let settable = wanted.filter(|(limit, _)| self.shared.adjusts(**limit));
+        settable.map(|(&limit, &value)| (limit, value)).collect()
+    }
+
+    /// Everything that the story of `check` needs.
+    pub async fn trial(&self, check: &Check, own_hub: bool) -> Step<(Trial, Arc<Journal>)> {
+        let (survey, pool) = if own_hub {
+            (self.own_hub(&check.needs).await?, None)
+        } else {
+            (self.shared.clone(), self.pool.clone())
+        };
+        let (seed, nonce) = (self.options.seed.to_be_bytes(), self.nonce.to_be_bytes());
+        let entropy = Entropy::derived_from(&[&seed, &nonce, check.id.as_bytes()]);
+        let journal = Arc::new(Journal::new(survey.kel.clone(), &self.options));
+        let cast = Cast::new(check, self.addresses.clone(), pool);
+        Ok((Trial::new(survey, journal.clone(), entropy, cast), journal))
+    }
+
+    async fn own_hub(&self, needs: &Needs) -> Step<Survey> {
+        let limits = self.limits_for(needs);
+        let mut survey = if let Some(factory) = &self.target.factory {
+            let started = factory.start(&Setup { limits }).await?;
+            let transport = self.target.transport.clone();
+            Survey::of(transport, &started.url, Some(started.operator)).await?
+        } else {
+            let mut survey = reset(&self.target).await?;
+            if !limits.is_empty() {
+                survey.perform(Action::SetLimits { limits }).await?;
+            }
+            survey
+        };
+        if let Some(mode) = needs
+            .admission
+            .filter(|&mode| survey.admission != Some(mode))
+        {
+            survey.perform(Action::SetAdmission { mode }).await?;
+        }
+        if needs.frozen_clock {
+            // A little ahead, since the runner's reading lags and time must not run backwards.
+            let now_ms = survey
+                .hub
+                .clock()
+                .now_ms()
+                .saturating_add(hubcheck_wire::time::SECOND);
+            survey
+                .perform(Action::SetClock {
+                    now_ms,
+                    frozen: true,
+                })
+                .await?;
+        }
+        Ok(survey)
+    }
+}
+
+/// Empties the target's one hub, and looks at it anew.
+pub(super) async fn reset(target: &Target) -> Step<Survey> {
+    if let Some(operator) = &target.operator {
+        operator.perform(Action::Reset).await?;
+    }
+    Ok(Survey::of(
+        target.transport.clone(),
+        &target.url,
+        target.operator.clone(),
+    )
+    .await?)
+}
+
+/// Makes the buckets of an address too large to matter, if the operator can.
+async fn widen_buckets(survey: &mut Survey) -> Step<bool> {
+    let buckets = Bucket::ALL.iter().filter(|bucket| bucket.is_per_address());
+    let sizes = buckets.flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let limits: BTreeMap<_, _> = sizes.map(|limit| (limit, AMPLE_BURST)).collect();
+    let able = survey.offers(ActionKind::SetLimits) && limits.keys().all(|&it| survey.adjusts(it));
+    if able {
+        survey.perform(Action::SetLimits { limits }).await?;
+    }
+    Ok(able)
+}

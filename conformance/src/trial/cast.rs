@@ -1,0 +1,180 @@
+//! The agents of a story.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hubcheck_client::operator::{Action, ActionKind};
+use hubcheck_client::{Agent, Challenge};
+use hubcheck_wire::registry::Bucket;
+use serde_json::json;
+
+use super::{Step, Stop, Trial};
+use crate::Check;
+use crate::schedule::{Addresses, Pool};
+
+/// Where a trial's agents come from, and how many it has declared.
+pub(crate) struct Cast {
+    pub addresses: Arc<Addresses>,
+    /// Without a pool, every agent is a newcomer.
+    pool: Option<Arc<Pool>>,
+    agents: AtomicU32,
+    doomed_agents: AtomicU32,
+    newcomers: bool,
+}
+
+/// An agent lent to a story. A pooled one goes back when this is dropped.
+pub struct Lease {
+    agent: Option<Agent>,
+    pool: Option<Arc<Pool>>,
+    reusable: bool,
+}
+
+impl Cast {
+    pub fn new(check: &Check, addresses: Arc<Addresses>, pool: Option<Arc<Pool>>) -> Self {
+        let needs = &check.needs;
+        Self {
+            addresses,
+            pool,
+            agents: needs.agents.into(),
+            doomed_agents: needs.doomed_agents.into(),
+            newcomers: needs.newcomers || needs.own_hub,
+        }
+    }
+}
+
+impl Trial {
+    /// A registered agent with a key set and an empty mailbox.
+    ///
+    /// It may have served other checks and may serve more, and it may be on probation. Leave it
+    /// registered, with the key set that [`Agent::key_set`] names, and never sign ahead of time.
+    pub async fn agent(&self) -> Step<Lease> {
+        self.lease(&self.0.cast.agents, true).await
+    }
+
+    /// Like [`Trial::agent`], but no check uses it afterwards, so the story may ruin it.
+    pub async fn doomed_agent(&self) -> Step<Lease> {
+        self.lease(&self.0.cast.doomed_agents, false).await
+    }
+
+    /// An agent that has just registered with its key set and done nothing else.
+    pub async fn newcomer(&self) -> Step<Agent> {
+        declared(self.0.cast.newcomers)?;
+        self.register_newcomer().await
+    }
+
+    /// An unregistered agent whose [`Agent::registration`] passes the admission gate.
+    pub async fn applicant(&self) -> Step<Agent> {
+        self.vouch_for(self.stranger()).await
+    }
+
+    /// Gets an agent of the story's making past the admission gate: by admitting it, or else by
+    /// proof of work.
+    pub async fn vouch_for(&self, mut agent: Agent) -> Step<Agent> {
+        declared(self.0.cast.newcomers)?;
+        if !self.admit(&agent).await? {
+            let refusal = self.send(agent.registration(json!({}))).await?;
+            agent.prove(&Challenge::of(&refusal)?).await;
+        }
+        Ok(agent)
+    }
+
+    /// An identity that the hub has never heard of.
+    pub fn stranger(&self) -> Agent {
+        Agent::new(self.hub(), self.entropy().fork())
+    }
+
+    async fn lease(&self, allowance: &AtomicU32, reusable: bool) -> Step<Lease> {
+        let take = |left: u32| left.checked_sub(1);
+        declared(
+            allowance
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, take)
+                .is_ok(),
+        )?;
+        let Some(pool) = &self.0.cast.pool else {
+            return Ok(Lease {
+                agent: Some(self.register_newcomer().await?),
+                pool: None,
+                reusable,
+            });
+        };
+        let agent = pool
+            .take()
+            .ok_or_else(|| Stop::blocked("no registered agent is left"))?;
+        let mut lease = Lease {
+            agent: Some(agent),
+            pool: Some(pool.clone()),
+            reusable,
+        };
+        lease.reconnect(self.hub());
+        if pool.has_mailboxes() {
+            lease.collect().await?;
+        }
+        Ok(lease)
+    }
+
+    /// Registers from another address where the hub allows, to leave the story's buckets full.
+    async fn register_newcomer(&self) -> Step<Agent> {
+        let hub = self.0.survey.lock().hub.clone();
+        let elsewhere = self
+            .0
+            .cast
+            .addresses
+            .next_for(&hub)
+            .observed_by(self.0.journal.clone());
+        let mut agent = Agent::new(&elsewhere, self.entropy().fork());
+        self.admit(&agent).await?;
+        agent.join().await?;
+        self.0.journal.excuse(Bucket::Register);
+        agent.reconnect(self.hub());
+        Ok(agent)
+    }
+
+    /// Admits the agent if the operator can, and tells whether it did.
+    async fn admit(&self, agent: &Agent) -> Step<bool> {
+        let offered = self.0.survey.lock().offers(ActionKind::Admit);
+        if offered {
+            self.operate(Action::Admit {
+                aid: agent.aid().to_owned(),
+                grant: 0,
+            })
+            .await?;
+        }
+        Ok(offered)
+    }
+}
+
+fn declared(is_declared: bool) -> Step {
+    let fault = || Stop::blocked("a fault in hubcheck: the check takes an undeclared agent");
+    is_declared.then_some(()).ok_or_else(fault)
+}
+
+impl Deref for Lease {
+    type Target = Agent;
+
+    fn deref(&self) -> &Agent {
+        self.agent
+            .as_ref()
+            .expect("a lease holds its agent until it is dropped")
+    }
+}
+
+impl DerefMut for Lease {
+    fn deref_mut(&mut self) -> &mut Agent {
+        self.agent
+            .as_mut()
+            .expect("a lease holds its agent until it is dropped")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let (Some(pool), Some(agent)) = (&self.pool, self.agent.take()) {
+            if self.reusable {
+                pool.give_back(agent)
+            } else {
+                pool.retire(agent)
+            }
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! The record of one trial, and the outcome that follows from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hubcheck_client::{Observer, Reply};
+use hubcheck_reports::{Body, CheckResult, Exchange, Finding, Level, Message, Outcome, Reached};
+use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::{Bucket, Reason, Route};
+use parking_lot::Mutex;
+
+use super::{Step, Stop};
+use crate::coverage::{Subject, Tally};
+use crate::{Area, Check, Options, Rule, universal};
+
+/// Characters kept of what a finding expected or saw; a hub's values can be of any length.
+const LONGEST_REMARK: usize = 600;
+/// Findings kept for one rule in one check.
+const FINDINGS_PER_RULE: usize = 3;
+
+/// Watches a trial's exchanges and collects its findings.
+pub(crate) struct Journal {
+    hub_kel: Option<Kel>,
+    without: Vec<Area>,
+    audit: bool,
+    entries: Mutex<Entries>,
+}
+
+/// A finished check.
+pub(crate) struct Conclusion {
+    pub result: CheckResult,
+    pub tally: Tally,
+}
+
+#[derive(Default)]
+struct Entries {
+    findings: Vec<Finding>,
+    tally: Tally,
+    cited: BTreeSet<&'static str>,
+    /// A cited rule was broken, so later steps of the story may have lost their footing.
+    derailed: bool,
+    reached: BTreeSet<(Route, Option<Reason>)>,
+    spent: BTreeMap<Bucket, u64>,
+    absent_area: Option<Area>,
+    latest: Option<Reply>,
+}
+
+impl Journal {
+    pub fn new(hub_kel: Option<Kel>, options: &Options) -> Self {
+        let without = options.without.clone();
+        Self {
+            hub_kel,
+            without,
+            audit: options.audit,
+            entries: Mutex::default(),
+        }
+    }
+
+    pub fn note(&self, subject: Subject, held: bool) {
+        self.entries.lock().tally.note(subject, held);
+    }
+
+    /// The story has made an assertion under `rule`.
+    pub fn cite(&self, rule: &'static Rule, held: bool) {
+        let mut entries = self.entries.lock();
+        entries.cited.insert(&rule.id);
+        entries.derailed |= !held;
+        entries.tally.note(Subject::Rule(&rule.id), held);
+    }
+
+    /// Records a finding about `evidence`, or else about the latest exchange.
+    pub fn violation(
+        &self,
+        rule: &Rule,
+        expected: String,
+        actual: String,
+        evidence: Option<&Reply>,
+    ) {
+        let mut entries = self.entries.lock();
+        let evidence = evidence.or(entries.latest.as_ref()).cloned();
+        let route = evidence.as_ref().and_then(|reply| reply.request().route());
+        if let (Some(route), Level::Must) = (route, rule.level()) {
+            entries.tally.note(Subject::Route(route), false);
+        }
+        let (expected, actual) = (shortened(&expected), shortened(&actual));
+        let earlier: Vec<_> = entries
+            .findings
+            .iter()
+            .filter(|it| it.rule == rule.id)
+            .collect();
+        let repeated = earlier
+            .iter()
+            .any(|it| it.expected == expected && it.actual == actual);
+        if !repeated && earlier.len() < FINDINGS_PER_RULE {
+            entries.findings.push(Finding {
+                rule: rule.id.clone(),
+                level: rule.level(),
+                source: rule.source().to_owned(),
+                statement: rule.text.clone(),
+                expected,
+                actual,
+                exchange: evidence.as_ref().map(transcript),
+            });
+        }
+    }
+
+    /// Takes back a token that the runner spent on the story's behalf.
+    pub fn excuse(&self, bucket: Bucket) {
+        self.entries
+            .lock()
+            .spent
+            .entry(bucket)
+            .and_modify(|spent| *spent = spent.saturating_sub(1));
+    }
+
+    /// Turns everything recorded so far into the check's result, and starts afresh.
+    pub fn conclude(&self, check: &Check, ending: Step) -> Conclusion {
+        let mut entries = std::mem::take(&mut *self.entries.lock());
+        if let Some(area) = entries.absent_area {
+            let message = format!("uses the area `{area}`, which --without leaves out");
+            let result = check.result(Outcome::Skipped, Some(message));
+            return Conclusion {
+                result,
+                tally: Tally::default(),
+            };
+        }
+        let ending = ending.and_then(|()| entries.confirm(check, self.audit));
+        let outcome = entries.outcome(&ending);
+        if !matches!(outcome, Outcome::Passed | Outcome::Warned) {
+            entries.tally.forget_passes();
+        }
+        let reached = entries.reached.iter().map(|(route, reason)| Reached {
+            route: route.to_string(),
+            answer: reason.map_or("ok", |reason| reason.code()).to_owned(),
+        });
+        let result = CheckResult {
+            findings: entries.findings,
+            reached: reached.collect(),
+            ..check.result(outcome, ending.err().and_then(Stop::into_message))
+        };
+        Conclusion {
+            result,
+            tally: entries.tally,
+        }
+    }
+}
+
+impl Observer for Journal {
+    fn observe(&self, reply: &Reply) {
+        self.entries.lock().latest = Some(reply.clone());
+        if universal::is_from_proxy(reply) {
+            return;
+        }
+        for ruling in universal::judge(reply, self.hub_kel.as_ref()) {
+            let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
+            self.note(Subject::Rule(&rule.id), ruling.fault.is_none());
+            if let Some((expected, actual)) = ruling.fault {
+                self.violation(rule, expected, actual, Some(reply));
+            }
+        }
+        self.entries.lock().count(reply, &self.without);
+    }
+}
+
+impl Entries {
+    fn count(&mut self, reply: &Reply, without: &[Area]) {
+        let reason = reply.reason().filter(|&reason| reply.is(reason));
+        if let Some(reason) = reason {
+            self.tally.note(Subject::Reason(reason), true);
+        }
+        let Some(route) = reply.request().route() else {
+            return;
+        };
+        self.absent_area = self
+            .absent_area
+            .or(Area::of(route).filter(|it| without.contains(it)));
+        if reply.is_ok() || reason.is_some() {
+            self.reached.insert((route, reason));
+        }
+        // The tombstone route has no other success than its 410.
+        if reply.is_ok() || reason == Some(Reason::GatewayRemoved) {
+            self.tally.note(Subject::Route(route), true);
+        }
+        if let Some(bucket) = address_bucket(route, reason) {
+            *self.spent.entry(bucket).or_default() += 1;
+        }
+    }
+
+    /// A story that ran to its end must have asserted something, and been what it declared.
+    fn confirm(&self, check: &Check, audit: bool) -> Step {
+        let fault = |what: String| Err(Stop::blocked(format!("a fault in hubcheck: it {what}")));
+        let judged = |rule: &&'static str| self.tally.has(Subject::Rule(rule));
+        if !check.rules.iter().any(judged) {
+            return fault("asserted none of the check's rules".to_owned());
+        }
+        if !audit {
+            return Ok(());
+        }
+        if let Some(rule) = check.rules.iter().find(|rule| !judged(rule)) {
+            return fault(format!("declares {rule} and did not cite it"));
+        }
+        if let Some(rule) = self.cited.iter().find(|rule| !check.rules.contains(rule)) {
+            return fault(format!("cites {rule} and does not declare it"));
+        }
+        let needs = &check.needs;
+        let declared = |bucket| needs.costs.get(bucket).copied().unwrap_or_default();
+        let mut overspent = self
+            .spent
+            .iter()
+            .filter(|&(bucket, &spent)| spent > declared(bucket));
+        match overspent
+            .next()
+            .filter(|_| !(needs.own_hub || needs.drains_address || needs.newcomers))
+        {
+            Some((bucket, spent)) => fault(format!("must declare .costs({bucket:?}, {spent})")),
+            None => Ok(()),
+        }
+    }
+
+    fn outcome(&self, ending: &Step) -> Outcome {
+        if self
+            .findings
+            .iter()
+            .any(|finding| finding.level == Level::Must)
+        {
+            return Outcome::Failed;
+        }
+        match ending {
+            Err(Stop::Blocked(_)) if self.derailed => Outcome::Warned,
+            Err(Stop::Blocked(_) | Stop::Unanswered(_)) => Outcome::Blocked,
+            Err(Stop::Skipped(_)) => Outcome::Skipped,
+            Ok(()) if self.findings.is_empty() => Outcome::Passed,
+            Ok(()) | Err(Stop::Violated) => Outcome::Warned,
+        }
+    }
+}
+
+/// The bucket of the client address that an exchange took a token from (AUTH-07).
+fn address_bucket(route: Route, reason: Option<Reason>) -> Option<Bucket> {
+    match (route, reason) {
+        (_, Some(Reason::WireTooOld | Reason::WireTooNew)) => None,
+        (Route::Register, _) => Some(Bucket::Register),
+        (Route::KelPush, _) => Some(Bucket::KelPush),
+        (Route::DirectoryBucket, _) => Some(Bucket::Directory),
+        (Route::RelayStatus, _) => Some(Bucket::Status),
+        (Route::RelaySend, Some(Reason::AccessInvalid)) => Some(Bucket::RefusedCapability),
+        _ => None,
+    }
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_REMARK) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+fn transcript(reply: &Reply) -> Exchange {
+    let request = reply.request();
+    let headers = reply.headers().iter().map(|(name, value)| {
+        (
+            name.to_string(),
+            shortened(&String::from_utf8_lossy(value.as_bytes())),
+        )
+    });
+    Exchange {
+        request: Message {
+            start_line: format!("{} {}", request.method, request.target),
+            headers: request.headers.clone(),
+            body: Body::capture(&request.body),
+        },
+        response: Some(Message {
+            start_line: reply.status().to_string(),
+            headers: headers.collect(),
+            body: Body::capture(reply.body()),
+        }),
+    }
+}

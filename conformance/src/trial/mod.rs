@@ -1,0 +1,148 @@
+//! What a check's story has at hand: the hub, agents, the operator, and rules to cite.
+
+mod cast;
+mod journal;
+mod judge;
+mod stop;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hubcheck_client::operator::{Action, OperatorError};
+use hubcheck_client::{Connection, Entropy, Error, Reply, Request, TransportError};
+use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::Limit;
+use parking_lot::Mutex;
+
+pub(crate) use self::cast::Cast;
+pub use self::cast::Lease;
+pub(crate) use self::journal::{Conclusion, Journal};
+pub use self::judge::{Answer, Judge};
+pub use self::stop::{Step, Stop};
+use crate::preflight::Survey;
+
+const OVERSIZED_ATTEMPTS: u32 = 3;
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
+
+/// One run of one check. Cheap to clone.
+#[derive(Clone)]
+pub struct Trial(Arc<Parts>);
+
+struct Parts {
+    hub: Connection,
+    survey: Mutex<Survey>,
+    journal: Arc<Journal>,
+    entropy: Entropy,
+    cast: Cast,
+}
+
+impl Trial {
+    pub(crate) fn new(survey: Survey, journal: Arc<Journal>, entropy: Entropy, cast: Cast) -> Self {
+        let hub = cast
+            .addresses
+            .next_for(&survey.hub)
+            .observed_by(journal.clone());
+        Self(Arc::new(Parts {
+            hub,
+            survey: Mutex::new(survey),
+            journal,
+            entropy,
+            cast,
+        }))
+    }
+
+    /// Cites a rule, for the assertion that follows.
+    pub fn rule(&self, id: &'static str) -> Judge {
+        Judge::new(self.clone(), id)
+    }
+
+    /// The hub. Every exchange through it is held to the universal rules.
+    pub fn hub(&self) -> &Connection {
+        &self.0.hub
+    }
+
+    /// The hub's own key history.
+    pub fn hub_kel(&self) -> Step<Kel> {
+        let kel = self.0.survey.lock().kel.clone();
+        kel.ok_or_else(|| Stop::blocked("the key history of GET /hub/identity does not replay"))
+    }
+
+    /// The hub's time.
+    pub fn now(&self) -> u64 {
+        self.hub().clock().now_ms()
+    }
+
+    /// One of the hub's limits, as declared or set.
+    pub fn limit(&self, limit: Limit) -> u64 {
+        self.0.survey.lock().limits.get(limit)
+    }
+
+    /// The check's own randomness.
+    pub fn entropy(&self) -> &Entropy {
+        &self.0.entropy
+    }
+
+    /// Sends a request, whatever comes back.
+    pub async fn send(&self, request: Request) -> Step<Reply> {
+        Ok(self.hub().send(request).await?)
+    }
+
+    /// Sends a request that sets the scene. Anything but a 200 blocks the check.
+    pub async fn call(&self, request: Request) -> Step<Reply> {
+        Ok(self.send(request).await?.ok()?)
+    }
+
+    /// Sends a body that the hub should refuse unread. It may then close the connection before its
+    /// answer can be read, which is neither a refusal nor a fault.
+    pub async fn send_oversized(&self, request: Request) -> Step<Reply> {
+        for _ in 0..OVERSIZED_ATTEMPTS {
+            match self.hub().send(request.clone()).await {
+                Err(Error::NoAnswer {
+                    cause: TransportError::Broken(_),
+                    ..
+                }) => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+        Err(Stop::skipped(
+            "the hub closed the connection during an oversized upload, unanswered",
+        ))
+    }
+
+    /// Asks the operator for an action that the check declares.
+    pub async fn operate(&self, action: Action) -> Step {
+        let operator = self.0.survey.lock().operator.clone();
+        let state = operator
+            .ok_or(OperatorError::Unsupported)?
+            .perform(action)
+            .await?;
+        self.0.survey.lock().note(state);
+        Ok(())
+    }
+
+    /// Moves the hub's clock ahead.
+    pub async fn advance(&self, ms: u64) -> Step {
+        self.operate(Action::AdvanceClock { ms }).await
+    }
+
+    /// Sends a request again and again, until its reply `settles` the matter or time is up, and
+    /// returns the last reply.
+    pub async fn send_until(
+        &self,
+        patience: Duration,
+        request: Request,
+        settles: impl Fn(&Reply) -> bool,
+    ) -> Step<Reply> {
+        let deadline = tokio::time::Instant::now() + patience;
+        let mut interval = RETRY_INTERVAL;
+        loop {
+            let reply = self.send(request.clone()).await?;
+            let now = tokio::time::Instant::now();
+            if settles(&reply) || now >= deadline {
+                return Ok(reply);
+            }
+            tokio::time::sleep_until(deadline.min(now + interval)).await;
+            interval *= 2;
+        }
+    }
+}

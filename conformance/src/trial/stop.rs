@@ -1,0 +1,96 @@
+//! The ways in which a story ends early.
+
+use hubcheck_client::operator::OperatorError;
+use hubcheck_client::{Error, Reply};
+use hubcheck_reports::Problem;
+use hubcheck_wire::registry::Reason;
+
+use crate::universal;
+
+/// One step of a story.
+pub type Step<T = ()> = Result<T, Stop>;
+
+/// Why a story cannot go on.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    /// A rule is broken, and the finding is on record.
+    Violated,
+    /// The target lacks something; says what, and how to supply it.
+    Skipped(String),
+    /// A prerequisite failed, so the rule was not judged.
+    Blocked(String),
+    /// A request went unanswered. That blocks the check: silence is never a refusal.
+    Unanswered(String),
+}
+
+impl Stop {
+    /// See [`Stop::Skipped`].
+    pub fn skipped(why: impl Into<String>) -> Self {
+        Self::Skipped(why.into())
+    }
+
+    /// See [`Stop::Blocked`].
+    pub fn blocked(why: impl Into<String>) -> Self {
+        Self::Blocked(why.into())
+    }
+
+    /// The stop for an unwanted reply that is no evidence against the hub.
+    pub(crate) fn excusing(reply: &Reply) -> Option<Self> {
+        let told = Error::Refused(reply.clone());
+        if universal::is_from_proxy(reply) {
+            let message = format!("{told}, which is a proxy's answer and not the hub's");
+            return Some(if reply.status() == Reason::TooLarge.status() {
+                Self::Skipped(format!("{message}; raise the proxy's body limit"))
+            } else {
+                Self::Blocked(message)
+            });
+        }
+        // A request sent only once belongs to a check that is about the limit itself.
+        let remedy = match reply.reason().filter(|_| reply.request().is_patient())? {
+            Reason::RegistrationQuota => {
+                "this address has used today's sign-ups; run again after midnight UTC, or against \
+                 a hub with a control API"
+            }
+            Reason::RateLimited | Reason::StrangersBusy | Reason::SourceRate => {
+                "a rate bucket is spent; run again later, or with fewer --jobs"
+            }
+            _ => return None,
+        };
+        Some(Self::Blocked(format!("{told}: {remedy}")))
+    }
+
+    /// The sentence for the report.
+    pub(crate) fn into_message(self) -> Option<String> {
+        match self {
+            Self::Violated => None,
+            Self::Skipped(why) | Self::Blocked(why) | Self::Unanswered(why) => Some(why),
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        let prerequisite = || Self::Blocked(format!("a prerequisite failed: {error}"));
+        match &error {
+            Error::NoAnswer { .. } => Self::Unanswered(error.to_string()),
+            Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(prerequisite),
+            Error::Malformed { .. } => prerequisite(),
+        }
+    }
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Unanswered(problem.message)
+    }
+}
+
+impl From<OperatorError> for Stop {
+    fn from(error: OperatorError) -> Self {
+        let message = format!("an operator action failed: {error}");
+        match error {
+            OperatorError::Unsupported => Self::Skipped(message),
+            _ => Self::Blocked(message),
+        }
+    }
+}

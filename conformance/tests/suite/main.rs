@@ -1,0 +1,5 @@
+//! The suite as a whole, against reference hubs that the tests start.
+
+mod catalogue;
+mod reference;
+mod support;
