@@ -68,11 +68,7 @@ impl Signer {
     pub fn sign_at(&self, mut request: Request, ts: u64) -> Request {
         let routed = || request.route().and_then(|route| route.action());
         let signed = SignedRequest {
-            action: self
-                .action
-                .as_deref()
-                .or_else(routed)
-                .unwrap_or_default(),
+            action: self.action.as_deref().or_else(routed).unwrap_or_default(),
             signer: &self.aid,
             hub: &self.hub,
             ts,

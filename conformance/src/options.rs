@@ -65,11 +65,6 @@ impl Options {
         };
         Ok(checks.iter().filter(wanted).cloned().collect())
     }
-
-    /// Whether the user narrowed the run.
-    pub(crate) fn filters(&self) -> bool {
-        !self.only.is_empty() || !self.skip.is_empty()
-    }
 }
 
 fn patterns(texts: &[String], checks: &[Check]) -> Result<Vec<GlobMatcher>, SelectionError> {

@@ -14,14 +14,12 @@ const FILES: &[&str] = &[
     include_str!("../rules/relay.toml"),
 ];
 
-static RULES: LazyLock<BTreeMap<String, Rule>> = LazyLock::new(|| {
-    let mut rules: BTreeMap<String, Rule> =
-        toml::from_str(&FILES.concat()).expect("a test reads the built-in catalogue");
-    rules
-        .iter_mut()
-        .for_each(|(id, rule)| rule.id.clone_from(id));
-    rules
-});
+static RULES: LazyLock<Rules> = LazyLock::new(|| read(&FILES.concat()));
+/// The rules of replayed files, which are no part of the catalogue's coverage.
+static REPLAY_RULES: LazyLock<Rules> =
+    LazyLock::new(|| read(include_str!("../rules/fixtures.toml")));
+
+type Rules = BTreeMap<String, Rule>;
 
 /// One requirement on a hub.
 #[derive(Debug, Deserialize)]
@@ -64,7 +62,7 @@ impl Rule {
 
     /// The rule with exactly this id.
     pub fn find(id: &str) -> Option<&'static Self> {
-        RULES.get(id)
+        RULES.get(id).or_else(|| REPLAY_RULES.get(id))
     }
 
     /// Whether breaking the rule fails a hub or only warns.
@@ -85,4 +83,12 @@ impl Rule {
             Basis::Unsettled => "sources that disagree; each reading is accepted",
         }
     }
+}
+
+fn read(text: &str) -> Rules {
+    let mut rules: Rules = toml::from_str(text).expect("a test reads the built-in catalogue");
+    rules
+        .iter_mut()
+        .for_each(|(id, rule)| rule.id.clone_from(id));
+    rules
 }

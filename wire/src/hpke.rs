@@ -65,7 +65,8 @@ impl Sender {
         rng: &mut impl CryptoRng,
     ) -> Result<Self, Invalid> {
         let recipient = Deserializable::from_bytes(recipient)?;
-        let (enc, context) = hpke::setup_sender_with_rng::<_, _, Dhkem>(&OpModeS::Base, &recipient, info, rng)?;
+        let (enc, context) =
+            hpke::setup_sender_with_rng::<_, _, Dhkem>(&OpModeS::Base, &recipient, info, rng)?;
         Ok(Self {
             enc: enc.to_bytes().into(),
             context,

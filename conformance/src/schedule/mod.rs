@@ -7,6 +7,7 @@ mod plan;
 mod pool;
 mod stage;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hubcheck_client::Entropy;
@@ -24,7 +25,7 @@ pub(crate) use self::pool::Pool;
 use self::stage::Stage;
 use crate::coverage::Tally;
 use crate::preflight::{Survey, inconclusive};
-use crate::{Area, Check, Options, Target};
+use crate::{Area, Check, Options, Target, catalogue};
 
 /// Hears of each check as it ends.
 pub type Progress<'a> = &'a (dyn Fn(&CheckResult) + Sync);
@@ -184,7 +185,8 @@ impl Run<'_> {
             .collect();
         let left_out =
             |check: &CheckResult| matches!(check.outcome, Outcome::Skipped | Outcome::Blocked);
-        let partial = self.options.filters() || checks.is_empty() || checks.iter().any(left_out);
+        let partial =
+            !covers_catalogue(self.checks) || checks.is_empty() || checks.iter().any(left_out);
         let hub = self.survey.as_ref();
         Report {
             format: FORMAT.to_owned(),
@@ -207,6 +209,13 @@ impl Run<'_> {
             coverage: self.tally.coverage(),
         }
     }
+}
+
+fn covers_catalogue(checks: &[Check]) -> bool {
+    let ids: BTreeSet<_> = checks.iter().map(|check| &check.id).collect();
+    catalogue()
+        .iter()
+        .all(|check| check.is_slow() || ids.contains(&check.id))
 }
 
 fn millis_since(start: Instant) -> u64 {

@@ -235,7 +235,7 @@ impl Entries {
 }
 
 /// The bucket of the client address that an exchange took a token from (AUTH-07).
-fn address_bucket(route: Route, reason: Option<Reason>) -> Option<Bucket> {
+pub(crate) fn address_bucket(route: Route, reason: Option<Reason>) -> Option<Bucket> {
     match (route, reason) {
         (_, Some(Reason::WireTooOld | Reason::WireTooNew)) => None,
         (Route::Register, _) => Some(Bucket::Register),

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 pub(crate) use self::cast::Cast;
 pub use self::cast::Lease;
-pub(crate) use self::journal::{Conclusion, Journal};
+pub(crate) use self::journal::{Conclusion, Journal, address_bucket};
 pub use self::judge::{Answer, Judge};
 pub use self::stop::{Step, Stop};
 use crate::preflight::Survey;
