@@ -1,1 +1,22 @@
 //! An in-memory reference hub for the ANet hub API, wire 3.
+//!
+//! [`Hub`] is the whole protocol: requests in, responses out. It is handed its clock and its
+//! randomness and spawns nothing, so one seed gives one behaviour. [`Server`] puts a hub on a
+//! socket, with the control API beside it, and [`EmbeddedHubs`] starts such servers on demand.
+
+mod auth;
+mod config;
+mod control;
+mod directory;
+mod exchange;
+mod hub;
+mod info;
+mod registration;
+mod relay;
+mod server;
+mod state;
+mod tables;
+
+pub use config::HubConfig;
+pub use hub::Hub;
+pub use server::{ControlConfig, EmbeddedHubs, Server, ServerConfig, StartError};

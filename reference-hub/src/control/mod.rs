@@ -1,0 +1,127 @@
+//! Operator actions.
+
+use async_trait::async_trait;
+use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError};
+use hubcheck_wire::cid;
+use hubcheck_wire::registry::Limit;
+
+use crate::Hub;
+use crate::relay::StrangerQuota;
+use crate::state::{Aid, State};
+
+const ACTIONS: [ActionKind; 10] = [
+    ActionKind::Reset,
+    ActionKind::SetClock,
+    ActionKind::AdvanceClock,
+    ActionKind::SetAdmission,
+    ActionKind::OpenWindow,
+    ActionKind::SetLimits,
+    ActionKind::Admit,
+    ActionKind::RevokeAdmission,
+    ActionKind::SetQuota,
+    ActionKind::FailNext,
+];
+
+/// The last millisecond of the year 9999, where RFC 3339 ends.
+const LATEST_TIME: u64 = 253_402_300_799_999;
+
+#[async_trait]
+impl Operator for Hub {
+    async fn state(&self) -> Result<HubState, OperatorError> {
+        let state = self.lock();
+        Ok(HubState {
+            actions: ACTIONS.into(),
+            now_ms: state.now,
+            frozen: self.clock().is_frozen(),
+            admission: state.door.mode,
+            limits: state.limits.clone(),
+            adjustable_limits: Limit::ALL.iter().copied().collect(),
+        })
+    }
+
+    async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
+        apply(self, &mut self.lock(), action).map_err(OperatorError::Refused)?;
+        // Taking the lock again drops whatever the action has made due.
+        self.state().await
+    }
+}
+
+/// Changes nothing if it refuses.
+fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
+    match action {
+        Action::Reset => hub.reset(state),
+        Action::SetClock { now_ms, frozen } => {
+            hub.clock().set(check_time(now_ms)?, frozen);
+            state.replay.rewind_to(now_ms);
+        }
+        Action::AdvanceClock { ms } => {
+            check_time(state.now.saturating_add(ms))?;
+            hub.clock().advance(ms);
+        }
+        Action::SetAdmission { mode } => state.door.mode = mode,
+        Action::OpenWindow {
+            duration_ms,
+            places,
+        } => {
+            state.door.open_window(state.now, duration_ms, places)?;
+        }
+        Action::SetLimits { limits } => {
+            let before = state.limits.clone();
+            limits
+                .into_iter()
+                .for_each(|(limit, value)| state.limits.set(limit, value));
+            state
+                .buckets
+                .refill_where(|limit| before.get(limit) != state.limits.get(limit));
+        }
+        Action::Admit { grant: 1.., .. } => {
+            return Err("this hub keeps no credit; admit the agent without a grant".to_owned());
+        }
+        Action::Admit { aid, .. } => {
+            state.door.list(check_aid(&aid)?)?;
+            // REG-37.
+            state
+                .agents
+                .change(&aid, |agent| agent.probation_until = None);
+        }
+        Action::RevokeAdmission { aid } => {
+            // LEAVE-07.
+            let aid = check_aid(&aid)?;
+            state.door.unlist(&aid);
+            state.deregister(&aid);
+            state.relay.quotas.remove(&aid);
+        }
+        Action::SetQuota {
+            aid,
+            first_contacts_per_minute,
+            stranger_envelopes,
+            stranger_bytes,
+        } => {
+            let quota = StrangerQuota {
+                first_contacts_per_minute,
+                stranger_envelopes,
+                stranger_bytes,
+            };
+            let aid = check_aid(&aid)?;
+            state
+                .relay
+                .quotas
+                .raise(aid.clone(), quota, &state.limits)?;
+            state.buckets.refill(&quota.first_contacts(aid));
+        }
+        Action::FailNext => state.fail_next = true,
+    }
+    Ok(())
+}
+
+fn check_time(ms: u64) -> Result<u64, String> {
+    (ms <= LATEST_TIME)
+        .then_some(ms)
+        .ok_or_else(|| "the clock ends with the year 9999".to_owned())
+}
+
+fn check_aid(aid: &str) -> Result<Aid, String> {
+    cid::is_aid(aid)
+        .then(|| aid.into())
+        .ok_or_else(|| "aid is not a complete AID".to_owned())
+}

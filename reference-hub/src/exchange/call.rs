@@ -1,0 +1,121 @@
+//! A routed request, whose body is read only when its handler asks.
+
+use std::net::IpAddr;
+use std::pin::Pin;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::request::Parts;
+use http_body::Body;
+use http_body_util::BodyExt;
+use hubcheck_wire::header;
+use hubcheck_wire::registry::{Reason, Route};
+
+use super::Refusal;
+
+pub(crate) struct Call<'a> {
+    pub(crate) route: Route,
+    pub(crate) head: Parts,
+    /// The path's `{aid}`, unescaped.
+    pub(crate) path_aid: Option<String>,
+    /// The address that limits are counted by (AUTH-05).
+    pub(crate) client: IpAddr,
+    pub(crate) body_cap: usize,
+    pub(crate) body: Pin<&'a mut (dyn Body<Data = Bytes, Error = ()> + Send)>,
+}
+
+/// What a request has under a header that may appear only once.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Header<'a> {
+    Absent,
+    Once(&'a str),
+    /// Repeated, or not visible ASCII.
+    Unusable,
+}
+
+impl Call<'_> {
+    pub(crate) fn header(&self, name: &str) -> Header<'_> {
+        Header::of(&self.head.headers, name)
+    }
+
+    pub(crate) fn has_any_header(&self, names: &[&str]) -> bool {
+        names
+            .iter()
+            .any(|&name| self.head.headers.contains_key(name))
+    }
+
+    /// The path's `{aid}`; empty on a route without one.
+    pub(crate) fn subject(&self) -> &str {
+        self.path_aid.as_deref().unwrap_or_default()
+    }
+
+    /// The path and query as they were sent (AUTH-10).
+    pub(crate) fn target(&self) -> &str {
+        self.head
+            .uri
+            .path_and_query()
+            .map_or("", |target| target.as_str())
+    }
+
+    /// AUTH-01 and AUTH-02.
+    pub(crate) fn require_anonymous(&self) -> Result<(), Refusal> {
+        if self.has_any_header(&[header::AID, header::SEQ, header::SIG]) {
+            return Err(Refusal::new(
+                Reason::IdentityHeadersNotAllowed,
+                "This route is anonymous; leave out X-ANet-AID, X-ANet-Seq and X-ANet-Sig.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The whole body, within the route's cap (JSON-21).
+    pub(crate) async fn read_body(&mut self) -> Result<Bytes, Refusal> {
+        read_capped(self.body.as_mut(), self.body_cap).await
+    }
+}
+
+impl<'a> Header<'a> {
+    pub(crate) fn of(headers: &'a HeaderMap, name: &str) -> Self {
+        let mut values = headers.get_all(name).iter();
+        match (values.next(), values.next()) {
+            (None, _) => Self::Absent,
+            (Some(value), None) => value.to_str().map_or(Self::Unusable, Self::Once),
+            (Some(_), Some(_)) => Self::Unusable,
+        }
+    }
+
+    pub(crate) fn text(self) -> Option<&'a str> {
+        match self {
+            Self::Once(text) => Some(text),
+            Self::Absent | Self::Unusable => None,
+        }
+    }
+}
+
+/// Gathers a body into one buffer of exactly its size, so that what is kept of it pins none of the
+/// connection's buffers. A declared length over `cap` is refused unread.
+pub(crate) async fn read_capped(
+    mut body: impl Body<Data = Bytes> + Unpin,
+    cap: usize,
+) -> Result<Bytes, Refusal> {
+    let too_large = || {
+        let sentence = format!("The body is larger than {cap} bytes; send a smaller one.");
+        Refusal::new(Reason::TooLarge, sentence)
+    };
+    let declared = usize::try_from(body.size_hint().lower()).ok();
+    let declared = declared
+        .filter(|&length| length <= cap)
+        .ok_or_else(too_large)?;
+    let mut bytes = Vec::new();
+    // An operator may set a cap beyond the machine's memory.
+    bytes.try_reserve_exact(declared).map_err(|_| too_large())?;
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|_| Refusal::bad_request("the body stalled or broke off"))?;
+        let data = frame.into_data().unwrap_or_default();
+        if data.len() > cap - bytes.len() {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok(bytes.into_boxed_slice().into())
+}

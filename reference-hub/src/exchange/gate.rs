@@ -1,0 +1,148 @@
+//! The checks that come before routing, and the headers that every response gets.
+
+use std::cmp::Ordering;
+
+use bytes::Bytes;
+use http::header::{
+    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
+    ACCESS_CONTROL_EXPOSE_HEADERS, CONTENT_LENGTH,
+};
+use http::request::Parts;
+use http::{HeaderValue, Method, Response};
+use hubcheck_wire::header;
+use hubcheck_wire::registry::{REQUIRED_ANET, Reason, Route, WIRE_VERSION};
+use percent_encoding::percent_decode_str;
+
+use super::Refusal;
+
+const GATED_PLANES: [&str; 2] = ["relay", "fed"];
+const FEDERATION_PREFIX: &str = "/fed/v3/";
+const ALLOWED_METHODS: &str = "GET, POST, OPTIONS";
+const ALLOWED_HEADERS: &str =
+    "Content-Type, If-None-Match, X-ANet-Wire, X-ANet-AID, X-ANet-TS, X-ANet-Seq, X-ANet-Sig";
+
+/// Steps 1 to 4: the version, then U+0000. An HTTP header cannot hold that character.
+pub(crate) fn check(head: &Parts) -> Result<(), Refusal> {
+    check_version(head)?;
+    let path = head.uri.path();
+    if path.contains("%00") || head.uri.query().is_some_and(|query| query.contains("%00")) {
+        return Err(Refusal::bad_request("the path or query holds U+0000"));
+    }
+    if has_broken_escape(path) {
+        return Err(Refusal::bad_request(
+            "a % in the path is not followed by two hex digits",
+        ));
+    }
+    Ok(())
+}
+
+/// Step 5: every path is open to browsers but those that hubs use among themselves (WIRE-11).
+pub(crate) fn is_for_browsers(path: &str) -> bool {
+    path != Route::HubIdentity.path() && !is_federation(path)
+}
+
+pub(crate) fn is_federation(path: &str) -> bool {
+    path.starts_with(FEDERATION_PREFIX)
+}
+
+/// WIRE-11.
+pub(crate) fn allow_browsers(response: &mut Response<Bytes>) {
+    allow_any_origin(response);
+    let headers = response.headers_mut();
+    headers.insert(
+        ACCESS_CONTROL_ALLOW_METHODS,
+        HeaderValue::from_static(ALLOWED_METHODS),
+    );
+    headers.insert(
+        ACCESS_CONTROL_ALLOW_HEADERS,
+        HeaderValue::from_static(ALLOWED_HEADERS),
+    );
+    headers.insert(
+        ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static("ETag"),
+    );
+}
+
+pub(crate) fn allow_any_origin(response: &mut Response<Bytes>) {
+    response
+        .headers_mut()
+        .insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+}
+
+/// States the version (WIRE-01), and takes the body off an answer to HEAD (WIRE-12).
+pub(crate) fn finish(method: &Method, mut response: Response<Bytes>) -> Response<Bytes> {
+    response
+        .headers_mut()
+        .insert(header::WIRE, WIRE_VERSION.into());
+    if method == Method::HEAD {
+        let length = std::mem::take(response.body_mut()).len();
+        response.headers_mut().insert(CONTENT_LENGTH, length.into());
+    }
+    response
+}
+
+fn check_version(head: &Parts) -> Result<(), Refusal> {
+    let mut lines = head.headers.get_all(header::WIRE).iter();
+    let declared = lines
+        .next()
+        .and_then(|line| line.to_str().ok())
+        .unwrap_or_default();
+    if lines.next().is_some() {
+        return Err(Refusal::bad_request("X-ANet-Wire appears more than once"));
+    }
+    match compare_version(declared) {
+        Ordering::Greater => Err(Refusal::new(
+            Reason::WireTooNew,
+            format!("This hub stops at wire {WIRE_VERSION}; use that version, or a newer hub."),
+        )),
+        Ordering::Less if is_gated(head) => Err(Refusal::new(
+            Reason::WireTooOld,
+            format!("The request names an old wire or none; send X-ANet-Wire: {WIRE_VERSION}."),
+        )
+        .with("required_wire", WIRE_VERSION)
+        .with("required_anet", REQUIRED_ANET)),
+        _ => Ok(()),
+    }
+}
+
+/// Only digits make a number, and it may have any length (WIRE-06, WIRE-07).
+fn compare_version(declared: &str) -> Ordering {
+    if declared.is_empty() || !declared.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ordering::Less;
+    }
+    declared.parse().unwrap_or(u64::MAX).cmp(&WIRE_VERSION)
+}
+
+/// WIRE-03.
+fn is_gated(head: &Parts) -> bool {
+    match head.method {
+        Method::OPTIONS => false,
+        Method::GET | Method::HEAD => is_on_gated_plane(head.uri.path()),
+        _ => true,
+    }
+}
+
+/// WIRE-09: by the first segment of the decoded, cleaned path.
+fn is_on_gated_plane(path: &str) -> bool {
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            name => segments.push(name),
+        }
+    }
+    segments
+        .first()
+        .is_some_and(|first| GATED_PLANES.contains(first))
+}
+
+fn has_broken_escape(path: &str) -> bool {
+    let is_escape = |rest: &str| {
+        rest.as_bytes()
+            .first_chunk::<2>()
+            .is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit))
+    };
+    !path.split('%').skip(1).all(is_escape)
+}

@@ -1,0 +1,32 @@
+//! What every request and response goes through, whatever its route.
+
+mod call;
+pub(crate) mod gate;
+mod refusal;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Response};
+use serde_json::Value;
+
+pub(crate) use call::{Call, Header, read_capped};
+pub(crate) use refusal::Refusal;
+
+pub(crate) const JSON: &str = "application/json";
+
+/// What a handler gives back.
+pub(crate) type Answer = Result<Response<Bytes>, Refusal>;
+
+/// A 200 with this body.
+pub(crate) fn reply(content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+/// A 200 with this JSON body.
+pub(crate) fn json_reply(body: &Value) -> Response<Bytes> {
+    reply(JSON, format!("{body}\n"))
+}

@@ -1,0 +1,204 @@
+//! The hub core: from a request to its route's handler.
+
+use std::net::IpAddr;
+use std::pin::pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Method, Request, Response, StatusCode};
+use http_body::Body;
+use http_body_util::BodyExt;
+use hubcheck_client::Clock;
+use hubcheck_wire::identity::Identity;
+use hubcheck_wire::registry::{Limit, Reason, Route};
+use parking_lot::{Mutex, MutexGuard};
+use percent_encoding::percent_decode_str;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+
+use crate::exchange::{Answer, Call, Refusal, gate};
+use crate::state::State;
+use crate::tables::client_address;
+use crate::{HubConfig, directory, info, registration, relay};
+
+/// One hub. Clones are handles to the same one.
+///
+/// It is also its own [`Operator`](hubcheck_client::operator::Operator).
+#[derive(Clone)]
+pub struct Hub(Arc<Shared>);
+
+struct Shared {
+    config: HubConfig,
+    /// The time as it would be had no operator moved it.
+    starting_clock: Clock,
+    identity: Identity,
+    state: Mutex<State>,
+}
+
+impl Hub {
+    /// An empty hub, whose identity follows from the seed and the clock's present reading.
+    pub fn new(config: HubConfig) -> Self {
+        let now = config.clock.now_ms();
+        let mut rng = ChaCha20Rng::from_seed(config.seed);
+        Self(Arc::new(Shared {
+            starting_clock: config.clock.detached(),
+            identity: Identity::hub(rng.random(), now),
+            state: Mutex::new(State::new(
+                now,
+                config.admission,
+                config.limits.clone(),
+                rng,
+            )),
+            config,
+        }))
+    }
+
+    /// The hub's own AID.
+    pub fn aid(&self) -> &str {
+        self.0.identity.aid()
+    }
+
+    /// The hub's time.
+    pub fn clock(&self) -> &Clock {
+        &self.0.config.clock
+    }
+
+    /// Answers a request that came from the TCP peer `client`.
+    ///
+    /// The body is read only if, and when, the route's order of checks reaches it.
+    pub async fn handle<B>(&self, request: Request<B>, client: IpAddr) -> Response<Bytes>
+    where
+        B: Body<Data = Bytes> + Send,
+    {
+        let (head, body) = request.into_parts();
+        let method = head.method.clone();
+        let response = match self.pass_gate(&head) {
+            Err(refusal) => refusal.into_response(),
+            Ok(()) => {
+                let for_browsers = gate::is_for_browsers(head.uri.path());
+                let mut response = if for_browsers && method == Method::OPTIONS {
+                    no_content()
+                } else {
+                    self.route(head, body, client)
+                        .await
+                        .unwrap_or_else(Refusal::into_response)
+                };
+                if for_browsers {
+                    gate::allow_browsers(&mut response);
+                }
+                response
+            }
+        };
+        gate::finish(&method, response)
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.0.identity
+    }
+
+    pub(crate) fn public_url(&self) -> Option<&str> {
+        self.0.config.public_url.as_deref()
+    }
+
+    /// The state, brought up to the clock. The guard cannot be held across an `await`.
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = self.0.state.lock();
+        state.advance_to(self.clock().now_ms());
+        state
+    }
+
+    /// Puts the clock and `state` back to how they started. Randomness goes on, so that no earlier
+    /// session or challenge comes round again.
+    pub(crate) fn reset(&self, state: &mut State) {
+        let Shared {
+            config,
+            starting_clock,
+            ..
+        } = &*self.0;
+        config
+            .clock
+            .set(starting_clock.now_ms(), starting_clock.is_frozen());
+        let now = config.clock.now_ms();
+        *state = State::new(
+            now,
+            config.admission,
+            config.limits.clone(),
+            state.rng.clone(),
+        );
+    }
+
+    fn pass_gate(&self, head: &Parts) -> Result<(), Refusal> {
+        if std::mem::take(&mut self.0.state.lock().fail_next) {
+            let sentence = "The operator asked for this request to fail; send it again.";
+            return Err(Refusal::new(Reason::Internal, sentence));
+        }
+        gate::check(head)
+    }
+
+    async fn route(
+        &self,
+        head: Parts,
+        body: impl Body<Data = Bytes> + Send,
+        peer: IpAddr,
+    ) -> Answer {
+        let (route, aid) =
+            Route::find(head.method.as_str(), head.uri.path()).ok_or_else(Refusal::no_route)?;
+        let body = pin!(body.map_err(drop));
+        let call = &mut Call {
+            route,
+            path_aid: aid.map(|aid| percent_decode_str(aid).decode_utf8_lossy().into_owned()),
+            client: client_address(peer, &head.headers),
+            body_cap: self.body_cap(route),
+            head,
+            body,
+        };
+        match route {
+            Route::Register => registration::register(self, call).await,
+            Route::PublishKeys => registration::publish_keys(self, call).await,
+            Route::AgentKeys => registration::agent_keys(self, call),
+            Route::KelPush => registration::push_kel(self, call).await,
+            Route::AgentKel => registration::agent_kel(self, call),
+            Route::Profile => registration::set_profile(self, call).await,
+            Route::Visibility => registration::set_visibility(self, call).await,
+            Route::Deregister => registration::deregister(self, call).await,
+            Route::RelaySession => relay::open_session(self, call).await,
+            Route::RelaySend => relay::send(self, call).await,
+            Route::RelayPoll => relay::poll(self, call).await,
+            Route::RelayAck => relay::ack(self, call).await,
+            Route::RelayStatus => relay::status(self, call).await,
+            Route::MailboxRevoke => relay::revoke(self, call).await,
+            Route::Agent => directory::agent(self, call),
+            Route::HubIdentity => Ok(info::identity(self)),
+            Route::HubKels => Ok(info::kels(self)),
+            Route::Healthz => Ok(info::health()),
+            Route::Stats => Ok(info::stats(self)),
+            Route::Home => Ok(info::home(self)),
+            Route::X402Resource => Err(Refusal::new(
+                Reason::GatewayRemoved,
+                "Hubs no longer front paid resources; pay the agent through the relay.",
+            )),
+            _ => Err(Refusal::new(
+                Reason::NotFound,
+                format!("This hub does not serve {route}; use a hub that does."),
+            )),
+        }
+    }
+
+    /// JSON-23: the envelope limit also lowers the caps of routes outside federation.
+    fn body_cap(&self, route: Route) -> usize {
+        let envelope = self.0.state.lock().limits.get(Limit::EnvelopeBytes);
+        let envelope = usize::try_from(envelope).unwrap_or(usize::MAX);
+        match route.body_cap() {
+            None => envelope,
+            Some(cap) if gate::is_federation(route.path()) => cap,
+            Some(cap) => cap.min(envelope),
+        }
+    }
+}
+
+fn no_content() -> Response<Bytes> {
+    let mut response = Response::default();
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    response
+}

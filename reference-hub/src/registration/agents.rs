@@ -1,0 +1,184 @@
+//! The registered agents, and the tombstones of those that left.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hubcheck_wire::kel::Kel;
+use hubcheck_wire::time::{DAY, HOUR};
+
+use super::keys::Published;
+use super::notice::Issued;
+use super::profile::Profile;
+use crate::state::{Aid, State};
+use crate::tables::Expiring;
+
+/// Agents and tombstones together. A tombstone never expires, so a full hub refuses newcomers.
+const MAX_HISTORIES: usize = 1 << 20;
+/// SEND-34.
+const QUIET_AFTER: u64 = HOUR;
+/// LIST-01.
+const BROWSABLE_FOR: u64 = 30 * DAY;
+
+pub(crate) struct Agents {
+    registered: BTreeMap<Aid, Agent>,
+    tombstones: BTreeMap<Aid, Kel>,
+    /// These two let `/stats` count without visiting every agent.
+    online: Expiring<Aid, ()>,
+    in_listing: Expiring<Aid, ()>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Agent {
+    pub(crate) aid: Aid,
+    pub(crate) kel: Kel,
+    pub(crate) keys: Option<Arc<Published>>,
+    /// The epoch last published. Unlike the key set, it outlives a rotation.
+    pub(super) mailbox_epoch: u64,
+    pub(super) notice: Option<Issued>,
+    pub(crate) profile: Arc<Profile>,
+    pub(crate) registered_at: u64,
+    pub(crate) last_poll: Option<u64>,
+    /// Set for an agent that entered by proof of work, and kept once it has passed (REG-34).
+    pub(crate) probation_until: Option<u64>,
+}
+
+impl Agents {
+    pub(crate) fn new() -> Self {
+        Self {
+            registered: BTreeMap::new(),
+            tombstones: BTreeMap::new(),
+            online: Expiring::new(MAX_HISTORIES),
+            in_listing: Expiring::new(MAX_HISTORIES),
+        }
+    }
+
+    pub(crate) fn get(&self, aid: &str) -> Option<&Agent> {
+        self.registered.get(aid)
+    }
+
+    /// Edits an agent, if it is registered, and keeps the counts true.
+    pub(crate) fn change<T>(&mut self, aid: &str, edit: impl FnOnce(&mut Agent) -> T) -> Option<T> {
+        let agent = self.registered.get_mut(aid)?;
+        let before = (agent.quiet_from(), agent.unlisted_from());
+        let outcome = edit(agent);
+        reindex(&mut self.online, &agent.aid, before.0, agent.quiet_from());
+        reindex(
+            &mut self.in_listing,
+            &agent.aid,
+            before.1,
+            agent.unlisted_from(),
+        );
+        Some(outcome)
+    }
+
+    /// How many agents have polled within the last hour (META-03).
+    pub(crate) fn online(&self) -> usize {
+        self.online.len()
+    }
+
+    /// How many agents belong in the public listing (LIST-05).
+    pub(crate) fn in_listing(&self) -> usize {
+        self.in_listing.len()
+    }
+
+    pub(crate) fn expire(&mut self, now: u64) {
+        self.online.expire(now);
+        self.in_listing.expire(now);
+    }
+
+    /// The history of the registration, else of the tombstone.
+    pub(super) fn held_kel(&self, aid: &str) -> Option<&Kel> {
+        self.get(aid)
+            .map(|agent| &agent.kel)
+            .or_else(|| self.tombstones.get(aid))
+    }
+
+    pub(super) fn has_room_for(&self, aid: &str) -> bool {
+        self.registered.len() + self.tombstones.len() < MAX_HISTORIES
+            || self.held_kel(aid).is_some()
+    }
+
+    /// Registers a newcomer, for which the caller has found room, with an empty profile.
+    pub(super) fn add(&mut self, aid: Aid, kel: Kel, now: u64, probation_until: Option<u64>) {
+        self.tombstones.remove(&aid);
+        let agent = Agent {
+            aid: aid.clone(),
+            kel,
+            keys: None,
+            mailbox_epoch: 0,
+            notice: None,
+            profile: Arc::default(),
+            registered_at: now,
+            last_poll: None,
+            probation_until,
+        };
+        self.registered.insert(aid, agent);
+    }
+}
+
+impl Agent {
+    pub(crate) fn is_quiet(&self, now: u64) -> bool {
+        self.quiet_from().is_some_and(|from| now >= from)
+    }
+
+    pub(crate) fn is_on_probation(&self, now: u64) -> bool {
+        self.probation_until.is_some_and(|until| now < until)
+    }
+
+    /// The last poll, as coarsely as the public may know it (LIST-02).
+    pub(crate) fn last_seen_hour(&self) -> Option<u64> {
+        self.last_poll.map(|time| time - time % HOUR)
+    }
+
+    pub(crate) fn registration_day(&self) -> u64 {
+        self.registered_at - self.registered_at % DAY
+    }
+
+    fn quiet_from(&self) -> Option<u64> {
+        self.last_poll
+            .map(|time| time.saturating_add(QUIET_AFTER + 1))
+    }
+
+    fn unlisted_from(&self) -> Option<u64> {
+        let seen = self.last_seen_hour().unwrap_or(self.registration_day());
+        let listed = self.keys.is_some() && self.profile.is_listed();
+        listed.then_some(seen.saturating_add(BROWSABLE_FOR + 1))
+    }
+}
+
+impl State {
+    /// Replaces a held history with a longer one (PUSH-12 to PUSH-14).
+    pub(super) fn extend_history(&mut self, aid: &Aid, kel: Kel) {
+        let registered = self.agents.change(aid, |agent| {
+            (agent.kel, agent.keys, agent.notice) = (kel.clone(), None, None);
+        });
+        if registered.is_none() {
+            self.agents.tombstones.insert(aid.clone(), kel);
+        } else if kel.is_deactivated() {
+            self.deregister(aid);
+        } else {
+            self.end_sessions(aid);
+        }
+    }
+
+    /// LEAVE-03 and LEAVE-04. Says how many envelopes were dropped.
+    pub(crate) fn deregister(&mut self, aid: &Aid) -> u64 {
+        let Some(agent) = self.agents.registered.remove(aid) else {
+            return 0;
+        };
+        self.agents.tombstones.insert(agent.aid, agent.kel);
+        self.agents.online.remove(aid);
+        self.agents.in_listing.remove(aid);
+        self.end_sessions(aid);
+        self.relay.revocations.clear(aid);
+        self.relay.mailboxes.clear(aid)
+    }
+}
+
+fn reindex(index: &mut Expiring<Aid, ()>, aid: &Aid, before: Option<u64>, after: Option<u64>) {
+    match after {
+        _ if after == before => None,
+        Some(deadline) => index.insert(aid.clone(), (), deadline),
+        None => index.remove(aid),
+    };
+}

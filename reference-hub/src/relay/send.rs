@@ -1,0 +1,167 @@
+//! `POST /relay/send`, in the order of SEND-01.
+
+use hubcheck_wire::access::{Access, Cap};
+use hubcheck_wire::registry::{Bucket, Reason};
+use hubcheck_wire::session::macs_match;
+use hubcheck_wire::time::CLOCK_SKEW;
+use hubcheck_wire::{b64, cid, decimal, header};
+
+use super::capability::Permit;
+use super::delivery::{Receipt, deliver};
+use super::intake;
+use super::mailboxes::Lane;
+use super::sessions::{Session, Sid};
+use crate::Hub;
+use crate::exchange::{Answer, Call, Header, Refusal, json_reply};
+use crate::state::State;
+use crate::tables::{Holder, Meter};
+
+/// A receipt, or `None` if the recipient is not registered here.
+type Outcome = Result<Option<Receipt>, Refusal>;
+
+/// The three headers of a session send.
+struct SessionHeaders {
+    sid: Sid,
+    mac: [u8; 32],
+    ts: u64,
+}
+
+pub(crate) async fn send(hub: &Hub, call: &mut Call<'_>) -> Answer {
+    intake::check_content_type(call)?;
+    call.require_anonymous()?;
+    let (access, encoded) = intake::access(call)?;
+    let receipt = match access {
+        Access::Session => send_in_session(hub, call, &encoded).await,
+        Access::Capability { cap, proof } => {
+            let outcome = send_under_capability(hub, call, &encoded, &cap, &proof).await;
+            outcome.inspect_err(|refusal| count_refusal(hub, call, refusal))
+        }
+    };
+    let receipt = receipt?.ok_or_else(|| {
+        Refusal::new(
+            Reason::RecipientUnknown,
+            "The recipient is not registered here; check its AID.",
+        )
+    })?;
+    Ok(json_reply(&receipt.to_json()))
+}
+
+async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outcome {
+    let SessionHeaders { sid, mac, ts } = SessionHeaders::of(call).ok_or_else(session_invalid)?;
+    let home = home_hint(call)?;
+    let key = {
+        let state = hub.lock();
+        let (session, meter) = live_session(&state, &sid)?;
+        if ts.abs_diff(state.now) > CLOCK_SKEW {
+            return Err(session_invalid());
+        }
+        state.buckets.require(&meter, 1, state.now)?;
+        session.key.clone()
+    };
+    let letter = intake::read_letter(hub, call, access).await?;
+    let expected = key.mac(
+        ts,
+        call.head.method.as_str(),
+        call.target(),
+        &home,
+        &letter.envelope,
+    );
+    if !macs_match(&expected, &mac) {
+        return Err(session_invalid());
+    }
+    let mut state = hub.lock();
+    // The session may have ended during the upload.
+    let (_, meter) = live_session(&state, &sid)?;
+    deliver(&mut state, &letter, Lane::FirstContact, &[meter])
+}
+
+async fn send_under_capability(
+    hub: &Hub,
+    call: &mut Call<'_>,
+    access: &[u8],
+    cap: &Cap,
+    proof: &[u8; 64],
+) -> Outcome {
+    if call.has_any_header(&[header::SESSION, header::MAC]) {
+        return Err(Refusal::bad_request(
+            "a capability send has X-ANet-Session or X-ANet-MAC",
+        ));
+    }
+    home_hint(call)?;
+    require_token(hub, |state| refusals_meter(state, call))?;
+    let permit = Permit::verify(hub, cap)?;
+    require_token(hub, |state| permit.meter(state))?;
+    let letter = intake::read_letter(hub, call, access).await?;
+    permit.check_proof(&letter, proof)?;
+    let mut state = hub.lock();
+    permit.check_standing(&state)?;
+    let meter = permit.meter(&state);
+    deliver(&mut state, &letter, permit.lane(), &[meter])
+}
+
+/// SEND-08: the value of `X-ANet-Home`, empty without one.
+fn home_hint(call: &Call<'_>) -> Result<String, Refusal> {
+    match call.header(header::HOME) {
+        Header::Absent => Ok(String::new()),
+        Header::Once(aid) if cid::is_aid(aid) => Ok(aid.to_owned()),
+        _ => Err(Refusal::bad_request(
+            "X-ANet-Home is repeated or not a complete AID",
+        )),
+    }
+}
+
+/// The session, and its holder's send bucket (REG-35).
+fn live_session<'s>(state: &'s State, sid: &Sid) -> Result<(&'s Session, Meter), Refusal> {
+    let session = state.relay.sessions.get(sid).ok_or_else(session_invalid)?;
+    let holder = state
+        .agents
+        .get(&session.holder)
+        .ok_or_else(session_invalid)?;
+    let bucket = if holder.is_on_probation(state.now) {
+        Bucket::ProbationSend
+    } else {
+        Bucket::SessionSend
+    };
+    Ok((
+        session,
+        state.meter(bucket, Holder::Signer(holder.aid.clone())),
+    ))
+}
+
+fn require_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
+    let state = hub.lock();
+    state.buckets.require(&meter(&state), 1, state.now)
+}
+
+fn refusals_meter(state: &State, call: &Call<'_>) -> Meter {
+    state.meter(Bucket::RefusedCapability, Holder::client(call.client))
+}
+
+/// SEND-11.
+fn count_refusal(hub: &Hub, call: &Call<'_>, refusal: &Refusal) {
+    if refusal.reason == Reason::AccessInvalid {
+        let state = &mut *hub.lock();
+        state
+            .buckets
+            .spend(&refusals_meter(state, call), 1, state.now);
+    }
+}
+
+/// One answer for every cause (SEND-07).
+fn session_invalid() -> Refusal {
+    Refusal::new(
+        Reason::SessionInvalid,
+        "The session, its time or its MAC was not accepted; open a new session and send again.",
+    )
+}
+
+impl SessionHeaders {
+    /// SEND-06.
+    fn of(call: &Call<'_>) -> Option<Self> {
+        Some(Self {
+            sid: b64::decode_array(call.header(header::SESSION).text()?).ok()?,
+            mac: b64::decode_array(call.header(header::MAC).text()?).ok()?,
+            ts: decimal::parse(call.header(header::TS).text()?)?,
+        })
+    }
+}

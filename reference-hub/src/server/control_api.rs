@@ -1,0 +1,123 @@
+//! The control API: operator actions over HTTP, as `docs/control-api.md` describes them.
+
+use std::fmt::Display;
+use std::net::IpAddr;
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
+use hubcheck_client::operator::{Action, ActionKind, CONTROL_PATH, Operator, OperatorError};
+use hubcheck_wire::hash::sha256;
+use hubcheck_wire::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
+
+use super::StartError;
+use super::listener::Responder;
+use super::upload::Upload;
+use crate::Hub;
+use crate::exchange::{Header, json_reply, read_capped};
+
+const SCHEME: &str = "Bearer";
+const MAX_BODY_BYTES: usize = 64 << 10;
+
+#[derive(Clone)]
+pub(super) struct ControlApi {
+    hub: Hub,
+    /// Digests are compared, so that timing does not tell the token's length either.
+    token_digest: [u8; 32],
+}
+
+struct Failure(StatusCode, String);
+
+impl ControlApi {
+    pub(super) fn new(hub: Hub, token: &str) -> Result<Self, StartError> {
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(StartError::UnusableToken);
+        }
+        Ok(Self {
+            hub,
+            token_digest: sha256(&[token.as_bytes()]),
+        })
+    }
+
+    fn is_authorised(&self, headers: &HeaderMap) -> bool {
+        let credentials = Header::of(headers, AUTHORIZATION.as_str()).text();
+        credentials
+            .and_then(|text| text.split_once(' '))
+            .is_some_and(|(scheme, token)| {
+                let digest = sha256(&[token.trim_start().as_bytes()]);
+                scheme.eq_ignore_ascii_case(SCHEME) && bool::from(digest.ct_eq(&self.token_digest))
+            })
+    }
+
+    async fn serve(&self, request: Request<&mut Upload>) -> Result<Value, Failure> {
+        let (head, body) = request.into_parts();
+        if !self.is_authorised(&head.headers) {
+            let sentence = "the control token is missing or wrong; send it as a bearer token";
+            return Err(Failure(StatusCode::UNAUTHORIZED, sentence.to_owned()));
+        }
+        let state = match (head.method, head.uri.path()) {
+            (Method::GET, CONTROL_PATH) => self.hub.state().await,
+            (Method::POST, CONTROL_PATH) => self.hub.perform(read_action(body).await?).await,
+            _ => {
+                let sentence = format!("the control API is GET and POST {CONTROL_PATH}");
+                return Err(Failure(StatusCode::NOT_FOUND, sentence));
+            }
+        };
+        Ok(json!(state?))
+    }
+}
+
+impl Responder for ControlApi {
+    async fn respond(&self, request: Request<&mut Upload>, _peer: IpAddr) -> Response<Bytes> {
+        match self.serve(request).await {
+            Ok(state) => json_reply(&state),
+            Err(failure) => failure.into_response(),
+        }
+    }
+}
+
+async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
+    let body = read_capped(body, MAX_BODY_BYTES).await.map_err(|_| {
+        Failure::malformed(format!(
+            "the body broke off or passed {MAX_BODY_BYTES} bytes"
+        ))
+    })?;
+    let action: Value = json::decode(&body).map_err(Failure::malformed)?;
+    let name = &action["action"];
+    if name.is_string() && ActionKind::deserialize(name).is_err() {
+        return Err(OperatorError::Unsupported.into());
+    }
+    Action::deserialize(action).map_err(Failure::malformed)
+}
+
+impl Failure {
+    fn malformed(fault: impl Display) -> Self {
+        Self(StatusCode::BAD_REQUEST, format!("not an action: {fault}"))
+    }
+
+    fn into_response(self) -> Response<Bytes> {
+        let Self(status, sentence) = self;
+        let mut response = json_reply(&json!({"error": sentence}));
+        *response.status_mut() = status;
+        if status == StatusCode::UNAUTHORIZED {
+            response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static(SCHEME));
+        }
+        response
+    }
+}
+
+impl From<OperatorError> for Failure {
+    fn from(error: OperatorError) -> Self {
+        let status = match error {
+            OperatorError::Unsupported => StatusCode::NOT_IMPLEMENTED,
+            OperatorError::Refused(_) => StatusCode::CONFLICT,
+            OperatorError::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(status, error.to_string())
+    }
+}

@@ -1,0 +1,116 @@
+//! The HTTP shell around a [`Hub`].
+
+mod control_api;
+mod embedded;
+mod listener;
+mod upload;
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use bytes::Bytes;
+use http::{Request, Response};
+
+use self::control_api::ControlApi;
+pub use self::embedded::EmbeddedHubs;
+use self::listener::{Listener, Responder};
+use self::upload::Upload;
+use crate::{Hub, HubConfig};
+
+/// A hub on a socket. Dropping it closes its listeners and their connections.
+pub struct Server {
+    hub: Hub,
+    api: Listener,
+    control: Option<Listener>,
+}
+
+/// Where a [`Server`] listens, and the hub that it serves.
+#[derive(Clone)]
+pub struct ServerConfig {
+    /// The hub.
+    pub hub: HubConfig,
+    /// The address of the hub API; port 0 picks a free one.
+    pub listen: SocketAddr,
+    /// The control API, which is off without this.
+    pub control: Option<ControlConfig>,
+}
+
+/// Where the control API listens, and who may use it.
+#[derive(Clone)]
+pub struct ControlConfig {
+    /// Its own address; port 0 picks a free one.
+    pub listen: SocketAddr,
+    /// The bearer token that every request must carry.
+    pub token: String,
+}
+
+/// Why a [`Server`] did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// An address could not be bound.
+    #[error("cannot listen on {address}: {cause}")]
+    Listen {
+        /// The address asked for.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The token is empty, or could not be sent in a header.
+    #[error("the control token must be one or more visible ASCII characters, without spaces")]
+    UnusableToken,
+}
+
+impl ServerConfig {
+    /// `hub` on a free loopback port, without the control API.
+    pub fn loopback(hub: HubConfig) -> Self {
+        Self {
+            hub,
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            control: None,
+        }
+    }
+}
+
+impl Server {
+    /// Binds the addresses and serves them on the current tokio runtime, which must exist.
+    /// Connections succeed as soon as this returns.
+    pub fn start(config: ServerConfig) -> Result<Self, StartError> {
+        let hub = Hub::new(config.hub);
+        let api = listen(config.listen, hub.clone())?;
+        let control = config
+            .control
+            .map(|control| {
+                listen(
+                    control.listen,
+                    ControlApi::new(hub.clone(), &control.token)?,
+                )
+            })
+            .transpose()?;
+        Ok(Self { hub, api, control })
+    }
+
+    /// The base URL of the hub API, without a trailing slash.
+    pub fn url(&self) -> &str {
+        &self.api.url
+    }
+
+    /// The base URL of the control API, if it is on.
+    pub fn control_url(&self) -> Option<&str> {
+        self.control.as_ref().map(|control| control.url.as_str())
+    }
+
+    /// The hub being served.
+    pub fn hub(&self) -> &Hub {
+        &self.hub
+    }
+}
+
+impl Responder for Hub {
+    async fn respond(&self, request: Request<&mut Upload>, peer: IpAddr) -> Response<Bytes> {
+        self.handle(request, peer).await
+    }
+}
+
+fn listen(address: SocketAddr, responder: impl Responder) -> Result<Listener, StartError> {
+    Listener::start(address, responder).map_err(|cause| StartError::Listen { address, cause })
+}

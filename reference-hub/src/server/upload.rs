@@ -1,0 +1,74 @@
+//! A request body that gives up on a silent client.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Body, Frame, SizeHint};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use tokio::time::{Sleep, sleep, timeout};
+
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Well over the default envelope cap, so that an envelope just past it gets its answer.
+const MOST_DISCARDED_BYTES: usize = 256 << 20;
+const LONGEST_DISCARD: Duration = Duration::from_secs(30);
+
+pub(super) struct Upload {
+    body: Incoming,
+    /// Runs while the client sends nothing.
+    silence: Option<Pin<Box<Sleep>>>,
+    ended: bool,
+}
+
+impl Upload {
+    pub(super) fn new(body: Incoming) -> Self {
+        Self {
+            ended: body.is_end_stream(),
+            body,
+            silence: None,
+        }
+    }
+
+    /// Reads on beside an early answer. Closing with bytes unread resets the connection, and a
+    /// client that is still writing would then lose the answer (SEND-13).
+    pub(super) fn discard_rest(self) {
+        if self.ended {
+            return;
+        }
+        let mut rest = Limited::new(self.body, MOST_DISCARDED_BYTES);
+        tokio::spawn(timeout(LONGEST_DISCARD, async move {
+            while let Some(Ok(_)) = rest.frame().await {}
+        }));
+    }
+}
+
+impl Body for Upload {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let frame = match Pin::new(&mut self.body).poll_frame(context) {
+            Poll::Ready(frame) => frame.map(|frame| frame.map_err(io::Error::other)),
+            Poll::Pending => {
+                let silence = self
+                    .silence
+                    .get_or_insert_with(|| Box::pin(sleep(IDLE_TIMEOUT)));
+                ready!(silence.as_mut().poll(context));
+                Some(Err(io::ErrorKind::TimedOut.into()))
+            }
+        };
+        self.silence = None;
+        self.ended = !matches!(frame, Some(Ok(_)));
+        Poll::Ready(frame)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

@@ -1,0 +1,13 @@
+//! Bounded tables that every area shares.
+//!
+//! They are ordered maps, so nothing depends on a hasher's seed.
+
+mod buckets;
+mod expiring;
+mod memo;
+mod network;
+
+pub(crate) use buckets::{Buckets, Holder, Meter};
+pub(crate) use expiring::Expiring;
+pub(crate) use memo::Memo;
+pub(crate) use network::{Network, client_address};
