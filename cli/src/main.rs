@@ -1,3 +1,52 @@
-//! The `hubcheck` command.
+//! The `hubcheck` command line.
 
-fn main() {}
+mod arguments;
+mod console;
+mod explain;
+mod list;
+mod run;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The exit status for wrong usage or a wrong input file, the same as clap's.
+const WRONG_USAGE: u8 = 2;
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+  0  the hub conforms
+  1  the hub broke a `must` rule
+  2  wrong usage or input file
+  3  inconclusive: unreachable, blocked, interrupted, or nothing ran";
+
+/// Conformance suite and reference hub for the ANet hub API, wire 3.
+#[derive(Parser)]
+#[command(name = "hubcheck", version, after_help = EXIT_STATUSES)]
+enum Command {
+    /// Judge a hub
+    #[command(after_help = EXIT_STATUSES)]
+    Run(Box<run::Args>),
+    /// Run the reference hub
+    Serve(serve::Args),
+    /// List the checks, or the rules
+    List(list::Args),
+    /// Describe one rule, check or reason code
+    Explain(explain::Args),
+}
+
+/// A command returns the status of its judgment; an error means that it was asked wrongly.
+#[tokio::main]
+async fn main() -> ExitCode {
+    let judged = match Command::parse() {
+        Command::Run(args) => run::execute(*args).await,
+        Command::Serve(args) => serve::execute(args).await,
+        Command::List(args) => list::execute(args),
+        Command::Explain(args) => explain::execute(args),
+    };
+    judged.unwrap_or_else(|error| {
+        console::error(format_args!("{error:#}"));
+        ExitCode::from(WRONG_USAGE)
+    })
+}

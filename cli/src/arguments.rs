@@ -1,0 +1,76 @@
+//! Values from the command line and the environment, each refused early if it cannot work.
+
+use std::env::{self, VarError};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use url::Url;
+
+/// Holds the control API's token, which as an argument would show in process lists and CI logs.
+pub const TOKEN_VARIABLE: &str = "HUBCHECK_CONTROL_TOKEN";
+
+/// The control API's token; `None` if the variable is unset or blank.
+pub fn control_token() -> anyhow::Result<Option<String>> {
+    let token = match env::var(TOKEN_VARIABLE) {
+        Ok(token) => token.trim().to_owned(),
+        Err(VarError::NotPresent) => return Ok(None),
+        Err(VarError::NotUnicode(_)) => bail!("{TOKEN_VARIABLE} is not text"),
+    };
+    let sendable = token.bytes().all(|byte| byte.is_ascii_graphic());
+    ensure!(
+        sendable,
+        "{TOKEN_VARIABLE} must hold only visible ASCII characters"
+    );
+    Ok(Some(token).filter(|token| !token.is_empty()))
+}
+
+/// A base URL, without its trailing slash. The errors never repeat it, as it may hold a password.
+pub fn base_url(text: &str) -> anyhow::Result<String> {
+    // An unset variable in a script must not quietly turn into a run on the embedded hub.
+    ensure!(!text.trim().is_empty(), "it is empty");
+    ensure!(
+        text.contains("://"),
+        "it must start with http:// or https://"
+    );
+    let url = Url::parse(text)?;
+    ensure!(
+        matches!(url.scheme(), "http" | "https"),
+        "it must start with http:// or https://"
+    );
+    let anonymous = url.username().is_empty() && url.password().is_none();
+    ensure!(
+        anonymous,
+        "it holds a user name or password, which reports would repeat"
+    );
+    let bare = url.query().is_none() && url.fragment().is_none();
+    ensure!(bare, "it has a query or fragment; give the base URL alone");
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+/// `HOST:PORT` to listen on.
+pub fn listen_address(text: &str) -> anyhow::Result<SocketAddr> {
+    match text.to_socket_addrs() {
+        Ok(mut addresses) => addresses.next().context("the host has no address"),
+        Err(cause) => bail!("{cause}; expected HOST:PORT, such as 127.0.0.1:8088"),
+    }
+}
+
+/// A span above zero, such as `30s`.
+pub fn time_limit(text: &str) -> anyhow::Result<Duration> {
+    let limit = humantime::parse_duration(text)?;
+    ensure!(!limit.is_zero(), "nothing can answer in no time");
+    Ok(limit)
+}
+
+/// Where a result will be saved. A typing error shows now rather than after the run.
+pub fn output_file(text: &str) -> anyhow::Result<PathBuf> {
+    let file = std::path::absolute(text)?;
+    ensure!(!file.is_dir(), "it is a folder");
+    ensure!(
+        file.parent().is_some_and(|folder| folder.is_dir()),
+        "its folder does not exist"
+    );
+    Ok(file)
+}

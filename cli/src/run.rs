@@ -1,0 +1,222 @@
+//! `hubcheck run`: judge a hub.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use hubcheck_client::{ControlApi, HttpTransport, Transport};
+use hubcheck_conformance::{Area, Check, Options, Target, catalogue, load_fixtures};
+use hubcheck_reference_hub::EmbeddedHubs;
+use hubcheck_reports::{CheckResult, Outcome, Report, TargetKind, Verdict, terminal};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::Notify;
+
+use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_file, time_limit};
+use crate::console;
+
+const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {wide_msg}";
+const PROGRESS_TICK: Duration = Duration::from_millis(200);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The hub's base URL; without one, the embedded reference hub is judged
+    url: Option<String>,
+    /// Repeat the run that printed this seed [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Save the report as JSON
+    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    json: Option<PathBuf>,
+    /// Fail the hub for a broken `should` rule too
+    #[arg(long)]
+    strict: bool,
+    /// How many checks run at once
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// How long one exchange may take, such as 10s [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = time_limit)]
+    timeout: Option<Duration>,
+
+    /// The hub's control API, with its token in HUBCHECK_CONTROL_TOKEN; the run empties the hub
+    #[arg(long, value_name = "URL", requires = "url", help_heading = "Target")]
+    control: Option<String>,
+    /// Nobody relies on this hub: the run may leave agents behind and drain its rate limits
+    #[arg(long, conflicts_with = "read_only", help_heading = "Target")]
+    disposable: bool,
+    /// Store nothing at the hub, and register no agent
+    #[arg(long, help_heading = "Target")]
+    read_only: bool,
+
+    /// Run only the checks whose id, folder or rule matches; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Selection")]
+    only: Vec<String>,
+    /// Leave out the checks whose id, folder or rule matches; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Selection")]
+    skip: Vec<String>,
+    /// An area of the API that the hub lacks, such as relay; may be repeated
+    #[arg(
+        long,
+        value_name = "AREA",
+        value_delimiter = ',',
+        help_heading = "Selection"
+    )]
+    without: Vec<Area>,
+    /// Also run the slow checks, such as those of the full default sizes
+    #[arg(long, help_heading = "Selection")]
+    slow: bool,
+    /// Replay the fixture files in this folder instead of the checks
+    #[arg(long, value_name = "DIR", help_heading = "Selection")]
+    fixtures: Option<PathBuf>,
+}
+
+pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let options = args.options();
+    let checks = options.select(&match &args.fixtures {
+        Some(folder) => load_fixtures(folder)?,
+        None => catalogue(),
+    })?;
+    let transport = Arc::new(HttpTransport::new(args.timeout.unwrap_or(DEFAULT_TIMEOUT))?);
+    let target = match &args.url {
+        Some(url) => args.target_at(url, transport)?,
+        None => {
+            let hubs = Arc::new(EmbeddedHubs::default());
+            match Target::started_by(hubs, TargetKind::Embedded, transport).await {
+                Ok(target) => target,
+                Err(cause) => return Ok(give_up(&format!("the embedded hub failed: {cause}"))),
+            }
+        }
+    };
+    let Some(mut report) = judge(target, &options, &checks).await? else {
+        return Ok(give_up(
+            "interrupted again; the run's agents may still be registered",
+        ));
+    };
+    for check in report
+        .checks
+        .iter_mut()
+        .filter(|check| check.outcome != Outcome::Passed)
+    {
+        check.rerun = args.rerun_command(options.seed, &check.id);
+    }
+    console::print(terminal::render(&report))?;
+    if let Some(file) = &args.json {
+        report.write_json(file)?;
+    }
+    Ok(report.verdict.exit_code().into())
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        let defaults = Options::default();
+        Options {
+            // Short enough to type, and for any JSON reader to keep exact.
+            seed: self.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+            only: self.only.clone(),
+            skip: self.skip.clone(),
+            without: self.without.clone(),
+            read_only: self.read_only,
+            strict: self.strict,
+            slow: self.slow,
+            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
+            ..defaults
+        }
+    }
+
+    fn target_at(&self, url: &str, transport: Arc<dyn Transport>) -> anyhow::Result<Target> {
+        let url = base_url(url).context("the hub's URL is unusable")?;
+        let target = Target {
+            disposable: self.disposable,
+            ..Target::at(&url, transport.clone())
+        };
+        let Some(control) = &self.control else {
+            return Ok(target);
+        };
+        let control = base_url(control).context("the --control URL is unusable")?;
+        let token = control_token()?
+            .with_context(|| format!("--control needs the API's token in {TOKEN_VARIABLE}"))?;
+        Ok(target.controlled_by(Arc::new(ControlApi::new(transport, &control, token))))
+    }
+
+    /// A shell command that runs one check as this run did.
+    fn rerun_command(&self, seed: u64, check: &str) -> Option<String> {
+        let switches = [
+            ("--disposable", self.disposable),
+            ("--read-only", self.read_only),
+            ("--strict", self.strict),
+            ("--slow", self.slow),
+        ];
+        let areas = self
+            .without
+            .iter()
+            .map(|area| ("--without", Some(area.to_string())));
+        let settings = areas.chain([
+            ("--control", self.control.clone()),
+            (
+                "--fixtures",
+                self.fixtures
+                    .as_ref()
+                    .map(|folder| folder.display().to_string()),
+            ),
+            (
+                "--timeout",
+                self.timeout
+                    .map(|limit| humantime::format_duration(limit).to_string()),
+            ),
+            ("--seed", Some(seed.to_string())),
+            ("--only", Some(globset::escape(check))),
+        ]);
+        let settings: Vec<_> = settings
+            .filter_map(|(flag, value)| Some((flag, value?)))
+            .collect();
+        let words = (["hubcheck", "run"].into_iter().chain(self.url.as_deref()))
+            .chain(
+                switches
+                    .into_iter()
+                    .filter_map(|(flag, on)| on.then_some(flag)),
+            )
+            .chain(settings.iter().flat_map(|(flag, value)| [*flag, value]));
+        shlex::try_join(words).ok()
+    }
+}
+
+/// Runs the checks under a progress bar, which shows only on a terminal. A first request to stop
+/// lets the run tidy up and report; a second abandons it, and gives `None`.
+async fn judge(
+    target: Target,
+    options: &Options,
+    checks: &[Check],
+) -> anyhow::Result<Option<Report>> {
+    let bar = ProgressBar::new(checks.len().try_into()?)
+        .with_style(ProgressStyle::with_template(PROGRESS_LINE)?);
+    bar.enable_steady_tick(PROGRESS_TICK);
+    let advance = |ended: &CheckResult| {
+        bar.set_message(terminal::escaped(&ended.id).to_string());
+        bar.inc(1);
+    };
+    let (first_stop, interruption) = (console::stop_request()?, Notify::new());
+    let second_stop = async {
+        first_stop.await;
+        let second_stop = console::stop_request()?;
+        bar.finish_and_clear();
+        console::note("Stopping and tidying up; press Ctrl-C again to quit at once.");
+        interruption.notify_one();
+        second_stop.await;
+        anyhow::Ok(())
+    };
+    let run = hubcheck_conformance::run(target, options, checks, &advance, interruption.notified());
+    let report = tokio::select! {
+        report = run => Some(report),
+        stopped = second_stop => stopped.map(|()| None)?,
+    };
+    bar.finish_and_clear();
+    Ok(report)
+}
+
+fn give_up(why: &str) -> ExitCode {
+    console::error(why);
+    Verdict::Inconclusive.exit_code().into()
+}

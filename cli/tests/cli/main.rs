@@ -1,0 +1,7 @@
+//! The binary as a user meets it.
+
+mod catalogue;
+mod run;
+mod serve;
+mod support;
+mod usage;
