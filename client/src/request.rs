@@ -145,7 +145,8 @@ impl Request {
         }
     }
 
-    pub(crate) fn to_http(&self, base_url: &str) -> http::Result<http::Request<Bytes>> {
+    /// The request as a [`Transport`](crate::Transport) takes it. It is not signed here.
+    pub fn to_http(&self, base_url: &str) -> http::Result<http::Request<Bytes>> {
         let start = http::Request::builder()
             .method(&self.method)
             .uri(format!("{base_url}{}", self.target))

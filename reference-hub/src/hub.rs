@@ -1,15 +1,16 @@
 //! The hub core: from a request to its route's handler.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::pin::pin;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, Request, Response, StatusCode};
 use http_body::Body;
-use http_body_util::BodyExt;
-use hubcheck_client::Clock;
+use http_body_util::{BodyExt, Full};
+use hubcheck_client::{Clock, Transport, TransportError};
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::{Limit, Reason, Route};
 use parking_lot::{Mutex, MutexGuard};
@@ -24,7 +25,8 @@ use crate::{HubConfig, directory, info, registration, relay};
 
 /// One hub. Clones are handles to the same one.
 ///
-/// It is also its own [`Operator`](hubcheck_client::operator::Operator).
+/// It is also its own [`Operator`](hubcheck_client::operator::Operator), and a [`Transport`]
+/// that needs no socket.
 #[derive(Clone)]
 pub struct Hub(Arc<Shared>);
 
@@ -194,6 +196,16 @@ impl Hub {
             Some(cap) if gate::is_federation(route.path()) => cap,
             Some(cap) => cap.min(envelope),
         }
+    }
+}
+
+#[async_trait]
+impl Transport for Hub {
+    /// Hands the request straight to this hub, whatever host it names, as if from loopback.
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
+        Ok(self
+            .handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into())
+            .await)
     }
 }
 

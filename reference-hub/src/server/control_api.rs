@@ -85,12 +85,22 @@ async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
             "the body broke off or passed {MAX_BODY_BYTES} bytes"
         ))
     })?;
-    let action: Value = json::decode(&body).map_err(Failure::malformed)?;
-    let name = &action["action"];
+    let sent: Value = json::decode(&body).map_err(Failure::malformed)?;
+    let name = &sent["action"];
     if name.is_string() && ActionKind::deserialize(name).is_err() {
         return Err(OperatorError::Unsupported.into());
     }
-    Action::deserialize(action).map_err(Failure::malformed)
+    let action = Action::deserialize(&sent).map_err(Failure::malformed)?;
+    // Serde lets unknown members pass beside an action that has none of its own.
+    let known = json!(action);
+    let mut names = sent
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.keys());
+    match names.find(|name| known.get(name).is_none()) {
+        Some(name) => Err(Failure::malformed(format!("member {name:?} is unknown"))),
+        None => Ok(action),
+    }
 }
 
 impl Failure {

@@ -1,0 +1,7 @@
+//! What the conformance checks cannot see: repeatability, when a body is read, the HTTP shell and
+//! the control API.
+
+mod control;
+mod core;
+mod shell;
+mod support;
