@@ -155,6 +155,9 @@ impl Hub {
             head,
             body,
         };
+        if is_public_read(route) {
+            call.require_anonymous()?;
+        }
         match route {
             Route::Register => registration::register(self, call).await,
             Route::PublishKeys => registration::publish_keys(self, call).await,
@@ -207,6 +210,11 @@ impl Transport for Hub {
             .handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into())
             .await)
     }
+}
+
+/// AUTH-04. The gateway's tombstone publishes nothing, and answers everyone alike (GONE-02).
+fn is_public_read(route: Route) -> bool {
+    route.method() == Method::GET && route.action().is_none() && route != Route::X402Resource
 }
 
 fn no_content() -> Response<Bytes> {
