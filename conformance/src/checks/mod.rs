@@ -10,12 +10,12 @@ use crate::Check;
 
 /// What nearly every file of checks uses.
 mod prelude {
-    pub use hubcheck_client::{Parcel, Request};
+    pub use hubcheck_client::{Agent, Parcel, Request};
     pub use hubcheck_wire::access::Class;
     pub use hubcheck_wire::registry::{Reason, Route};
     pub use serde_json::json;
 
-    pub use crate::{Check, Step, Trial};
+    pub use crate::{Answer, Check, Step, Trial};
 }
 
 /// Every check, slow ones included.

@@ -39,10 +39,10 @@ impl Stop {
         let told = Error::Refused(reply.clone());
         if universal::is_from_proxy(reply) {
             let message = format!("{told}, which is a proxy's answer and not the hub's");
-            return Some(if reply.status() == Reason::TooLarge.status() {
-                Self::Skipped(format!("{message}; raise the proxy's body limit"))
-            } else {
-                Self::Blocked(message)
+            return Some(match reply.status() {
+                413 => Self::Skipped(format!("{message}; raise the proxy's body limit")),
+                400 => Self::Skipped(format!("{message}; give the hub's own address")),
+                _ => Self::Blocked(message),
             });
         }
         // A request sent only once belongs to a check that is about the limit itself.

@@ -3,3 +3,4 @@
 mod catalogue;
 mod reference;
 mod support;
+mod unjudged;

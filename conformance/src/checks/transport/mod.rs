@@ -1,15 +1,41 @@
 //! The version gate, errors, strict JSON and signed requests.
 
-use crate::checks::prelude::*;
+mod addresses;
+mod anonymous;
+mod binary;
+mod browsers;
+mod caps;
+mod errors;
+mod freshness;
+mod removed;
+mod replay;
+mod routes;
+mod routing;
+mod signatures;
+mod signers;
+mod strictness;
+mod values;
+mod version;
+
+use crate::Check;
 
 pub(super) fn checks() -> Vec<Check> {
-    vec![Check::new("transport/wire/too-new", too_new).proves(&["WIRE-02"])]
-}
-
-async fn too_new(t: Trial) -> Step {
-    let health = Request::to(Route::Healthz);
-    t.rule("WIRE-02")
-        .refuses(health.clone().header("x-anet-wire", 4), Reason::WireTooNew)
-        .await?;
-    t.call(health.json(json!({})).body("")).await.map(drop)
+    [
+        version::checks(),
+        routing::checks(),
+        browsers::checks(),
+        errors::checks(),
+        strictness::checks(),
+        values::checks(),
+        binary::checks(),
+        caps::checks(),
+        anonymous::checks(),
+        addresses::checks(),
+        signatures::checks(),
+        signers::checks(),
+        freshness::checks(),
+        replay::checks(),
+        removed::checks(),
+    ]
+    .concat()
 }

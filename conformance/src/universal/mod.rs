@@ -1,0 +1,79 @@
+//! The rules that every exchange of every check must pass.
+
+mod headers;
+mod refusal;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Display;
+
+use http::{Method, StatusCode};
+use hubcheck_client::Reply;
+use hubcheck_wire::header;
+use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::Route;
+
+/// What one universal rule made of one reply.
+pub(crate) struct Ruling {
+    pub rule: &'static str,
+    /// What was expected and what came instead, if the rule is broken.
+    pub fault: Option<(String, String)>,
+}
+
+/// Applies each universal rule that concerns `reply`. `hub` is the hub's own key history.
+pub(crate) fn judge(reply: &Reply, hub: Option<&Kel>) -> Vec<Ruling> {
+    let mut rulings = headers::judge(reply);
+    if has_body(reply) && reply.is_ok() {
+        rulings.extend(success(reply, hub));
+    } else if has_body(reply) && reply.status() >= StatusCode::BAD_REQUEST.as_u16() {
+        rulings.extend(refusal::judge(reply));
+    }
+    rulings
+}
+
+/// Whether a proxy or the HTTP server answered in the hub's place: for its own size limit, a hub
+/// that it cannot reach, or a path that it will not pass on (WIRE-13).
+pub(crate) fn is_from_proxy(reply: &Reply) -> bool {
+    let plausible = match reply.status() {
+        400 => is_unparsable(reply.request().path()),
+        status => matches!(status, 413 | 502..=504),
+    };
+    plausible && reply.header(header::WIRE).is_none() && reply["reason"].is_null()
+}
+
+impl Ruling {
+    fn new(rule: &'static str, held: bool, expected: impl Display, actual: impl Display) -> Self {
+        Self {
+            rule,
+            fault: (!held).then(|| (expected.to_string(), actual.to_string())),
+        }
+    }
+}
+
+fn success(reply: &Reply, _hub: Option<&Kel>) -> Vec<Ruling> {
+    let is_page = |route: &Route| matches!(route, Route::Home | Route::LlmsTxt | Route::Research);
+    let Some(_) = reply.request().route().filter(|route| !is_page(route)) else {
+        return Vec::new();
+    };
+    let is_object = reply.json().is_object();
+    vec![Ruling::new(
+        "JSON-24.a",
+        is_object,
+        "a JSON object",
+        "another body",
+    )]
+}
+
+fn has_body(reply: &Reply) -> bool {
+    reply.request().method != Method::HEAD
+}
+
+/// Whether an escape is broken or stands for U+0000.
+fn is_unparsable(path: &str) -> bool {
+    path.split('%').skip(1).any(|rest| {
+        let byte = rest
+            .get(..2)
+            .and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        byte.is_none_or(|byte| byte == 0)
+    })
+}
