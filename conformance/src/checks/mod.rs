@@ -15,7 +15,7 @@ mod prelude {
     pub use hubcheck_wire::registry::{Reason, Route};
     pub use serde_json::json;
 
-    pub use crate::{Answer, Check, Step, Trial};
+    pub use crate::{Answer, Check, Judge, Step, Stop, Trial};
 }
 
 /// Every check, slow ones included.

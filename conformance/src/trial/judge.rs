@@ -174,7 +174,8 @@ impl Judge {
         Err(Stop::Violated)
     }
 
-    fn level(&self) -> Level {
+    /// `must` if any cited rule is.
+    pub fn level(&self) -> Level {
         let must = |id: &&str| Rule::find(id).is_some_and(|rule| rule.level() == Level::Must);
         if self.rules.iter().any(must) {
             Level::Must

@@ -1,23 +1,221 @@
 //! One envelope sent more than once.
 
+use futures_util::future::try_join_all;
+use hubcheck_client::Reply;
+use hubcheck_wire::hpke::KemKey;
+use hubcheck_wire::keyset::{EncKey, KeySet};
+use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::time::{DAY, HOUR, SECOND};
+
+use super::steps::*;
 use crate::checks::prelude::*;
+
+const DELIVERIES_A_DAY: usize = 3;
+/// Far beyond what any hub could call "not too often".
+const ENDLESS_DELIVERIES: usize = 50;
+const RACERS: usize = 8;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("relay/send/duplicate-keeps-rid", keeps_rid)
             .proves(&["SEND-24"])
             .agents(1),
+        Check::new(
+            "relay/send/duplicate-ignores-the-credential",
+            other_credential,
+        )
+        .proves(&["SEND-25"])
+        .agents(1),
+        Check::new(
+            "relay/send/duplicate-needs-a-valid-credential",
+            needs_credential,
+        )
+        .proves(&["SEND-26"])
+        .agents(1)
+        .costs(Bucket::RefusedCapability, 1),
+        Check::new("relay/send/duplicate-needs-no-room", needs_no_room)
+            .proves(&["SEND-26"])
+            .agents(1)
+            .sets(Limit::MailboxEnvelopes, 1),
+        Check::new("relay/send/concurrent-copies-queue-once", race)
+            .proves(&["SEND-29"])
+            .agents(1),
+        Check::new("relay/send/collected-envelope-is-queued-anew", queued_anew)
+            .proves(&["SEND-27"])
+            .agents(1),
+        Check::new("relay/send/redelivery-is-limited", redelivery_limited)
+            .proves(&["SEND-28.a", "SEND-28.b"])
+            .agents(1),
+        Check::new("relay/send/redelivery-count-lasts-a-day", redelivery_window)
+            .proves(&["SEND-28.b"])
+            .agents(1)
+            .frozen_clock(),
     ]
+}
+
+/// Has `parcel` queued and collected as often as a day allows.
+pub(super) async fn wear_out(rule: &Judge, owner: &Agent, parcel: &Parcel) -> Step {
+    for _ in 0..DELIVERIES_A_DAY {
+        queues(rule, parcel.send()).await?;
+        owner.collect().await?;
+    }
+    Ok(())
+}
+
+/// Publishes a key set without the key that [`Agent::envelope`] has named so far.
+pub(super) async fn withdraw_key(t: &Trial, owner: &mut Agent) -> Step {
+    let public = t.entropy().with(KemKey::generate).public();
+    let keys = vec![EncKey::x25519(public, t.now() - HOUR, t.now() + DAY)];
+    owner
+        .publish(KeySet {
+            keys,
+            ..owner.next_key_set()
+        })
+        .await?;
+    Ok(())
 }
 
 async fn keeps_rid(t: Trial) -> Step {
     let bob = t.agent().await?;
-    let send = Parcel::under(&bob.grant(Class::Contact), &bob.envelope()).send();
-    let first = t.call(send.clone()).await?;
+    let parcel = letter(&bob, Class::Contact);
+    let first = t.call(parcel.send()).await?;
 
     let rule = t.rule("SEND-24");
-    let again = rule.accepts(send).await?;
-    rule.equal("status", &again["status"], "duplicate")?;
-    rule.equal("rid", &again["rid"], first.text("/rid")?)?;
-    rule.equal("envelopes waiting", bob.mail().await?.len(), 1)
+    repeats(&rule, parcel.send(), &first).await?;
+    bob.mail().await?;
+    repeats(&rule.case("after a poll"), parcel.send(), &first).await?;
+    delivers(&rule, &bob, &[parcel]).await
+}
+
+async fn other_credential(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let (session, envelope) = (Session::proven(&t, &bob).await?, bob.envelope());
+    let under = |class| Parcel::under(&bob.grant(class), &envelope);
+    let original = under(Class::Contact);
+    let first = t.call(original.send()).await?;
+
+    let rule = t.rule("SEND-25");
+    repeats(
+        &rule.case("another contact"),
+        under(Class::Contact).send(),
+        &first,
+    )
+    .await?;
+    repeats(
+        &rule.case("a stranger"),
+        under(Class::Stranger).send(),
+        &first,
+    )
+    .await?;
+    repeats(&rule.case("a session"), session.send(&envelope), &first).await?;
+    delivers(&rule, &bob, &[original]).await
+}
+
+async fn needs_credential(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let capability = bob.grant(Class::Contact);
+    let request = write_under(&capability, &bob);
+    t.call(request.clone()).await?;
+    t.call(bob.revocation(&[capability.id])).await?;
+    t.rule("SEND-26")
+        .refuses(request, Reason::AccessInvalid)
+        .await
+        .map(drop)
+}
+
+async fn needs_no_room(t: Trial) -> Step {
+    let mut bob = t.agent().await?;
+    let request = letter(&bob, Class::Contact).send();
+    let (rule, first) = (t.rule("SEND-26"), t.call(request.clone()).await?);
+    repeats(&rule.case("a full mailbox"), request.clone(), &first).await?;
+    withdraw_key(&t, &mut bob).await?;
+    repeats(&rule.case("a stale kid"), request, &first).await
+}
+
+async fn race(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let (rule, parcel) = (t.rule("SEND-29"), letter(&bob, Class::Contact));
+    let replies = try_join_all([(); RACERS].map(|()| rule.accepts(parcel.send()))).await?;
+    let count = |status| {
+        replies
+            .iter()
+            .filter(|reply| reply["status"] == status)
+            .count()
+    };
+    rule.equal(
+        "queued and duplicate",
+        [count("queued"), count("duplicate")],
+        [1, RACERS - 1],
+    )?;
+    let mut rids: Vec<_> = replies.iter().map(|reply| &reply["rid"]).collect();
+    rids.dedup();
+    rule.equal("different rids", rids.len(), 1)?;
+    delivers(&rule, &bob, &[parcel]).await
+}
+
+async fn queued_anew(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let first = Waiting::in_mailbox_of(&t, &bob).await?;
+    bob.collect().await?;
+
+    let rule = t.rule("SEND-27");
+    let again = queues(&rule, first.parcel.send()).await?;
+    rule.holds(again["rid"] != first.rid, "a new rid", &again["rid"])?;
+    let ids: Vec<_> = bob.mail().await?.iter().map(|mail| mail.id).collect();
+    rule.holds(
+        matches!(ids[..], [id] if id != first.id),
+        "one new id",
+        format!("{ids:?}"),
+    )
+}
+
+async fn redelivery_limited(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let request = letter(&bob, Class::Contact).send();
+    let is_queued = |reply: &Reply| reply.is_ok() && reply["status"] == "queued";
+    let (mut reply, mut deliveries) = (t.call(request.clone()).await?, 0);
+    while is_queued(&reply) && deliveries < ENDLESS_DELIVERIES {
+        deliveries += 1;
+        bob.collect().await?;
+        reply = t.send(request.clone()).await?;
+    }
+    // A hub that goes on answering `duplicate` never queues the envelope too often.
+    let rule = t
+        .rule("SEND-28.a")
+        .case(format_args!("after {deliveries} deliveries"));
+    if reply["status"] != "duplicate" {
+        rule.answered(&reply, &[Reason::RedeliveryLimited.into()])?;
+    }
+    delivers(&rule, &bob, &[]).await?;
+    t.rule("SEND-28.b")
+        .on(&reply)
+        .equal("deliveries", deliveries, DELIVERIES_A_DAY)
+}
+
+async fn redelivery_window(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let (rule, envelope) = (t.rule("SEND-28.b"), bob.envelope());
+    // A new capability each time, since the count belongs to the envelope.
+    let parcel = || Parcel::under(&bob.grant(Class::Contact), &envelope);
+    let waits = async |name: &str, ms: u64| {
+        let rule = rule.case(name);
+        let refusal = rule
+            .refuses(parcel().send().once(), Reason::RedeliveryLimited)
+            .await?;
+        rule.equal("Retry-After", refusal.retry_after(), ms.div_ceil(SECOND))
+    };
+    let mut rest = DAY;
+    for _ in 0..DELIVERIES_A_DAY {
+        let first = queues(&rule, parcel().send()).await?;
+        repeats(&rule, parcel().send(), &first).await?;
+        bob.collect().await?;
+        t.advance(HOUR).await?;
+        rest -= HOUR;
+    }
+    waits("the fourth", rest).await?;
+    t.advance(rest - 1).await?;
+    waits("1 ms before the day is over", 1).await?;
+    t.advance(1).await?;
+    wear_out(&rule.case("the next day"), &bob, &parcel()).await?;
+    waits("the fourth of the next day", DAY).await
 }

@@ -1,9 +1,46 @@
 //! Sessions, sending and mailboxes.
 
+mod ack;
+mod confirmations;
 mod duplicates;
+mod expiry;
+mod headers;
+mod mailbox;
+mod meter;
+mod order;
+mod poll;
+mod quota;
+mod rates;
+mod recipients;
+mod retention;
+mod revoke;
+mod session;
+mod session_life;
+mod status;
+pub(super) mod steps;
+mod strangers;
 
 use crate::Check;
 
 pub(super) fn checks() -> Vec<Check> {
-    [duplicates::checks()].concat()
+    [
+        session::checks(),
+        session_life::checks(),
+        headers::checks(),
+        recipients::checks(),
+        expiry::checks(),
+        duplicates::checks(),
+        rates::checks(),
+        order::checks(),
+        mailbox::checks(),
+        strangers::checks(),
+        quota::checks(),
+        retention::checks(),
+        poll::checks(),
+        ack::checks(),
+        status::checks(),
+        confirmations::checks(),
+        revoke::checks(),
+    ]
+    .concat()
 }
