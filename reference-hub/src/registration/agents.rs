@@ -33,7 +33,7 @@ pub(crate) struct Agent {
     pub(crate) kel: Kel,
     pub(crate) keys: Option<Arc<Published>>,
     /// The epoch last published. Unlike the key set, it outlives a rotation.
-    pub(super) mailbox_epoch: u64,
+    pub(super) mailbox_epoch: Option<u64>,
     pub(super) notice: Option<Issued>,
     pub(crate) profile: Arc<Profile>,
     pub(crate) registered_at: u64,
@@ -105,7 +105,7 @@ impl Agents {
             aid: aid.clone(),
             kel,
             keys: None,
-            mailbox_epoch: 0,
+            mailbox_epoch: None,
             notice: None,
             profile: Arc::default(),
             registered_at: now,

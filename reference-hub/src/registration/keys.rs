@@ -162,10 +162,10 @@ impl Verdict {
         let epoch = published.set.mailbox.epoch;
         let former = state.agents.change(aid, |agent| {
             agent.keys = Some(Arc::new(published));
-            std::mem::replace(&mut agent.mailbox_epoch, epoch)
+            agent.mailbox_epoch.replace(epoch)
         });
         // REVK-08: no capability of an earlier epoch passes now, revoked or not.
-        if former.is_some_and(|former| epoch > former) {
+        if former.flatten().is_some_and(|former| epoch > former) {
             state.relay.revocations.clear(aid);
         }
     }
