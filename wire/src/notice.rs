@@ -1,5 +1,8 @@
 //! Witness notices: a hub's signed statement of the tip that it holds for an agent.
 
+#[cfg(test)]
+mod tests;
+
 use crate::cbor::{self, Map};
 use crate::error::{Invalid, ensure};
 use crate::identity::Identity;

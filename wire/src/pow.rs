@@ -83,3 +83,15 @@ impl Puzzle {
         nonces.find(|nonce| self.accepts(nonce))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected value comes from Python's `hmac` module.
+    #[test]
+    fn the_seed_is_an_hmac_of_the_hour() {
+        let expected = "9154cde895982d7203e18e2a6b0fac1da11964854f2e3a8cf27ea7cb0b49ef2e";
+        assert_eq!(crate::hex::encode(hourly_seed(b"key", 488_888)), expected);
+    }
+}
