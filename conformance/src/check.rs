@@ -64,6 +64,16 @@ impl Check {
         self
     }
 
+    /// The rules that the rows of a table cite, each once.
+    pub fn proves_each(mut self, rules: impl IntoIterator<Item = &'static str>) -> Self {
+        for rule in rules {
+            if !self.rules.contains(&rule) {
+                self.rules.push(rule);
+            }
+        }
+        self
+    }
+
     /// Takes this many of [`Trial::agent`], and leaves each fit for the next check.
     pub fn agents(self, count: u32) -> Self {
         self.needing(|needs| needs.agents = count)

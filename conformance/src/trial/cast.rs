@@ -149,6 +149,13 @@ fn declared(is_declared: bool) -> Step {
     is_declared.then_some(()).ok_or_else(fault)
 }
 
+impl Lease {
+    /// Keeps the agent from other checks, after a hub has accepted something that ruins it.
+    pub fn spoil(&mut self) {
+        self.reusable = false;
+    }
+}
+
 impl Deref for Lease {
     type Target = Agent;
 

@@ -77,6 +77,11 @@ impl Trial {
         self.0.survey.lock().limits.get(limit)
     }
 
+    /// Whether the hub takes the client address from `X-Real-IP`, so that the check has its own.
+    pub fn has_own_address(&self) -> bool {
+        self.0.cast.addresses.are_separate()
+    }
+
     /// The check's own randomness.
     pub fn entropy(&self) -> &Entropy {
         &self.0.entropy

@@ -1,0 +1,130 @@
+//! The buckets of a client address on `/register` and `/agents/kel:push`.
+
+use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::time::MINUTE;
+
+use super::steps::plain;
+use crate::checks::prelude::*;
+
+/// A bucket that refills slower than the runner sends is empty within this many times its size.
+const SIZES_TO_DRAIN: u64 = 3;
+/// Tokens that registering the story's agent may have taken.
+const SPENT_ON_SETUP: u64 = 2;
+
+#[derive(Clone, Copy)]
+struct Limited {
+    name: &'static str,
+    bucket: Bucket,
+    valid: fn(&Agent) -> Request,
+    /// The rule that there is a bucket, and the rule on how it is spent and refilled.
+    rules: [&'static str; 2],
+}
+
+pub(super) fn checks() -> Vec<Check> {
+    let register = Limited {
+        name: "register",
+        bucket: Bucket::Register,
+        valid: plain,
+        rules: ["REG-01.a", "REG-01.b"],
+    };
+    let push = Limited {
+        name: "push",
+        bucket: Bucket::KelPush,
+        valid: Agent::push,
+        rules: ["PUSH-01.a", "PUSH-01.b"],
+    };
+    let both = |route: Limited| {
+        let id = |what| format!("registration/{}/{what}", route.name);
+        let drains = Check::new(id("is-rate-limited"), move |t| runs_dry(t, route));
+        let refills = Check::new(id("bucket-refills"), move |t| refills(t, route));
+        [
+            drains.proves(&route.rules[..1]).drains_address(),
+            refills.proves(&route.rules).frozen_clock(),
+        ]
+    };
+    [register, push]
+        .into_iter()
+        .flat_map(both)
+        .map(|check| check.agents(1))
+        .collect()
+}
+
+async fn runs_dry(
+    t: Trial,
+    Limited {
+        bucket,
+        valid,
+        rules: [rule, _],
+        ..
+    }: Limited,
+) -> Step {
+    let (alice, rule) = (t.agent().await?, t.rule(rule));
+    let (size, started) = (t.limit(bucket.burst()), t.now());
+    let mut served = 0;
+    loop {
+        let either = [Answer::Ok, Reason::RateLimited.into()];
+        if !rule.answers(valid(&alice).once(), &either).await?.is_ok() {
+            return rule.within(
+                "requests served",
+                served,
+                size.saturating_sub(SPENT_ON_SETUP)..,
+            );
+        }
+        served += 1;
+        let refilled = t
+            .now()
+            .saturating_sub(started)
+            .saturating_mul(t.limit(bucket.per_minute()));
+        // A hub that refills in steps may add a whole bucket at once.
+        let most = size.saturating_mul(2).saturating_add(refilled / MINUTE);
+        rule.within("requests served", served, ..=most)?;
+        if served >= size.saturating_mul(SIZES_TO_DRAIN) {
+            return Err(Stop::skipped(
+                "the bucket refills faster than the runner sends; lower it",
+            ));
+        }
+    }
+}
+
+async fn refills(
+    t: Trial,
+    Limited {
+        bucket,
+        valid,
+        rules: [rule, manner],
+        ..
+    }: Limited,
+) -> Step {
+    let (alice, rule) = (t.agent().await?, t.rule(rule));
+    let size = t.limit(bucket.burst());
+    let one_token = MINUTE.div_ceil(t.limit(bucket.per_minute()).max(1));
+    let request = || valid(&alice).once();
+    let until_full = one_token.saturating_mul(size).saturating_add(MINUTE);
+    for case in ["a full bucket", "a refilled bucket"] {
+        t.advance(until_full).await?;
+        for _ in 0..size {
+            rule.case(case).accepts(request()).await?;
+        }
+        rule.case("an empty bucket")
+            .refuses(request(), Reason::RateLimited)
+            .await?;
+    }
+
+    let rule = t.rule(manner);
+    t.advance(one_token * 9 / 10).await?;
+    rule.case("just before a token is due")
+        .refuses(request(), Reason::RateLimited)
+        .await?;
+    t.advance(one_token / 5).await?;
+    rule.case("just after").accepts(request()).await?;
+    t.advance(one_token).await?;
+    rule.refuses(request().json_text("["), Reason::BadRequest)
+        .await?;
+    rule.case("after a refusal")
+        .refuses(request(), Reason::RateLimited)
+        .await?;
+    rule.case("malformed")
+        .refuses(request().json_text("["), Reason::RateLimited)
+        .await
+        .map(drop)
+}
