@@ -1,12 +1,12 @@
 //! Delivery credentials: a session, or a capability with its holder's proof (CAP-01 to CAP-23).
 
 use crate::cbor::{self, FromCbor, Map, Node};
-use crate::error::Invalid;
+use crate::error::{Invalid, require};
 use crate::keyset::Mailbox;
 use crate::sign::{SigningKey, VerifyingKey};
 use crate::time::{CLOCK_SKEW, DAY};
 
-const TAG: &str = "anet.cap/1";
+pub(crate) const TAG: &str = "anet.cap/1";
 /// How far ahead a capability may expire (CAP-19).
 pub const LONGEST_LIFE: u64 = 31 * DAY;
 
@@ -42,9 +42,9 @@ pub enum Class {
     Stranger = 2,
 }
 
-/// What a capability grants.
+/// What a capability grants. `C` is a bare number only while the class is still to be checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CapBody {
+pub struct CapBody<C = Class> {
     /// The issuer, and the only recipient.
     pub owner: String,
     /// The owner's mailbox epoch.
@@ -52,7 +52,7 @@ pub struct CapBody {
     /// The id that revokes it.
     pub id: [u8; 16],
     /// The lane.
-    pub class: Class,
+    pub class: C,
     /// The expiry.
     pub exp: u64,
     /// The holder's public key.
@@ -161,7 +161,6 @@ impl Cap {
         mailbox: &Mailbox,
         now: u64,
     ) -> Result<CapBody, CapFault> {
-        let require = |condition: bool, fault| condition.then_some(()).ok_or(fault);
         let body = CapBody::decode(&self.body)?;
         require(body.owner == to, CapFault::Owner)?;
         require(body.epoch == mailbox.epoch, CapFault::Epoch)?;
@@ -201,34 +200,49 @@ impl CapBody {
 
     /// Steps 1 and 2.
     pub fn decode(bytes: &[u8]) -> Result<Self, CapFault> {
-        match Self::read(bytes) {
-            Ok((TAG, body)) => Ok(body),
-            Ok(_) => Err(CapFault::Type),
-            Err(_) => Err(CapFault::Decode),
-        }
+        let (tag, body) = CapBody::read(bytes).map_err(|_| CapFault::Decode)?;
+        let class = Class::from_number(body.class).ok_or(CapFault::Decode)?;
+        require(tag == TAG, CapFault::Type)?;
+        Ok(Self {
+            owner: body.owner,
+            epoch: body.epoch,
+            id: body.id,
+            class,
+            exp: body.exp,
+            holder: body.holder,
+        })
     }
+}
 
+impl<C> CapBody<C> {
     /// Step 6 (CAP-19).
     pub fn is_in_window(&self, now: u64) -> bool {
         (now.saturating_sub(CLOCK_SKEW)..=now.saturating_add(LONGEST_LIFE)).contains(&self.exp)
     }
+}
 
-    fn read(bytes: &[u8]) -> Result<(&str, Self), Invalid> {
+impl CapBody<u64> {
+    /// The type tag and the members, judged by their shape alone (CAP-13).
+    pub(crate) fn read(bytes: &[u8]) -> Result<(&str, Self), Invalid> {
         let fields = cbor::parse(bytes)?.fields(&[0, 1, 2, 3, 4, 5, 6])?;
-        let class = match fields.required::<u64>(4)? {
-            1 => Class::Contact,
-            2 => Class::Stranger,
-            _ => return Err(Invalid::new("an unknown class")),
-        };
         let body = Self {
             owner: fields.required(1)?,
             epoch: fields.required(2)?,
             id: fields.required(3)?,
-            class,
+            class: fields.required(4)?,
             exp: fields.required(5)?,
             holder: fields.required(6)?,
         };
         Ok((fields.required(0)?, body))
+    }
+}
+
+impl Class {
+    /// The class with this number.
+    pub fn from_number(number: u64) -> Option<Self> {
+        [Self::Contact, Self::Stranger]
+            .into_iter()
+            .find(|&class| class as u64 == number)
     }
 }
 

@@ -8,6 +8,9 @@ use std::borrow::Cow;
 pub struct Invalid(Cow<'static, str>);
 
 impl Invalid {
+    /// Text holds the character that separates the parts of a hash input.
+    pub const NUL: Self = Self(Cow::Borrowed("a text holds U+0000"));
+
     /// An error with this cause.
     pub fn new(cause: impl Into<Cow<'static, str>>) -> Self {
         Self(cause.into())
@@ -16,11 +19,17 @@ impl Invalid {
 
 /// Fails with `cause` unless `condition` holds.
 pub(crate) fn ensure(condition: bool, cause: &'static str) -> Result<(), Invalid> {
-    if condition {
-        Ok(())
-    } else {
-        Err(Invalid::new(cause))
-    }
+    require(condition, Invalid::new(cause))
+}
+
+/// Fails with `fault` unless `condition` holds.
+pub(crate) fn require<Fault>(condition: bool, fault: Fault) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(fault) }
+}
+
+/// Refuses U+0000, with which two different lists of texts could join to the same bytes.
+pub(crate) fn without_nul(texts: &[&str]) -> Result<(), Invalid> {
+    require(!texts.iter().any(|text| text.contains('\0')), Invalid::NUL)
 }
 
 /// `bytes`, if there are exactly `N`.

@@ -49,6 +49,11 @@ impl KemKey {
         self.public
     }
 
+    /// The id under which the key is published or announced (ENV-25).
+    pub fn kid(&self) -> [u8; 16] {
+        crate::keyset::kid(SUITE as u8, &self.public)
+    }
+
     fn of(secret: <Dhkem as Kem>::PrivateKey) -> Self {
         Self {
             public: Dhkem::sk_to_pk(&secret).to_bytes().into(),

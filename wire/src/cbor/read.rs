@@ -45,6 +45,14 @@ impl<'a> Node<'a> {
             .collect()
     }
 
+    /// The element of an array that must have exactly one.
+    pub fn only_item<T: FromCbor<'a>>(self) -> Result<T, Invalid> {
+        match self.items()?[..] {
+            [item] => item.get(),
+            _ => Err(Invalid::new("a list does not have exactly one element")),
+        }
+    }
+
     /// The keys and values of any map.
     pub fn entries(self) -> Result<Vec<(Self, Self)>, Invalid> {
         let mut decoder = self.decoder();

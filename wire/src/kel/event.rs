@@ -138,19 +138,12 @@ impl FromCbor<'_> for KeyEvent {
             seq: fields.required(2)?,
             prev: fields.optional(3)?,
             kind: kind.ok_or(Invalid::new("an unknown kind of event"))?,
-            key: only_item(fields.required(5)?)?,
+            key: fields.required::<Node>(5)?.only_item()?,
             next: fields.optional(6)?,
             ts: fields.required(8)?,
-            witness: fields.optional(9)?.map(only_item).transpose()?,
+            witness: fields.optional(9)?.map(Node::only_item).transpose()?,
             toad: fields.optional(11)?,
             emergency: emergency.is_some(),
         })
-    }
-}
-
-fn only_item<'a, T: FromCbor<'a>>(array: Node<'a>) -> Result<T, Invalid> {
-    match array.items()?[..] {
-        [item] => item.get(),
-        _ => Err(Invalid::new("not exactly one key or witness")),
     }
 }
