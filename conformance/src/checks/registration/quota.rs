@@ -45,10 +45,11 @@ pub(super) fn checks() -> Vec<Check> {
         ))
         .proves(&["REG-25.a", "REG-25.b"]),
         lowered(Check::new("registration/quota/per-network", per_network)).proves(&["REG-25.a"]),
-        lowered(Check::new(
+        roomy(Check::new(
             "registration/quota/per-ipv6-provider",
             per_provider,
         ))
+        .frozen_clock()
         .proves(&["REG-25.a"])
         .slow(),
     ]
