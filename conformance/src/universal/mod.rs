@@ -2,6 +2,7 @@
 
 mod headers;
 mod refusal;
+mod signed_objects;
 #[cfg(test)]
 mod tests;
 
@@ -50,18 +51,20 @@ impl Ruling {
     }
 }
 
-fn success(reply: &Reply, _hub: Option<&Kel>) -> Vec<Ruling> {
+fn success(reply: &Reply, hub: Option<&Kel>) -> Vec<Ruling> {
     let is_page = |route: &Route| matches!(route, Route::Home | Route::LlmsTxt | Route::Research);
-    let Some(_) = reply.request().route().filter(|route| !is_page(route)) else {
+    let Some(route) = reply.request().route().filter(|route| !is_page(route)) else {
         return Vec::new();
     };
     let is_object = reply.json().is_object();
-    vec![Ruling::new(
+    let mut rulings = signed_objects::judge(reply, route, hub);
+    rulings.push(Ruling::new(
         "JSON-24.a",
         is_object,
         "a JSON object",
         "another body",
-    )]
+    ));
+    rulings
 }
 
 fn has_body(reply: &Reply) -> bool {

@@ -1,5 +1,8 @@
 use hubcheck_client::Request;
+use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
+use hubcheck_wire::keyset::{EncKey, KeySet, Mailbox};
+use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::Route;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -145,4 +148,46 @@ fn a_proxy_answers_only_so(#[case] target: &str, #[case] status: u16, #[case] pr
     };
     assert_eq!(is_from_proxy(&answer(&[])), proxied);
     assert!(!is_from_proxy(&answer(USUAL)));
+}
+
+#[rstest]
+#[case::genuine(1, 1, &[])]
+#[case::anothers_history(2, 1, &["KEL-01"])]
+#[case::anothers_signature(1, 2, &["KEYS-02.a"])]
+fn published_keys_are_verified(#[case] history: u8, #[case] signer: u8, #[case] rules: &[&str]) {
+    let set = KeySet {
+        aid: agent(1).aid().to_owned(),
+        seq: 1,
+        keys: vec![EncKey::x25519([9; 32], 1, 2)],
+        issued_at: 1,
+        mailbox: Mailbox {
+            epoch: 1,
+            public: hub().key().public(),
+        },
+    };
+    let entry = json!({
+        "aid": set.aid,
+        "kel": b64::encode(agent(history).kel_bytes()),
+        "keys": b64::encode(set.sign(&agent(signer)).encode()),
+    });
+    assert_eq!(
+        broken_by(Route::Agents, 200, &[], json!({"agents": [entry]})),
+        rules
+    );
+    assert_eq!(broken_by(Route::AgentKeys, 200, &[], entry), rules);
+}
+
+#[rstest]
+#[case::genuine(hub(), 1, &[])]
+#[case::about_another(hub(), 2, &["KSN-01"])]
+#[case::by_another(Identity::hub([9; 32], 1), 1, &["KSN-01"])]
+fn a_notice_is_verified(#[case] issuer: Identity, #[case] about: u8, #[case] rules: &[&str]) {
+    let notice = b64::encode(Notice::issue(&issuer, &agent(about).kel(), 3).encode());
+    let kel = b64::encode(agent(1).kel_bytes());
+    let entry = json!({"aid": agent(1).aid(), "kel": kel, "key_state_notice": notice});
+    assert_eq!(
+        broken_by(Route::Agent, 200, &[], json!({"agent": entry})),
+        rules
+    );
+    assert_eq!(broken_by(Route::RelayPoll, 200, &[], entry), rules);
 }
