@@ -1,5 +1,6 @@
 //! The suite as a whole, against reference hubs that the tests start.
 
+mod broken;
 mod catalogue;
 mod reference;
 mod support;
