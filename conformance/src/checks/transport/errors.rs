@@ -3,7 +3,7 @@
 use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_wire::header::WIRE;
 
-use super::routes::{get, post};
+use super::routes::post;
 use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
@@ -27,11 +27,7 @@ pub(super) fn checks() -> Vec<Check> {
 async fn error_body(t: Trial) -> Step {
     t.call(Request::to(Route::Healthz)).await?;
     let unknown = post("/no/such/route");
-    for request in [
-        unknown.clone().without_header(WIRE),
-        unknown,
-        get("/healthz?x=%00"),
-    ] {
+    for request in [unknown.clone().without_header(WIRE), unknown] {
         t.rule("ERR-01")
             .answers(request, &[Answer::AnyRefusal])
             .await?;

@@ -16,7 +16,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("transport/json/null-is-absent", nulls).proves(&["JSON-08"]),
         Check::new("transport/json/surroundings-are-ignored", surroundings)
             .proves(&["JSON-16", "JSON-06.b"]),
-        Check::new("transport/json/nul-is-refused", nul).proves(&["JSON-14"]),
+        Check::new("transport/json/nul-is-refused", nul).proves(&["JSON-14.a", "JSON-14.b"]),
         Check::new("transport/json/text-is-utf-8", encoding).proves(&["JSON-11"]),
         Check::new("transport/json/nesting-stops-at-64", nesting)
             .proves(&["JSON-12"])
@@ -130,7 +130,7 @@ async fn surroundings(t: Trial) -> Step {
 }
 
 async fn nul(t: Trial) -> Step {
-    let (alice, rule) = (t.agent().await?, t.rule("JSON-14"));
+    let (alice, rule) = (t.agent().await?, t.rule("JSON-14.a"));
     let in_value = json!({"summary": "a\0b"});
     for (case, body) in [
         ("in a value", &in_value),
@@ -143,8 +143,11 @@ async fn nul(t: Trial) -> Step {
     let lookalike = alice
         .signed(Route::Profile)
         .json(json!({"summary": r"a\u0000b"}));
-    rule.case("an escaped backslash")
-        .accepts(lookalike)
+    rule.case("an escaped backslash").accepts(lookalike).await?;
+
+    let unsigned = Request::to(Route::Profile).json(in_value);
+    t.rule("JSON-14.b")
+        .refuses(unsigned, Reason::Unauthorized)
         .await
         .map(drop)
 }
