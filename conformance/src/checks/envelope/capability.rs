@@ -1,15 +1,13 @@
-//! Verifying a capability and its holder's proof.
+//! Verifying what an owner has issued.
 
-use hubcheck_wire::access::{Access, Cap, CapBody, Capability};
+use hubcheck_wire::access::{Cap, CapBody, Capability};
 use hubcheck_wire::cbor::{Item, Map};
-use hubcheck_wire::envelope;
-use hubcheck_wire::hash::sha256;
 use hubcheck_wire::registry::Bucket::RefusedCapability;
-use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
 use super::head::LONG_UINT;
-use super::key::{CT, EXP, EXTENSION};
+use super::holder::stolen;
+use super::key::{CT, EXTENSION};
 use super::{changed, entries, map_of};
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::*;
@@ -18,78 +16,51 @@ const TYPE: u64 = 0;
 const EPOCH: u64 = 2;
 const ID: u64 = 3;
 const CLASS: u64 = 4;
-const HOLDER: u64 = 6;
 const GRACE: u64 = 5 * MINUTE;
 const LONGEST_LIFE: u64 = 31 * DAY;
-/// The neutral element of Ed25519, under which `NEUTRAL || 0` signs any message.
-const NEUTRAL: [u8; 32] = {
-    let mut point = [0; 32];
-    point[0] = 1;
-    point
-};
 
 pub(super) fn checks() -> Vec<Check> {
-    let check = |check: Check, refusals| check.agents(1).costs(RefusedCapability, refusals);
-    let window = check(
-        Check::new("envelope/capability/expiry-is-in-its-window", window),
-        2,
-    );
-    let window = window.proves(&["CAP-19", "CAP-25"]);
+    let window = Check::new("envelope/capability/expiry-is-in-its-window", window)
+        .proves(&["CAP-19", "CAP-25"])
+        .agents(1)
+        .costs(RefusedCapability, 2);
     vec![
-        Check::new("envelope/capability/admits-its-holder", admits_holder)
-            .proves(&["CAP-02", "CAP-03", "CAP-04", "CAP-06", "ENV-22", "CAP-07"])
-            .agents(1),
-        check(
-            Check::new("envelope/capability/body-is-well-formed", body),
-            7,
+        Check::new("envelope/capability/body-is-well-formed", body)
+            .proves(&["CAP-13", "CAP-12"])
+            .agents(1)
+            .costs(RefusedCapability, 7),
+        Check::new(
+            "envelope/capability/class-and-type-are-known",
+            class_and_type,
         )
-        .proves(&["CAP-13", "CAP-12"]),
-        check(
-            Check::new(
-                "envelope/capability/class-and-type-are-known",
-                class_and_type,
-            ),
-            3,
-        )
-        .proves(&["CAP-14", "CAP-15"]),
-        check(
-            Check::new("envelope/capability/delivers-only-to-its-owner", owner),
-            1,
-        )
-        .proves(&["CAP-16"])
-        .agents(2),
-        check(Check::new("envelope/capability/epoch-is-current", epoch), 3)
-            .proves(&["CAP-17.a", "CAP-17.b"]),
-        check(
-            Check::new("envelope/capability/mailbox-key-signs-it", signature),
-            3,
-        )
-        .proves(&["CAP-18", "SEND-10.a"]),
+        .proves(&["CAP-14", "CAP-15"])
+        .agents(1)
+        .costs(RefusedCapability, 3),
+        Check::new("envelope/capability/delivers-only-to-its-owner", owner)
+            .proves(&["CAP-16"])
+            .agents(2)
+            .costs(RefusedCapability, 1),
+        Check::new("envelope/capability/epoch-is-current", epoch)
+            .proves(&["CAP-17.a", "CAP-17.b"])
+            .agents(1)
+            .costs(RefusedCapability, 3),
+        Check::new("envelope/capability/mailbox-key-signs-it", signature)
+            .proves(&["CAP-18", "SEND-10.a"])
+            .agents(1)
+            .costs(RefusedCapability, 3),
         exactly(&window),
         window,
-        check(
-            Check::new("envelope/capability/proof-binds-the-envelope", proof),
-            5,
+        Check::new("envelope/capability/refusals-look-alike", look_alike)
+            .proves(&["CAP-22.a", "CAP-22.b"])
+            .agents(1)
+            .costs(RefusedCapability, 4),
+        Check::new(
+            "envelope/capability/is-checked-before-the-body",
+            before_body,
         )
-        .proves(&["CAP-20", "ENV-24"]),
-        check(
-            Check::new("envelope/capability/refusals-look-alike", look_alike),
-            4,
-        )
-        .proves(&["CAP-22.a", "CAP-22.b"]),
-        check(
-            Check::new(
-                "envelope/capability/is-checked-before-the-body",
-                before_body,
-            ),
-            1,
-        )
-        .proves(&["CAP-23"]),
-        check(
-            Check::new("envelope/capability/small-order-holder", small_order_holder),
-            1,
-        )
-        .proves(&["CAP-24"]),
+        .proves(&["CAP-23"])
+        .agents(1)
+        .costs(RefusedCapability, 1),
     ]
 }
 
@@ -106,20 +77,8 @@ fn expiring(owner: &Agent, exp: u64) -> Request {
     with_body(owner, |body| CapBody { exp, ..body }.to_map().encode())
 }
 
-/// A send under `genuine`, with a proof by a key that is not the holder's.
-fn stolen(t: &Trial, genuine: &Capability, owner: &Agent) -> Request {
-    let holder = SigningKey::from_seed(t.entropy().array());
-    write_under(
-        &Capability {
-            holder,
-            ..genuine.clone()
-        },
-        owner,
-    )
-}
-
 /// Each forgery is refused and leaves nothing, between two valid sends that could fill a cache.
-async fn admits_none<const N: usize>(
+pub(super) async fn admits_none<const N: usize>(
     t: &Trial,
     rule: &Judge,
     owner: &Agent,
@@ -131,43 +90,6 @@ async fn admits_none<const N: usize>(
     refuses_each(rule, Reason::AccessInvalid, forgeries).await?;
     queues(&rule.case("the genuine capability"), after.send()).await?;
     delivers(rule, owner, &[before, after]).await
-}
-
-/// Builds the credential from the formulas alone, so that it owes nothing to the `wire` crate.
-async fn admits_holder(t: Trial) -> Step {
-    let bob = t.agent().await?;
-    let Capability {
-        cap: Cap { body, .. },
-        id,
-        holder,
-    } = bob.grant(Class::Contact);
-    let cap = Map::new()
-        .with(1, &body)
-        .with(2, bob.mailbox_key().sign(&body));
-    let parcel = |outer: Map| {
-        let digest = sha256(&[b"anet-env/v2\0", &outer.encode()]);
-        let proof = holder.sign(&[&b"anet-access/v2\0"[..], &id, &digest].concat());
-        Parcel::new(
-            outer,
-            Map::new()
-                .with(1, 1)
-                .with(2, cap.clone())
-                .with(3, proof)
-                .encode(),
-        )
-    };
-    let rule = t
-        .rule("CAP-02")
-        .and("CAP-03")
-        .and("CAP-04")
-        .and("CAP-06")
-        .and("ENV-22");
-    let first = parcel(bob.envelope().to_map());
-    queues(&rule, first.send()).await?;
-    delivers(&rule, &bob, &[first]).await?;
-    queues(&t.rule("CAP-07"), parcel(bob.envelope().to_map()).send())
-        .await
-        .map(drop)
 }
 
 async fn body(t: Trial) -> Step {
@@ -334,35 +256,6 @@ async fn window(t: Trial) -> Step {
     Ok(())
 }
 
-async fn proof(t: Trial) -> Step {
-    let bob = t.agent().await?;
-    let (genuine, outer) = (bob.grant(Class::Contact), bob.envelope().to_map());
-    let access = genuine.access(&envelope::digest(&outer)).encode();
-    let altered = |key, value: Item| Parcel::new(outer.clone().with(key, value), access.clone());
-    let other_id = Capability {
-        id: t.entropy().array(),
-        ..genuine.clone()
-    };
-    let forgeries = [
-        ("by another key", stolen(&t, &genuine, &bob)),
-        ("over another cap_id", write_under(&other_id, &bob)),
-        ("another ct", altered(CT, bob.envelope().ct.into()).send()),
-        ("key 64 added", altered(EXTENSION, 0.into()).send()),
-        (
-            "key 8 added",
-            altered(EXP, (t.now() + MINUTE - clock_doubt(&t)).into()).send(),
-        ),
-    ];
-    admits_none(
-        &t,
-        &t.rule("CAP-20").and("ENV-24"),
-        &bob,
-        &genuine,
-        forgeries,
-    )
-    .await
-}
-
 async fn look_alike(t: Trial) -> Step {
     let bob = t.agent().await?;
     let rule = t.rule("CAP-22.a");
@@ -414,24 +307,4 @@ async fn before_body(t: Trial) -> Step {
         late.map(|(fault, it)| (fault, it.send())),
     )
     .await
-}
-
-async fn small_order_holder(t: Trial) -> Step {
-    let bob = t.agent().await?;
-    let cap = bob
-        .grant_with(Class::Contact, |body| {
-            changed(&body.to_map(), HOLDER, NEUTRAL)
-        })
-        .cap;
-    let mut proof = [0; 64];
-    proof[..NEUTRAL.len()].copy_from_slice(&NEUTRAL);
-    let parcel = Parcel::new(
-        bob.envelope().to_map(),
-        Access::Capability { cap, proof }.encode(),
-    );
-    let rule = t.rule("CAP-24");
-    let reply = rule
-        .answers(parcel.send(), &[Reason::AccessInvalid.into(), Answer::Ok])
-        .await?;
-    delivers(&rule, &bob, reply.is_ok().then_some(parcel).as_slice()).await
 }

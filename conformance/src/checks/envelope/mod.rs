@@ -3,6 +3,7 @@
 mod access;
 mod capability;
 mod carriage;
+mod holder;
 mod malformed;
 
 use hubcheck_wire::cbor::{Item, Map};
@@ -43,6 +44,7 @@ pub(super) fn checks() -> Vec<Check> {
         carriage::checks(),
         access::checks(),
         capability::checks(),
+        holder::checks(),
     ]
     .concat()
 }

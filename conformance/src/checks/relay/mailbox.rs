@@ -36,9 +36,10 @@ async fn count(t: Trial) -> Step {
         &t.rule("BOX-14.a"),
         &bob,
         Class::Contact,
-        room.saturating_sub(1),
+        room.saturating_sub(2),
     )
     .await?;
+    held.extend(offer(&edge.case("the last place"), &bob, Class::Contact).await?);
 
     let surplus = letter(&bob, Class::Contact);
     let refusal = t
@@ -51,9 +52,7 @@ async fn count(t: Trial) -> Step {
     let acked = t.call(bob.ack(json!([first.bare()]))).await?;
     kept.case("the oldest envelope")
         .equal("acked", &acked["acked"], 1)?;
-    if queues(&t.rule("BOX-07.b"), surplus.send()).await?.is_ok() {
-        held.push(surplus);
-    }
+    held.extend(offer(&t.rule("BOX-07.b"), &bob, Class::Contact).await?);
     delivers(&kept, &bob, &held).await
 }
 

@@ -8,8 +8,7 @@ use hubcheck_wire::time::{MINUTE, SECOND};
 
 use crate::checks::prelude::*;
 
-/// Enough to outrun a bucket that refills 20 times a second, from 200 ms away.
-const IN_FLIGHT: usize = 16;
+const MOST_IN_FLIGHT: u64 = 16;
 /// Requests beyond a full bucket that a running clock calls for, in seconds of refill.
 const HEADROOM_SECONDS: u64 = 10;
 /// The fewest requests beyond a full bucket.
@@ -122,13 +121,23 @@ impl Meter {
     ) -> Step<(u64, Option<Reply>)> {
         let sends: Vec<_> = (0..count).map(|_| self.t.send(next().once())).collect();
         let replies: Vec<Reply> = stream::iter(sends)
-            .buffered(IN_FLIGHT)
+            .buffered(self.in_flight())
             .try_collect()
             .await?;
         let (held, passed): (Vec<_>, Vec<_>) = replies
             .into_iter()
             .partition(|reply| reply.status() == self.reason.status());
         Ok((passed.len() as u64, held.into_iter().next()))
+    }
+
+    /// As few as outrun the refill, since a hub may look at a bucket before it takes from it.
+    fn in_flight(&self) -> usize {
+        let frozen = self.t.hub().clock().is_frozen();
+        if frozen {
+            1
+        } else {
+            self.refilled_in(SECOND).clamp(1, MOST_IN_FLIGHT) as usize
+        }
     }
 
     fn judge_refusal(&self, rule: &Judge, refusal: &Reply) -> Step {

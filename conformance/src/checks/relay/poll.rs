@@ -15,7 +15,7 @@ const LONGEST_PAGE: usize = 1_000;
 pub(super) fn checks() -> Vec<Check> {
     let entry = Check::new("relay/poll/entry-is-dated-and-anonymous", entry)
         .proves(&["POLL-02.a", "POLL-02.b", "POLL-10"])
-        .agents(1);
+        .agents(2);
     let budget = Check::new("relay/poll/page-has-a-byte-budget", byte_budget)
         .proves(&["POLL-05"])
         .doomed_agents(1)
@@ -30,7 +30,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["POLL-03.a", "POLL-09"])
             .agents(2),
         Check::new("relay/poll/pages-by-id", pages)
-            .proves(&["POLL-03.a", "POLL-06"])
+            .proves(&["POLL-03.a", "POLL-06", "POLL-03.b"])
             .agents(1),
         Check::new("relay/poll/ids-follow-acceptance", ids_grow)
             .proves(&["POLL-03.b", "POLL-07"])
@@ -81,7 +81,7 @@ async fn parameters(t: Trial) -> Step {
 }
 
 async fn entry(t: Trial) -> Step {
-    let bob = t.agent().await?;
+    let (alice, bob) = (t.agent().await?, t.agent().await?);
     let rule = t.rule("POLL-02.b");
     rule.equal(
         "ids and more",
@@ -89,7 +89,7 @@ async fn entry(t: Trial) -> Step {
         json!([[], false]),
     )?;
 
-    let (session, before) = (Session::proven(&t, &bob).await?, t.now());
+    let (session, before) = (Session::proven(&t, &alice).await?, t.now());
     let sent = t.call(session.write_to(&bob)).await?;
     let (after, doubt) = (t.now(), clock_doubt(&t));
     if t.hub().clock().is_frozen() {
@@ -110,7 +110,7 @@ async fn entry(t: Trial) -> Step {
         &entry,
     )?;
     rule.holds(
-        !entry.contains(bob.aid()),
+        !entry.contains(alice.aid()),
         "an entry without the sender",
         &entry,
     )?;
@@ -146,15 +146,15 @@ async fn pages(t: Trial) -> Step {
         for limit in 1..=3 {
             let body = json!({"limit": limit, "after_id": after_id});
             let (ids, has_more) = page(&rule, &bob, body.clone()).await?;
-            let fits =
-                ids.len() == later.len().min(limit) && ids.iter().all(|id| later.contains(id));
-            rule.case(&body).holds(
-                fits,
-                format!("up to {limit} of {later:?}"),
-                format!("{ids:?}"),
-            )?;
+            let (expected, found) = (format!("1 to {limit} of {later:?}"), format!("{ids:?}"));
+            let count_fits = (later.len().min(1)..=limit).contains(&ids.len());
+            let fits = count_fits && ids.iter().all(|id| later.contains(id));
+            rule.case(&body).holds(fits, expected, found)?;
             more.case(&body)
-                .equal("more", has_more, later.len() > limit)?;
+                .equal("more", has_more, later.len() > ids.len())?;
+            t.rule("POLL-03.b")
+                .case(&body)
+                .equal("ids", ids, &later[..later.len().min(limit)])?;
         }
     }
     Ok(())

@@ -193,9 +193,12 @@ async fn well_formed(t: Trial) -> Step {
     }
     let rule = t.rule("STAT-05.a");
     refuses_each(&rule, Reason::BadStatusQuery, faults).await?;
-    answers(&rule.case("64 items"), vec![idle_query(&t); MOST_ITEMS])
-        .await
-        .map(drop)
+    answers(
+        &rule.case("64 items"),
+        (0..MOST_ITEMS).map(|_| idle_query(&t)).collect(),
+    )
+    .await
+    .map(drop)
 }
 
 async fn in_order(t: Trial) -> Step {

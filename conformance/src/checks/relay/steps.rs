@@ -242,6 +242,12 @@ pub async fn fill(rule: &Judge, owner: &Agent, class: Class, count: u64) -> Step
     Ok(parcels)
 }
 
+/// Offers a new letter under a `should` rule, and returns it if the hub has queued it.
+pub async fn offer(rule: &Judge, owner: &Agent, class: Class) -> Step<Option<Parcel>> {
+    let parcel = letter(owner, class);
+    Ok(queues(rule, parcel.send()).await?.is_ok().then_some(parcel))
+}
+
 /// Each named request has to be refused with `reason`.
 pub async fn refuses_each(
     rule: &Judge,

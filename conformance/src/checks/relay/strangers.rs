@@ -59,14 +59,22 @@ async fn count(t: Trial) -> Step {
     ];
     t.call(held[0].send()).await?;
     t.call(session.carry(&held[1])).await?;
-    held.extend(fill(&rule, &bob, Class::Stranger, room.saturating_sub(1)).await?);
+    held.extend(fill(&rule, &bob, Class::Stranger, room.saturating_sub(2)).await?);
+    held.extend(
+        offer(
+            &t.rule("BOX-04").case("the last place"),
+            &bob,
+            Class::Stranger,
+        )
+        .await?,
+    );
 
     let surplus = [
         (
             "a stranger capability",
             letter(&bob, Class::Stranger).send().once(),
         ),
-        ("a session", session.write_to(&bob).once()),
+        ("a session", session.write_to(&bob)),
     ];
     refuses_each(&rule.and("BOX-02.a"), Reason::StrangersBusy, surplus).await?;
     held.extend(fill(&t.rule("BOX-06.a"), &bob, Class::Contact, 1).await?);
