@@ -5,6 +5,7 @@ mod capability;
 mod carriage;
 mod holder;
 mod malformed;
+mod sealed;
 
 use hubcheck_wire::cbor::{Item, Map};
 
@@ -45,6 +46,7 @@ pub(super) fn checks() -> Vec<Check> {
         access::checks(),
         capability::checks(),
         holder::checks(),
+        sealed::checks(),
     ]
     .concat()
 }

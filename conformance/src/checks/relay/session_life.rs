@@ -160,6 +160,10 @@ async fn ends_with_agent(t: Trial) -> Step {
     rule.case("after leaving")
         .refuses(renewed.write_to(&bob), Reason::SessionInvalid)
         .await?;
+    alice.join().await?;
+    rule.case("after coming back")
+        .refuses(renewed.write_to(&bob), Reason::SessionInvalid)
+        .await?;
     queues(&rule.case("another agent's"), bystander.write_to(&bob))
         .await
         .map(drop)
