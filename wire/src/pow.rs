@@ -1,10 +1,19 @@
 //! The proof of work of open registration (POW-01 to POW-03).
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use sha2::block_api::compress256;
 
+use crate::error::{Invalid, ensure, without_nul};
 use crate::hash::{hmac_sha256, sha256};
+use crate::time::HOUR;
+
+/// What the input of the hash starts with.
+pub const HASH_LABEL: &str = "anet-regpow/v1";
+/// What the input of an hour's seed starts with.
+pub const SEED_LABEL: &str = "anet-regpow-seed/v1";
+/// The lengths that a nonce may have.
+pub const NONCE_BYTES: RangeInclusive<usize> = 1..=32;
 
 const BLOCK: usize = 64;
 /// The last offset at which an 8-byte counter, the end mark and the length share one block.
@@ -18,21 +27,39 @@ const SHA256_START: [u32; 8] = [
 pub struct Puzzle {
     prefix: Vec<u8>,
     bits: u32,
+    /// Whether the two AIDs can be told apart in the prefix.
+    unambiguous: Result<(), Invalid>,
 }
 
 /// The seed that a hub with the secret `key` hands out during `hour`.
 pub fn hourly_seed(key: &[u8], hour: u64) -> [u8; 32] {
-    hmac_sha256(key, &[b"anet-regpow-seed/v1", &hour.to_be_bytes()])
+    hmac_sha256(key, &[&seed_message(hour)])
+}
+
+/// What that seed is the HMAC of.
+pub fn seed_message(hour: u64) -> Vec<u8> {
+    [SEED_LABEL.as_bytes(), &hour.to_be_bytes()].concat()
+}
+
+/// When the seed of `hour` stops being accepted: at the end of the next hour (POW-04).
+pub fn not_after(hour: u64) -> u64 {
+    hour.saturating_add(2).saturating_mul(HOUR)
 }
 
 impl Puzzle {
     /// The puzzle whose hash needs `bits` leading zero bits.
     pub fn new(hub: &str, aid: &str, seed: &[u8; 32], bits: u32) -> Self {
-        let parts: [&[u8]; 4] = [b"anet-regpow/v1", hub.as_bytes(), aid.as_bytes(), seed];
+        let parts: [&[u8]; 4] = [HASH_LABEL.as_bytes(), hub.as_bytes(), aid.as_bytes(), seed];
         Self {
             prefix: parts.join(&0),
             bits,
+            unambiguous: without_nul(&[hub, aid]),
         }
+    }
+
+    /// What is hashed in front of a nonce.
+    pub fn prefix(&self) -> &[u8] {
+        &self.prefix
     }
 
     /// The hash of a nonce.
@@ -49,7 +76,17 @@ impl Puzzle {
 
     /// Whether a nonce solves the puzzle.
     pub fn accepts(&self, nonce: &[u8]) -> bool {
-        self.zero_bits(nonce) >= self.bits
+        self.check(nonce) == Ok(true)
+    }
+
+    /// Like [`Puzzle::accepts`], but tells a malformed input from too little work.
+    pub fn check(&self, nonce: &[u8]) -> Result<bool, Invalid> {
+        self.unambiguous.clone()?;
+        ensure(
+            NONCE_BYTES.contains(&nonce.len()),
+            "a nonce has 1 to 32 bytes",
+        )?;
+        Ok(self.zero_bits(nonce) >= self.bits)
     }
 
     /// The first solution among these counters, at one compression a try.

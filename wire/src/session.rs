@@ -3,7 +3,7 @@
 use rand::CryptoRng;
 use subtle::ConstantTimeEq;
 
-use crate::error::{Invalid, sized};
+use crate::error::{Invalid, ensure, sized, without_nul};
 use crate::hash::{hmac_sha256, sha256};
 use crate::hpke::{KemKey, Receiver, Sender};
 
@@ -25,6 +25,21 @@ pub struct SealedKey {
     pub ct: Vec<u8>,
 }
 
+/// What the MAC of a send covers, besides the session's id.
+#[derive(Clone, Copy, Debug)]
+pub struct Covered<'a> {
+    /// The value of `X-ANet-TS`.
+    pub ts: u64,
+    /// The method.
+    pub method: &'a str,
+    /// The path and query, as sent.
+    pub target: &'a str,
+    /// The value of `X-ANet-Home`; empty without one.
+    pub home: &'a str,
+    /// The whole envelope.
+    pub body: &'a [u8],
+}
+
 /// The HPKE `info` that binds a key to its hub and session.
 pub fn info(hub: &str, sid: &[u8; 16]) -> Vec<u8> {
     [&b"anet-sess-key/v1"[..], hub.as_bytes(), sid].join(&0)
@@ -38,6 +53,7 @@ impl SessionKey {
         epk: &[u8; 32],
         rng: &mut impl CryptoRng,
     ) -> Result<SealedKey, Invalid> {
+        without_nul(&[hub])?;
         let mut sender = Sender::new(epk, &info(hub, &self.sid), rng)?;
         Ok(SealedKey {
             enc: sender.enc,
@@ -53,6 +69,7 @@ impl SessionKey {
         enc: &[u8; 32],
         ct: &[u8],
     ) -> Result<Self, Invalid> {
+        without_nul(&[hub])?;
         let key = Receiver::new(one_time, enc, &info(hub, &sid))?.open(ct)?;
         Ok(Self {
             sid,
@@ -62,14 +79,35 @@ impl SessionKey {
 
     /// The MAC of a send; `home` is empty without a hint.
     pub fn mac(&self, ts: u64, method: &str, target: &str, home: &str, body: &[u8]) -> [u8; 32] {
-        let request = format!("\0{ts}\0{method}\0{target}\0{home}\0");
-        let parts = [
-            &b"anet-sess-mac/v1\0"[..],
-            &self.sid,
-            request.as_bytes(),
-            &sha256(&[body]),
-        ];
-        hmac_sha256(&self.key, &parts)
+        let send = Covered {
+            ts,
+            method,
+            target,
+            home,
+            body,
+        };
+        hmac_sha256(&self.key, &[&send.mac_input(&self.sid)])
+    }
+
+    /// Checks the MAC of a send, in constant time.
+    pub fn verify(&self, send: &Covered, mac: &[u8; 32]) -> Result<(), Invalid> {
+        without_nul(&[send.method, send.target, send.home])?;
+        let expected = hmac_sha256(&self.key, &[&send.mac_input(&self.sid)]);
+        ensure(macs_match(&expected, mac), "the MAC does not match")
+    }
+}
+
+impl Covered<'_> {
+    /// The bytes that the session's key authenticates.
+    pub fn mac_input(&self, sid: &[u8; 16]) -> Vec<u8> {
+        let texts = [&self.ts.to_string(), self.method, self.target, self.home].join("\0");
+        [
+            &b"anet-sess-mac/v1"[..],
+            sid,
+            texts.as_bytes(),
+            &sha256(&[self.body]),
+        ]
+        .join(&0)
     }
 }
 

@@ -154,7 +154,7 @@ impl State {
         if proof.is_some_and(holds) {
             return Ok(());
         }
-        let not_after = (hour + 2).saturating_mul(HOUR);
+        let not_after = pow::not_after(hour);
         let challenge =
             json!({"seed": b64::encode(seed_of(hour)), "bits": bits, "not_after": not_after});
         let sentence = "A newcomer needs a proof of work; solve the challenge and send it as pow.";

@@ -1,12 +1,12 @@
 //! `POST /register`, in the order REG-01 to REG-16.
 
 use std::net::IpAddr;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use hubcheck_wire::b64;
 use hubcheck_wire::json::{self, FreeForm};
 use hubcheck_wire::kel::Kel;
+use hubcheck_wire::pow::NONCE_BYTES;
 use hubcheck_wire::registry::{Bucket, Reason};
 use hubcheck_wire::time::HOUR;
 use serde::Deserialize;
@@ -23,7 +23,6 @@ use crate::state::{Aid, State};
 
 /// REG-34.
 const PROBATION: u64 = 72 * HOUR;
-const NONCE_BYTES: RangeInclusive<usize> = 1..=32;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -2,7 +2,7 @@
 
 use hubcheck_wire::access::{Access, Cap};
 use hubcheck_wire::registry::{Bucket, Reason};
-use hubcheck_wire::session::macs_match;
+use hubcheck_wire::session::Covered;
 use hubcheck_wire::time::CLOCK_SKEW;
 use hubcheck_wire::{b64, cid, decimal, header};
 
@@ -59,16 +59,14 @@ async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outco
         session.key.clone()
     };
     let letter = intake::read_letter(hub, call, access).await?;
-    let expected = key.mac(
+    let send = Covered {
         ts,
-        call.head.method.as_str(),
-        call.target(),
-        &home,
-        &letter.envelope,
-    );
-    if !macs_match(&expected, &mac) {
-        return Err(session_invalid());
-    }
+        method: call.head.method.as_str(),
+        target: call.target(),
+        home: &home,
+        body: &letter.envelope,
+    };
+    key.verify(&send, &mac).map_err(|_| session_invalid())?;
     let mut state = hub.lock();
     // The session may have ended during the upload.
     let (_, meter) = live_session(&state, &sid)?;

@@ -55,7 +55,8 @@ pub struct SignedEvent {
 }
 
 impl EventKind {
-    fn name(self) -> &'static str {
+    /// The name on the wire.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Inception => "icp",
             Self::Rotation => "rot",
