@@ -6,6 +6,7 @@ mod explain;
 mod list;
 mod run;
 mod serve;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,9 @@ enum Command {
     List(list::Args),
     /// Describe one rule, check or reason code
     Explain(explain::Args),
+    /// Work on golden vectors
+    #[command(subcommand)]
+    Vectors(vectors::Args),
 }
 
 /// A command returns the status of its judgment; an error means that it was asked wrongly.
@@ -44,6 +48,7 @@ async fn main() -> ExitCode {
         Command::Serve(args) => serve::execute(args).await,
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
+        Command::Vectors(args) => vectors::execute(args),
     };
     judged.unwrap_or_else(|error| {
         console::error(format_args!("{error:#}"));

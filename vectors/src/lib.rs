@@ -1,3 +1,6 @@
 //! Golden vectors for the ANet hub API, wire 3.
 
 pub mod fixture;
+mod verify;
+
+pub use verify::{Error, FileOutcome, Verification, verify};

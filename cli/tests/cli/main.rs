@@ -5,3 +5,4 @@ mod run;
 mod serve;
 mod support;
 mod usage;
+mod vectors;
