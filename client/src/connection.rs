@@ -1,17 +1,19 @@
 //! One hub as an actor sees it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hubcheck_wire::registry::Reason;
+use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::time::MINUTE;
+use tokio::sync::Mutex;
 
 use crate::{Clock, Error, Reply, Request, Transport, TransportError};
 
 /// The longest `Retry-After` worth waiting for; the slowest default bucket refills in 6 s.
 const LONGEST_WAIT_SECONDS: u64 = 10;
 /// How often one request is sent again.
-const RETRIES: u32 = 8;
+const RETRIES: u32 = 16;
 
 /// Sees every exchange of a [`Connection`], retried ones too.
 pub trait Observer: Send + Sync {
@@ -28,6 +30,8 @@ pub struct Connection {
     clock: Clock,
     headers: Arc<Vec<(String, String)>>,
     observer: Option<Arc<dyn Observer>>,
+    /// For each route, the line of requests that wait for a token, so that none is starved.
+    lines: Arc<BTreeMap<Route, Mutex<()>>>,
 }
 
 impl Connection {
@@ -41,6 +45,12 @@ impl Connection {
             clock,
             headers: Arc::default(),
             observer: None,
+            lines: Arc::new(
+                Route::ALL
+                    .iter()
+                    .map(|&route| (route, Mutex::new(())))
+                    .collect(),
+            ),
         }
     }
 
@@ -87,6 +97,7 @@ impl Connection {
     pub async fn send(&self, mut request: Request) -> Result<Reply, Error> {
         let signer = request.signer.take();
         let mut retries = if request.patient { RETRIES } else { 0 };
+        let mut front_of_line = None;
         loop {
             let reply = match &signer {
                 Some(signer) => {
@@ -100,7 +111,14 @@ impl Connection {
             }
             retries -= 1;
             match (self.short_wait(&reply), &signer, self.near_floor(&reply)) {
-                (Some(wait), _, _) => tokio::time::sleep(wait).await,
+                (Some(wait), _, _) => {
+                    let refilled = tokio::time::sleep(wait);
+                    let line = request.route().and_then(|route| self.lines.get(&route));
+                    if let (None, Some(line)) = (&front_of_line, line) {
+                        front_of_line = Some(line.lock().await);
+                    }
+                    refilled.await;
+                }
                 (None, Some(signer), Some(floor)) => signer.stay_above(floor),
                 _ => return Ok(reply),
             }
