@@ -62,6 +62,11 @@ impl Connection {
         }
     }
 
+    /// A connection to another hub by the same transport and clock, with no header or observer.
+    pub fn towards(&self, url: &str, aid: &str) -> Self {
+        Self::new(self.transport.clone(), url, self.clock.clone()).with_aid(aid)
+    }
+
     /// Adds a header to each request that does not set it. It is left out of the record, since
     /// it may be a secret.
     pub fn with_header(mut self, name: &str, value: impl ToString) -> Self {

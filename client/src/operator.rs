@@ -35,6 +35,17 @@ pub trait HubFactory: Send + Sync {
 pub struct Setup {
     /// The limits that differ from the hub's own.
     pub limits: BTreeMap<Limit, u64>,
+    /// Its peers, with delivery and discovery on if there are any.
+    pub peers: Vec<Peer>,
+}
+
+/// A line of a hub's peer table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peer {
+    /// The peer's AID.
+    pub aid: String,
+    /// Its base URL, without a trailing slash.
+    pub endpoint: String,
 }
 
 /// A started hub. It stops when the last clone of its operator is dropped.
@@ -106,6 +117,27 @@ pub enum Action {
         /// Waiting bytes from strangers.
         stranger_bytes: u64,
     },
+    /// Issues credit to a registered agent.
+    Grant {
+        /// The agent.
+        aid: String,
+        /// Whole credits, at least 1.
+        amount: u64,
+    },
+    /// Lists a peer, or gives a listed one another endpoint, and turns delivery and discovery on.
+    AddPeer {
+        /// The peer's AID.
+        aid: String,
+        /// Its base URL.
+        endpoint: String,
+    },
+    /// Sends a peer a discharge, and lowers what is due to it once it accepts (FCLR-05).
+    ClearDebt {
+        /// The peer's AID.
+        peer: String,
+        /// Whole credits, at most what is due.
+        amount: u64,
+    },
     /// Makes the hub answer its next request with `internal`.
     FailNext,
 }
@@ -132,6 +164,12 @@ pub enum ActionKind {
     RevokeAdmission,
     /// [`Action::SetQuota`].
     SetQuota,
+    /// [`Action::Grant`].
+    Grant,
+    /// [`Action::AddPeer`], or the peers of a [`Setup`].
+    AddPeer,
+    /// [`Action::ClearDebt`].
+    ClearDebt,
     /// [`Action::FailNext`].
     FailNext,
 }

@@ -158,3 +158,25 @@ impl Request {
         headed.body(self.body.clone())
     }
 }
+
+impl From<http::Request<Bytes>> for Request {
+    /// The record of a request that has arrived.
+    fn from(request: http::Request<Bytes>) -> Self {
+        let (head, body) = request.into_parts();
+        let target = head
+            .uri
+            .path_and_query()
+            .map_or("", |target| target.as_str());
+        let headers = head.headers.iter().map(|(name, value)| {
+            (
+                name.to_string(),
+                String::from_utf8_lossy(value.as_bytes()).into_owned(),
+            )
+        });
+        Self {
+            headers: headers.collect(),
+            body,
+            ..Self::new(head.method, target)
+        }
+    }
+}

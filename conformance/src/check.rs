@@ -40,6 +40,7 @@ pub(crate) struct Needs {
     pub admission: Option<Admission>,
     pub limits: BTreeMap<Limit, u64>,
     pub preferred_limits: BTreeMap<Limit, u64>,
+    pub peers: usize,
     pub slow: bool,
 }
 
@@ -113,8 +114,8 @@ impl Check {
 
     /// Performs an operator action. One that affects the whole hub brings a hub of its own.
     pub fn operates(mut self, action: ActionKind) -> Self {
-        use ActionKind::{Admit, RevokeAdmission, SetQuota};
-        self.needs.own_hub |= !matches!(action, Admit | RevokeAdmission | SetQuota);
+        use ActionKind::{Admit, Grant, RevokeAdmission, SetQuota};
+        self.needs.own_hub |= !matches!(action, Admit | Grant | RevokeAdmission | SetQuota);
         self.needs.actions.insert(action);
         self
     }
@@ -125,6 +126,12 @@ impl Check {
             .operates(ActionKind::SetClock)
             .operates(ActionKind::AdvanceClock);
         check.needing(|needs| needs.frozen_clock = true)
+    }
+
+    /// Runs on a hub of its own that lists this many played peers; see [`Trial::peer`].
+    pub fn peers(self, count: usize) -> Self {
+        self.operates(ActionKind::AddPeer)
+            .needing(|needs| needs.peers = count)
     }
 
     /// Needs a hub in this admission mode.
@@ -165,7 +172,7 @@ impl Check {
         };
         twin.needs.limits.clear();
         twin.needs.preferred_limits.clear();
-        twin.needs.own_hub = twin.needs.frozen_clock;
+        twin.needs.own_hub = twin.needs.frozen_clock || twin.needs.peers > 0;
         twin.leaves_traces().slow()
     }
 

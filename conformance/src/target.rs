@@ -1,5 +1,6 @@
 //! The hub under test, and the means that the user gave to reach into it.
 
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use hubcheck_client::Transport;
@@ -24,6 +25,8 @@ pub struct Target {
     pub disposable: bool,
     /// Its limits, where no operator reports them.
     pub limits: Limits,
+    /// The address of this machine on which played peers listen; the hub must reach it.
+    pub peer_address: IpAddr,
 }
 
 impl Target {
@@ -37,6 +40,7 @@ impl Target {
             factory: None,
             disposable: false,
             limits: Limits::default(),
+            peer_address: Ipv4Addr::LOCALHOST.into(),
         }
     }
 

@@ -6,10 +6,12 @@
 
 pub mod access;
 pub mod b64;
+pub mod card;
 pub mod cbor;
 pub mod cid;
 pub mod dack;
 pub mod decimal;
+pub mod directory;
 pub mod envelope;
 mod error;
 pub mod hash;
@@ -20,13 +22,18 @@ pub mod identity;
 pub mod json;
 pub mod kel;
 pub mod keyset;
+pub mod liability;
 pub mod notice;
+pub mod payment;
 pub mod pow;
 pub mod registry;
 pub mod relayauth;
+pub mod review;
 pub mod seal;
 pub mod session;
 pub mod sign;
+pub mod signed;
+pub mod supply;
 pub mod time;
 
 pub use error::Invalid;

@@ -4,6 +4,7 @@
 //! of the protocol through, and fail unless the hub accepts it.
 
 mod keys;
+mod market;
 mod registration;
 mod relay;
 

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::budget::Budget;
 use super::stage::Stage;
-use crate::Check;
 use crate::check::Needs;
+use crate::{Area, Check};
 
 /// When a check runs. Each phase ends before the next begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,6 +76,9 @@ impl Planner<'_> {
             return Err(format!(
                 "uses the area `{area}`, which --without leaves out"
             ));
+        }
+        if !stage.federates && (needs.peers > 0 || check.area() == Some(Area::Federation)) {
+            return Err("GET /stats lists no module `federation`".to_owned());
         }
         if stage.options.read_only && needs.writes() {
             return Err("stores something at the hub; leave out --read-only".to_owned());

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hubcheck_client::Entropy;
-use hubcheck_client::operator::{Action, ActionKind, Setup};
+use hubcheck_client::operator::{Action, ActionKind, Peer, Setup};
+use hubcheck_client::{Entropy, PeerHub, Request};
 use hubcheck_reports::{Problem, TargetKind};
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::identity::Identity;
+use hubcheck_wire::registry::{Bucket, Limit, Route};
+use hubcheck_wire::time::{DAY, SECOND};
 
 use super::pool::{Filling, MOST_AGENTS};
 use super::{Addresses, Pool};
@@ -29,6 +31,8 @@ pub(super) struct Stage {
     /// `None` where each check gets fresh agents.
     pub pool: Option<Arc<Pool>>,
     pub filling: Filling,
+    /// False if the hub says that it was built without federation.
+    pub federates: bool,
     nonce: u64,
 }
 
@@ -81,6 +85,7 @@ impl Stage {
                 .await;
             shared.admission = entrance.admission;
         }
+        let federates = federates(&shared).await;
         let (addresses, pool) = (Arc::new(addresses), pooled.then_some(pool));
         Ok(Self {
             target,
@@ -90,6 +95,7 @@ impl Stage {
             ample_buckets,
             pool,
             filling,
+            federates,
             nonce,
         })
     }
@@ -108,28 +114,47 @@ impl Stage {
 
     /// Everything that the story of `check` needs.
     pub async fn trial(&self, check: &Check, own_hub: bool) -> Step<(Trial, Arc<Journal>)> {
+        let (seed, nonce) = (self.options.seed.to_be_bytes(), self.nonce.to_be_bytes());
+        let entropy = Entropy::derived_from(&[&seed, &nonce, check.id.as_bytes()]);
+        let peers = self.play_peers(check.needs.peers, &entropy).await?;
         let (survey, pool) = if own_hub {
-            (self.own_hub(&check.needs).await?, None)
+            (self.own_hub(&check.needs, &peers).await?, None)
         } else {
             (self.shared.clone(), self.pool.clone())
         };
-        let (seed, nonce) = (self.options.seed.to_be_bytes(), self.nonce.to_be_bytes());
-        let entropy = Entropy::derived_from(&[&seed, &nonce, check.id.as_bytes()]);
         let journal = Arc::new(Journal::new(survey.kel.clone(), &self.options));
-        let cast = Cast::new(check, self.addresses.clone(), pool);
+        let cast = Cast::new(check, self.addresses.clone(), pool, peers);
         Ok((Trial::new(survey, journal.clone(), entropy, cast), journal))
     }
 
-    async fn own_hub(&self, needs: &Needs) -> Step<Survey> {
+    async fn play_peers(&self, count: usize, entropy: &Entropy) -> Step<Vec<PeerHub>> {
+        let born = self.shared.hub.clock().now_ms().saturating_sub(DAY);
+        let mut peers = Vec::new();
+        for _ in 0..count {
+            let peer = PeerHub::listen(
+                self.target.peer_address,
+                Identity::hub(entropy.array(), born),
+            );
+            let unbound = |error| Stop::blocked(format!("a test peer cannot listen: {error}"));
+            peers.push(peer.await.map_err(unbound)?);
+        }
+        Ok(peers)
+    }
+
+    async fn own_hub(&self, needs: &Needs, peers: &[PeerHub]) -> Step<Survey> {
+        let peers: Vec<_> = peers.iter().map(PeerHub::entry).collect();
         let limits = self.limits_for(needs);
         let mut survey = if let Some(factory) = &self.target.factory {
-            let started = factory.start(&Setup { limits }).await?;
+            let started = factory.start(&Setup { limits, peers }).await?;
             let transport = self.target.transport.clone();
             Survey::of(transport, &started.url, Some(started.operator)).await?
         } else {
             let mut survey = reset(&self.target).await?;
             if !limits.is_empty() {
                 survey.perform(Action::SetLimits { limits }).await?;
+            }
+            for Peer { aid, endpoint } in peers {
+                survey.perform(Action::AddPeer { aid, endpoint }).await?;
             }
             survey
         };
@@ -141,11 +166,7 @@ impl Stage {
         }
         if needs.frozen_clock {
             // A little ahead, since the runner's reading lags and time must not run backwards.
-            let now_ms = survey
-                .hub
-                .clock()
-                .now_ms()
-                .saturating_add(hubcheck_wire::time::SECOND);
+            let now_ms = survey.hub.clock().now_ms().saturating_add(SECOND);
             survey
                 .perform(Action::SetClock {
                     now_ms,
@@ -180,4 +201,14 @@ async fn widen_buckets(survey: &mut Survey) -> Step<bool> {
         survey.perform(Action::SetLimits { limits }).await?;
     }
     Ok(able)
+}
+
+/// Only a readable list of modules that lacks federation excuses a hub from it (META-02).
+async fn federates(survey: &Survey) -> bool {
+    let Ok(stats) = survey.hub.send(Request::to(Route::Stats)).await else {
+        return true;
+    };
+    stats["modules"]
+        .as_array()
+        .is_none_or(|modules| modules.iter().any(|it| it == "federation"))
 }

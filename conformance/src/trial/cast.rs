@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hubcheck_client::operator::{Action, ActionKind};
-use hubcheck_client::{Agent, Challenge};
+use hubcheck_client::{Agent, Challenge, PeerHub};
 use hubcheck_wire::registry::Bucket;
 use serde_json::json;
 
@@ -21,6 +21,7 @@ pub(crate) struct Cast {
     agents: AtomicU32,
     doomed_agents: AtomicU32,
     newcomers: bool,
+    peers: Vec<PeerHub>,
 }
 
 /// An agent lent to a story. A pooled one goes back when this is dropped.
@@ -31,10 +32,16 @@ pub struct Lease {
 }
 
 impl Cast {
-    pub fn new(check: &Check, addresses: Arc<Addresses>, pool: Option<Arc<Pool>>) -> Self {
+    pub fn new(
+        check: &Check,
+        addresses: Arc<Addresses>,
+        pool: Option<Arc<Pool>>,
+        peers: Vec<PeerHub>,
+    ) -> Self {
         let needs = &check.needs;
         Self {
             addresses,
+            peers,
             pool,
             agents: needs.agents.into(),
             doomed_agents: needs.doomed_agents.into(),
@@ -82,6 +89,26 @@ impl Trial {
     /// An identity that the hub has never heard of.
     pub fn stranger(&self) -> Agent {
         Agent::new(self.hub(), self.entropy().fork())
+    }
+
+    /// The first played peer; see [`Check::peers`].
+    pub fn peer(&self) -> Step<&PeerHub> {
+        self.peers::<1>().map(|[peer]| peer)
+    }
+
+    /// The first `N` played peers, in the order of the hub's peer table.
+    pub fn peers<const N: usize>(&self) -> Step<&[PeerHub; N]> {
+        let peers = self.0.cast.peers.first_chunk();
+        peers
+            .ok_or_else(|| Stop::blocked("a fault in hubcheck: the check takes an undeclared peer"))
+    }
+
+    /// An agent whose home is `peer`. It exists only in what the story has that peer answer.
+    pub fn agent_at(&self, peer: &PeerHub) -> Agent {
+        Agent::new(
+            &self.hub().towards(peer.url(), peer.aid()),
+            self.entropy().fork(),
+        )
     }
 
     async fn lease(&self, allowance: &AtomicU32, reusable: bool) -> Step<Lease> {

@@ -47,6 +47,7 @@ async fn checks_can_share_four_agents() {
         .flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
     let others = [(Limit::PowBits, 8), (Limit::FirstContactsPerMinute, 10_000)];
     let setup = Setup {
+        peers: Vec::new(),
         limits: sizes.map(|limit| (limit, 100_000)).chain(others).collect(),
     };
     let hub = embedded()

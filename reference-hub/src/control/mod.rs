@@ -109,6 +109,11 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
                 .raise(aid.clone(), quota, &state.limits)?;
             state.buckets.refill(&quota.first_contacts(aid));
         }
+        Action::Grant { .. } => return Err("this hub keeps no credit".to_owned()),
+
+        Action::AddPeer { .. } => return Err("this hub has no peers".to_owned()),
+
+        Action::ClearDebt { .. } => return Err("this hub has no debts".to_owned()),
         Action::FailNext => state.fail_next = true,
     }
     Ok(())

@@ -105,6 +105,7 @@ async fn embedded_hubs_share_neither_clock_nor_limits() {
     let hubs = EmbeddedHubs::new(config(1));
     let first = hubs
         .start(&Setup {
+            peers: Vec::new(),
             limits: [(Limit::PowBits, 7)].into(),
         })
         .await
