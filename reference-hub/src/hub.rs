@@ -10,7 +10,7 @@ use http::request::Parts;
 use http::{Method, Request, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{BodyExt, Full};
-use hubcheck_client::{Clock, Transport, TransportError};
+use hubcheck_client::{Clock, Connection, Signer, Transport, TransportError};
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::{Limit, Reason, Route};
 use parking_lot::{Mutex, MutexGuard};
@@ -21,7 +21,7 @@ use rand_chacha::ChaCha20Rng;
 use crate::exchange::{Answer, Call, Refusal, gate};
 use crate::state::State;
 use crate::tables::client_address;
-use crate::{HubConfig, directory, info, registration, relay};
+use crate::{FederationConfig, HubConfig, directory, federation, info, registration, relay};
 
 /// One hub. Clones are handles to the same one.
 ///
@@ -35,6 +35,7 @@ struct Shared {
     /// The time as it would be had no operator moved it.
     starting_clock: Clock,
     identity: Identity,
+    signer: Signer,
     state: Mutex<State>,
 }
 
@@ -43,15 +44,17 @@ impl Hub {
     pub fn new(config: HubConfig) -> Self {
         let now = config.clock.now_ms();
         let mut rng = ChaCha20Rng::from_seed(config.seed);
+        let identity = Identity::hub(rng.random(), now);
+        let anywhere = Connection::new(
+            config.federation.transport.clone(),
+            "",
+            config.clock.clone(),
+        );
         Self(Arc::new(Shared {
             starting_clock: config.clock.detached(),
-            identity: Identity::hub(rng.random(), now),
-            state: Mutex::new(State::new(
-                now,
-                config.admission,
-                config.limits.clone(),
-                rng,
-            )),
+            signer: Signer::new(&identity, &anywhere),
+            identity,
+            state: Mutex::new(State::new(now, &config, rng)),
             config,
         }))
     }
@@ -99,6 +102,18 @@ impl Hub {
         &self.0.identity
     }
 
+    /// Signs this hub's requests to the hub `peer`.
+    pub(crate) fn signer_for(&self, peer: &str) -> Signer {
+        let mut signer = self.0.signer.clone();
+        peer.clone_into(&mut signer.hub);
+        signer
+    }
+
+    /// The settings that the hub started with. The present peers and switches are in the state.
+    pub(crate) fn federation(&self) -> &FederationConfig {
+        &self.0.config.federation
+    }
+
     pub(crate) fn public_url(&self) -> Option<&str> {
         self.0.config.public_url.as_deref()
     }
@@ -122,12 +137,7 @@ impl Hub {
             .clock
             .set(starting_clock.now_ms(), starting_clock.is_frozen());
         let now = config.clock.now_ms();
-        *state = State::new(
-            now,
-            config.admission,
-            config.limits.clone(),
-            state.rng.clone(),
-        );
+        *state = State::new(now, config, state.rng.clone());
     }
 
     fn pass_gate(&self, head: &Parts) -> Result<(), Refusal> {
@@ -174,8 +184,9 @@ impl Hub {
             Route::RelayStatus => relay::status(self, call).await,
             Route::MailboxRevoke => relay::revoke(self, call).await,
             Route::Agent => directory::agent(self, call),
+            Route::FedStatus => federation::relay_status(self, call).await,
             Route::HubIdentity => Ok(info::identity(self)),
-            Route::HubKels => Ok(info::kels(self)),
+            Route::HubKels => Ok(info::kels(self).await),
             Route::Healthz => Ok(info::health()),
             Route::Stats => Ok(info::stats(self)),
             Route::Home => Ok(info::home(self)),

@@ -9,6 +9,7 @@ mod config;
 mod control;
 mod directory;
 mod exchange;
+mod federation;
 mod hub;
 mod info;
 mod registration;
@@ -17,6 +18,6 @@ mod server;
 mod state;
 mod tables;
 
-pub use config::HubConfig;
+pub use config::{FederationConfig, HubConfig};
 pub use hub::Hub;
 pub use server::{ControlConfig, EmbeddedHubs, Server, ServerConfig, StartError};

@@ -3,13 +3,14 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use hubcheck_client::operator::Admission;
 use hubcheck_wire::registry::{Bucket, Limits};
 use rand::RngExt;
 use rand_chacha::ChaCha20Rng;
 
+use crate::HubConfig;
 use crate::auth::Replay;
 use crate::exchange::Refusal;
+use crate::federation::Federation;
 use crate::registration::{Agents, Door};
 use crate::relay::Relay;
 use crate::tables::{Buckets, Holder, Meter};
@@ -30,24 +31,21 @@ pub(crate) struct State {
     pub(crate) door: Door,
     pub(crate) agents: Agents,
     pub(crate) relay: Relay,
+    pub(crate) federation: Federation,
 }
 
 impl State {
-    pub(crate) fn new(
-        now: u64,
-        admission: Admission,
-        limits: Limits,
-        mut rng: ChaCha20Rng,
-    ) -> Self {
+    pub(crate) fn new(now: u64, config: &HubConfig, mut rng: ChaCha20Rng) -> Self {
         Self {
             now,
-            limits,
+            limits: config.limits.clone(),
             fail_next: false,
             buckets: Buckets::new(),
             replay: Replay::starting_at(now),
-            door: Door::new(admission, rng.random()),
+            door: Door::new(config.admission, rng.random()),
             agents: Agents::new(),
             relay: Relay::new(),
+            federation: Federation::new(&config.federation),
             rng,
         }
     }

@@ -19,7 +19,7 @@ use crate::state::{Aid, State};
 pub(crate) struct Credentials {
     pub(crate) aid: Aid,
     pub(crate) ts: u64,
-    seq: u64,
+    pub(crate) seq: u64,
     signature: [u8; 64],
 }
 
@@ -93,6 +93,14 @@ impl Credentials {
         })
     }
 
+    /// Step 5.
+    pub(crate) fn check_time(&self, hub: &Hub) -> Result<(), Refusal> {
+        if self.ts.abs_diff(hub.clock().now_ms()) > CLOCK_SKEW {
+            return Err(unauthorized("its time is too far from the hub's clock"));
+        }
+        Ok(())
+    }
+
     /// Steps 5 to 7, against the signer's history. Call it without the lock.
     pub(crate) fn verify(
         &self,
@@ -101,9 +109,7 @@ impl Credentials {
         body: &[u8],
         kel: &Kel,
     ) -> Result<(), Refusal> {
-        if self.ts.abs_diff(hub.clock().now_ms()) > CLOCK_SKEW {
-            return Err(unauthorized("its time is too far from the hub's clock"));
-        }
+        self.check_time(hub)?;
         let request = SignedRequest {
             action: call.route.action().unwrap_or_default(),
             signer: &self.aid,

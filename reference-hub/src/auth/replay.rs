@@ -43,6 +43,11 @@ impl Policy {
         any_order: false,
         remembered: 64,
     };
+    /// PEER-12.
+    pub(crate) const PEER: Self = Self {
+        any_order: true,
+        remembered: 4096,
+    };
 }
 
 impl Replay {

@@ -1,7 +1,7 @@
 //! Operator actions.
 
 use async_trait::async_trait;
-use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError};
+use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError, Peer};
 use hubcheck_wire::cid;
 use hubcheck_wire::registry::Limit;
 
@@ -9,7 +9,7 @@ use crate::Hub;
 use crate::relay::StrangerQuota;
 use crate::state::{Aid, State};
 
-const ACTIONS: [ActionKind; 10] = [
+const ACTIONS: [ActionKind; 11] = [
     ActionKind::Reset,
     ActionKind::SetClock,
     ActionKind::AdvanceClock,
@@ -19,6 +19,7 @@ const ACTIONS: [ActionKind; 10] = [
     ActionKind::Admit,
     ActionKind::RevokeAdmission,
     ActionKind::SetQuota,
+    ActionKind::AddPeer,
     ActionKind::FailNext,
 ];
 
@@ -53,6 +54,7 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
         Action::SetClock { now_ms, frozen } => {
             hub.clock().set(check_time(now_ms)?, frozen);
             state.replay.rewind_to(now_ms);
+            state.federation.rewind_to(now_ms);
         }
         Action::AdvanceClock { ms } => {
             check_time(state.now.saturating_add(ms))?;
@@ -110,10 +112,8 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
             state.buckets.refill(&quota.first_contacts(aid));
         }
         Action::Grant { .. } => return Err("this hub keeps no credit".to_owned()),
-
-        Action::AddPeer { .. } => return Err("this hub has no peers".to_owned()),
-
         Action::ClearDebt { .. } => return Err("this hub has no debts".to_owned()),
+        Action::AddPeer { aid, endpoint } => state.federation.add(&Peer { aid, endpoint })?,
         Action::FailNext => state.fail_next = true,
     }
     Ok(())

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::Hub;
 use crate::exchange::{gate, json_reply, reply};
+use crate::federation::pinned_kels;
 
 const VERSION: &str = concat!("hubcheck ", env!("CARGO_PKG_VERSION"));
 const HOME_PAGE: &str = include_str!("home.html");
@@ -30,12 +31,12 @@ pub(crate) fn identity(hub: &Hub) -> Response<Bytes> {
     response
 }
 
-/// `GET /hub/kels` (PUSH-22).
-pub(crate) fn kels(hub: &Hub) -> Response<Bytes> {
-    with_caching(
-        json_reply(&json!({"hubs": [own_history(hub)]})),
-        "max-age=300",
-    )
+/// `GET /hub/kels` (PUSH-22, PEER-16).
+pub(crate) async fn kels(hub: &Hub) -> Response<Bytes> {
+    let peers = pinned_kels(hub).await;
+    let peers = peers.iter().map(|kel| history(kel.aid(), kel.bytes()));
+    let hubs: Value = std::iter::once(own_history(hub)).chain(peers).collect();
+    with_caching(json_reply(&json!({"hubs": hubs})), "max-age=300")
 }
 
 /// `GET /stats` (META-02, META-03). This hub has no peers and takes no reviews.
@@ -48,7 +49,7 @@ pub(crate) fn stats(hub: &Hub) -> Response<Bytes> {
         "tasks_completed": 0,
         "reviews": 0,
         "avg_rating": 0,
-        "modules": [],
+        "modules": ["federation"],
         "version": VERSION,
     }))
 }
@@ -64,7 +65,11 @@ pub(crate) fn home(hub: &Hub) -> Response<Bytes> {
 
 /// The hub's `aid` and `kel`.
 pub(crate) fn own_history(hub: &Hub) -> Value {
-    json!({"aid": hub.aid(), "kel": b64::encode(hub.identity().kel_bytes())})
+    history(hub.aid(), &hub.identity().kel_bytes())
+}
+
+fn history(aid: &str, kel: &[u8]) -> Value {
+    json!({"aid": aid, "kel": b64::encode(kel)})
 }
 
 fn with_caching(mut response: Response<Bytes>, policy: &'static str) -> Response<Bytes> {

@@ -219,7 +219,10 @@ mod tests {
     use rand_chacha::ChaCha20Rng;
     use rstest::rstest;
 
+    use hubcheck_client::Clock;
+
     use super::*;
+    use crate::HubConfig;
 
     #[rstest]
     #[case::address("198.51.100.7", 20, "198.51.100.8")]
@@ -233,7 +236,7 @@ mod tests {
         #[case] outside: IpAddr,
     ) {
         let rng = ChaCha20Rng::seed_from_u64(1);
-        let mut state = State::new(DAY, Admission::Open, Limits::default(), rng);
+        let mut state = State::new(DAY, &HubConfig::new(Clock::starting_at(DAY), [0; 32]), rng);
         let client = |n: u32| pattern.replace("{}", &n.to_string()).parse().unwrap();
         for n in 0..quota {
             state.check_quota(client(n)).unwrap();

@@ -1,5 +1,7 @@
 //! Delivery confirmations, and `POST /relay/status`.
 
+use bytes::Bytes;
+use http::Response;
 use hubcheck_wire::registry::{Bucket, Reason};
 use hubcheck_wire::time::{DAY, MINUTE};
 use hubcheck_wire::{b64, json};
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 use super::mailboxes::Rid;
 use crate::Hub;
 use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::state::State;
+use crate::federation::{Switch, ask_status};
 use crate::tables::Expiring;
 
 /// STAT-10.
@@ -39,70 +41,89 @@ struct StatusItem {
     via_hub: String,
 }
 
-/// The envelopes asked after, and the hub that they went to; empty for this one.
-struct Query {
-    items: Vec<(Rid, Handle)>,
-    via_hub: String,
+/// The envelopes asked after.
+pub(crate) struct StatusQuery {
+    pub(crate) items: Vec<(Rid, Handle)>,
+}
+
+/// What has become of an envelope.
+#[derive(Clone)]
+pub(crate) enum Progress {
+    Queued,
+    Done(Dack),
+    Unknown,
 }
 
 pub(crate) async fn status(hub: &Hub, call: &mut Call<'_>) -> Answer {
     hub.lock().charge(Bucket::Status, call.client)?;
     call.require_anonymous()?;
-    let query = Query::parse(json::decode(&call.read_body().await?)?).ok_or_else(|| {
-        let sentence = format!(
-            "The query is malformed; send 1 to {MOST_ITEMS} items, each with a 16-byte rid and \
-             handle and all with the same via_hub."
-        );
-        Refusal::new(Reason::BadStatusQuery, sentence)
-    })?;
-    let items: Vec<_> = if query.via_hub.is_empty() || query.via_hub == hub.aid() {
-        let mut state = hub.lock();
-        query
-            .items
-            .iter()
-            .map(|(rid, handle)| local_state(&mut state, rid, handle))
-            .collect()
-    } else {
-        // STAT-12: no other hub is a delivery peer.
-        vec![unknown(); query.items.len()]
-    };
-    Ok(json_reply(&json!({"items": items})))
-}
-
-/// STAT-07 to STAT-09.
-fn local_state(state: &mut State, rid: &Rid, handle: &Handle) -> Value {
-    if state.relay.mailboxes.holds(rid) {
-        return json!({"state": "queued"});
+    let StatusRequest { items } = json::decode(&call.read_body().await?)?;
+    let query = StatusQuery::parse(items.iter().map(|item| (&*item.rid, &*item.handle)))?;
+    let via_hub = items.first().map_or("", |item| &item.via_hub);
+    if items.iter().any(|item| item.via_hub != via_hub) {
+        return Err(bad_query());
     }
-    match state.relay.confirmations.fetch(handle, state.now) {
-        Some(dack) => json!({"state": "done", "dack": b64::encode(dack)}),
-        None => unknown(),
+    if via_hub.is_empty() || via_hub == hub.aid() {
+        return Ok(Progress::reply(&query.answer_locally(hub)));
     }
+    let home = hub.lock().federation.peer(via_hub, Switch::Delivery);
+    Ok(Progress::reply(&match home {
+        Some(home) => ask_status(hub, &home, &query).await?,
+        // STAT-12.
+        None => vec![Progress::Unknown; items.len()],
+    }))
 }
 
-fn unknown() -> Value {
-    json!({"state": "unknown"})
+fn bad_query() -> Refusal {
+    let sentence = format!(
+        "The query is malformed; send 1 to {MOST_ITEMS} items, each with a 16-byte rid and \
+         handle and all with the same via_hub."
+    );
+    Refusal::new(Reason::BadStatusQuery, sentence)
 }
 
-impl Query {
-    /// STAT-05.
-    fn parse(StatusRequest { items }: StatusRequest) -> Option<Self> {
-        let via_hub = items
-            .first()
-            .filter(|_| items.len() <= MOST_ITEMS)?
-            .via_hub
-            .clone();
-        let parse = |item: &StatusItem| {
-            let ids = (
-                b64::decode_array(&item.rid).ok()?,
-                b64::decode_array(&item.handle).ok()?,
-            );
-            (item.via_hub == via_hub).then_some(ids)
+impl StatusQuery {
+    /// STAT-05, from each item's `rid` and `handle`.
+    pub(crate) fn parse<'a>(
+        items: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, Refusal> {
+        if !(1..=MOST_ITEMS).contains(&items.len()) {
+            return Err(bad_query());
+        }
+        let parse = |(rid, handle)| {
+            b64::decode_array(rid)
+                .ok()
+                .zip(b64::decode_array(handle).ok())
         };
-        Some(Self {
-            items: items.iter().map(parse).collect::<Option<_>>()?,
-            via_hub,
-        })
+        let items = items
+            .map(parse)
+            .collect::<Option<_>>()
+            .ok_or_else(bad_query)?;
+        Ok(Self { items })
+    }
+
+    /// STAT-07 to STAT-09.
+    pub(crate) fn answer_locally(&self, hub: &Hub) -> Vec<Progress> {
+        let state = &mut *hub.lock();
+        let progress = |(rid, handle): &(Rid, Handle)| {
+            if state.relay.mailboxes.holds(rid) {
+                return Progress::Queued;
+            }
+            let dack = state.relay.confirmations.fetch(handle, state.now);
+            dack.map_or(Progress::Unknown, Progress::Done)
+        };
+        self.items.iter().map(progress).collect()
+    }
+}
+
+impl Progress {
+    pub(crate) fn reply(items: &[Self]) -> Response<Bytes> {
+        let item = |progress: &Self| match progress {
+            Self::Queued => json!({"state": "queued"}),
+            Self::Done(dack) => json!({"state": "done", "dack": b64::encode(dack)}),
+            Self::Unknown => json!({"state": "unknown"}),
+        };
+        json_reply(&json!({"items": items.iter().map(item).collect::<Value>()}))
     }
 }
 

@@ -12,7 +12,7 @@ mod send;
 mod sessions;
 
 pub(crate) use self::collect::{ack, poll};
-pub(crate) use self::confirmations::status;
+pub(crate) use self::confirmations::{Progress, StatusQuery, status};
 pub(crate) use self::quotas::StrangerQuota;
 pub(crate) use self::revocations::revoke;
 pub(crate) use self::send::send;

@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
 use super::{Server, ServerConfig};
-use crate::HubConfig;
+use crate::{FederationConfig, HubConfig};
 
 /// Starts reference hubs on loopback ports.
 pub struct EmbeddedHubs {
@@ -47,6 +47,12 @@ impl HubFactory for EmbeddedHubs {
         };
         for (&limit, &value) in &setup.limits {
             config.limits.set(limit, value);
+        }
+        let federation = &mut config.federation;
+        for peer in &setup.peers {
+            FederationConfig::check_peer(peer).map_err(OperatorError::Refused)?;
+            federation.peers.push(peer.clone());
+            (federation.delivery, federation.discovery) = (true, true);
         }
         let server = Server::start(ServerConfig::loopback(config))
             .map_err(|error| OperatorError::Failed(error.to_string()))?;

@@ -84,6 +84,10 @@ impl Meter {
 
     fn refusal(&self) -> Refusal {
         match self.key {
+            Key::Registered(Bucket::Source, _) => Refusal::new(
+                Reason::SourceRate,
+                "This peer has forwarded too much; wait for Retry-After.",
+            ),
             Key::Registered(bucket, _) => Refusal::new(
                 Reason::RateLimited,
                 format!("The {bucket} allowance is used up; wait for Retry-After."),
