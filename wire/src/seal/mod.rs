@@ -38,6 +38,8 @@
 
 mod binding;
 mod fault;
+#[cfg(test)]
+mod formula_tests;
 mod grant;
 mod message;
 mod opening;
