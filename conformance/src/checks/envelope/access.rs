@@ -6,7 +6,7 @@ use hubcheck_wire::envelope;
 
 use super::head::LONG_UINT;
 use super::key::EXTENSION;
-use super::{Faults, changed, loose_spellings, named};
+use super::{Faults, changed, loose_spellings, named, tabulated};
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::{Session, delivers, refuses_each};
 
@@ -33,14 +33,7 @@ pub(super) fn checks() -> Vec<Check> {
         ("maps-are-closed-and-typed", "CAP-10", wrong_shapes),
         ("is-deterministic", "CAP-11", loose),
     ];
-    let check = |(name, rule, spoil)| {
-        Check::new(format!("envelope/access/{name}"), move |t| {
-            refused(t, rule, spoil)
-        })
-        .proves(&[rule])
-        .agents(1)
-    };
-    table.map(check).into()
+    tabulated("access", table, refused)
 }
 
 async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {

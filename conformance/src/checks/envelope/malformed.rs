@@ -6,7 +6,7 @@ use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::envelope::Envelope;
 
 use super::key::{ACCESS, CT, ENC, EXP, EXTENSION, KID, SUITE, TO, V};
-use super::{Faults, changed, entries, loose_spellings, map_of, named};
+use super::{Faults, changed, entries, loose_spellings, map_of, named, tabulated};
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::{Session, delivers, refuses_each};
 
@@ -46,14 +46,7 @@ pub(super) fn checks() -> Vec<Check> {
             loose_spellings(outer)
         }),
     ];
-    let check = |(name, rule, spoil)| {
-        Check::new(format!("envelope/outer/{name}"), move |t| {
-            refused(t, rule, spoil)
-        })
-        .proves(&[rule])
-        .agents(1)
-    };
-    table.map(check).into()
+    tabulated("outer", table, refused)
 }
 
 async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {

@@ -9,7 +9,7 @@ mod sealed;
 
 use hubcheck_wire::cbor::{Item, Map};
 
-use crate::Check;
+use crate::{Check, Step, Trial};
 
 /// The keys of the outer map.
 mod key {
@@ -49,6 +49,26 @@ pub(super) fn checks() -> Vec<Check> {
         sealed::checks(),
     ]
     .concat()
+}
+
+/// One check for each row of a name, a rule and the faults that `story` has refused under it.
+fn tabulated<Spoiler, Story>(
+    topic: &str,
+    table: impl IntoIterator<Item = (&'static str, &'static str, Spoiler)>,
+    story: fn(Trial, &'static str, Spoiler) -> Story,
+) -> Vec<Check>
+where
+    Spoiler: Copy + Send + Sync + 'static,
+    Story: Future<Output = Step> + Send + 'static,
+{
+    let check = |(name, rule, spoil)| {
+        Check::new(format!("envelope/{topic}/{name}"), move |t| {
+            story(t, rule, spoil)
+        })
+        .proves(&[rule])
+        .agents(1)
+    };
+    table.into_iter().map(check).collect()
 }
 
 fn named<const N: usize>(faults: [(&str, Vec<u8>); N]) -> Faults {
