@@ -235,3 +235,6 @@ impl Note {
         note.filter(|_| filler.iter().all(|&byte| byte == 0))
     }
 }
+
+#[cfg(test)]
+mod tests;

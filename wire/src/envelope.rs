@@ -155,3 +155,6 @@ fn digest_entries(mut entries: Vec<(&[u8], &[u8])>) -> [u8; 32] {
     let parts = entries.into_iter().flat_map(|(key, value)| [key, value]);
     parts.fold(start, Digest::chain_update).finalize().into()
 }
+
+#[cfg(test)]
+mod tests;

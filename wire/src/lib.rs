@@ -34,6 +34,8 @@ pub mod session;
 pub mod sign;
 pub mod signed;
 pub mod supply;
+#[cfg(test)]
+mod tests;
 pub mod time;
 
 pub use error::Invalid;

@@ -131,4 +131,25 @@ mod tests {
         let expected = "9154cde895982d7203e18e2a6b0fac1da11964854f2e3a8cf27ea7cb0b49ef2e";
         assert_eq!(crate::hex::encode(hourly_seed(b"key", 488_888)), expected);
     }
+
+    #[test]
+    fn the_search_agrees_with_the_plain_hash_for_every_length_of_prefix() {
+        for length in 0..BLOCK {
+            let puzzle = Puzzle::new("hub", &"a".repeat(length), &[1; 32], 6);
+            let nonce = puzzle.search(0..10_000).unwrap();
+            let (filler, counter) = nonce.split_last_chunk().unwrap();
+            let solves = |counter: &u64| puzzle.accepts(&[filler, &counter.to_be_bytes()].concat());
+            assert_eq!((0..10_000).find(solves), Some(u64::from_be_bytes(*counter)));
+        }
+    }
+
+    #[test]
+    fn malformed_inputs_solve_nothing() {
+        let accepts = |aid, bytes| Puzzle::new("hub", aid, &[1; 32], 0).accepts(&vec![0; bytes]);
+        assert_eq!(
+            [0, 1, 32, 33].map(|it| accepts("a", it)),
+            [false, true, true, false]
+        );
+        assert!(!accepts("a\0", 1));
+    }
 }

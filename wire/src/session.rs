@@ -115,3 +115,51 @@ impl Covered<'_> {
 pub fn macs_match(expected: &[u8; 32], given: &[u8; 32]) -> bool {
     expected.ct_eq(given).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: SessionKey = SessionKey {
+        sid: [1; 16],
+        key: [2; 32],
+    };
+
+    #[test]
+    fn a_key_opens_only_for_its_hub_and_session() {
+        let one_time = KemKey::derive(b"one-time");
+        let sealed = KEY
+            .seal("hub", &one_time.public(), &mut crate::tests::rng())
+            .unwrap();
+        let open = |hub, sid| SessionKey::open(hub, sid, &one_time, &sealed.enc, &sealed.ct);
+        assert_eq!(open("hub", KEY.sid).unwrap().key, KEY.key);
+        assert!(open("another", KEY.sid).is_err() && open("hub", [3; 16]).is_err());
+    }
+
+    #[test]
+    fn a_mac_cannot_be_moved_across_a_separator() {
+        let send = Covered {
+            ts: 7,
+            method: "POST",
+            target: "/a",
+            home: "",
+            body: b"",
+        };
+        assert_eq!(
+            KEY.verify(&send, &KEY.mac(7, "POST", "/a", "", b"")),
+            Ok(())
+        );
+        assert!(
+            KEY.verify(&send, &KEY.mac(8, "POST", "/a", "", b""))
+                .is_err()
+        );
+        let moved = Covered {
+            target: "/a\0b",
+            ..send
+        };
+        assert_eq!(
+            KEY.verify(&moved, &KEY.mac(7, "POST", "/a", "b\0", b"")),
+            Err(Invalid::NUL)
+        );
+    }
+}

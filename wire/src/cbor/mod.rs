@@ -4,6 +4,8 @@
 //! never copied. [`Map`] and [`Item`] write.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod write;
 

@@ -2,6 +2,8 @@
 
 mod event;
 mod replay;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

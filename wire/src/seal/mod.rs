@@ -44,6 +44,8 @@ mod grant;
 mod message;
 mod opening;
 mod sealing;
+#[cfg(test)]
+mod tests;
 mod wrap;
 
 pub use binding::{Binding, Layer};
