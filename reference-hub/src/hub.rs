@@ -184,6 +184,7 @@ impl Hub {
             Route::RelayStatus => relay::status(self, call).await,
             Route::MailboxRevoke => relay::revoke(self, call).await,
             Route::Agent => directory::agent(self, call),
+            Route::FedForward => federation::forward(self, call).await,
             Route::FedStatus => federation::relay_status(self, call).await,
             Route::HubIdentity => Ok(info::identity(self)),
             Route::HubKels => Ok(info::kels(self).await),

@@ -59,6 +59,7 @@ impl State {
         self.door.expire(now);
         self.agents.expire(now);
         self.relay.expire(now);
+        self.federation.homes.expire(now);
     }
 
     pub(crate) fn meter(&self, bucket: Bucket, holder: Holder) -> Meter {

@@ -1,12 +1,20 @@
 //! Peer hubs: who they are, how their requests are admitted, and how they are called.
 
+mod buckets;
+mod forward;
+mod homes;
 mod inbound;
+mod lookup;
+mod origin;
 mod outbound;
 mod peers;
 mod pins;
 mod status;
 
+pub(crate) use self::forward::forward;
+pub(crate) use self::homes::{find_home, remote_permit};
 pub(crate) use self::inbound::authenticate_peer;
+pub(crate) use self::origin::send_home;
 pub(crate) use self::outbound::{call_peer, home_unreachable};
 pub(crate) use self::peers::{Federation, Link, Switch};
 pub(crate) use self::pins::{peer_kel, pinned_kels};

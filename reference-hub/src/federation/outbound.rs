@@ -52,11 +52,16 @@ pub(crate) async fn call_peer(
 /// The refusal for a home that gave no answer, or one outside the contract (FWD-26 to FWD-28).
 pub(crate) fn home_unreachable(answer: Option<&Reply>, default_wait_seconds: u64) -> Refusal {
     let sentence = "The recipient's hub gave no usable answer; wait for Retry-After and try again.";
+    Refusal::new(Reason::HomeUnreachable, sentence)
+        .retry_in(stated_wait(answer, default_wait_seconds))
+}
+
+/// FWD-28: the peer's `Retry-After` in milliseconds, an hour at most.
+pub(super) fn stated_wait(answer: Option<&Reply>, default_seconds: u64) -> u64 {
     let seconds = answer
         .and_then(Reply::retry_after)
-        .unwrap_or(default_wait_seconds);
-    Refusal::new(Reason::HomeUnreachable, sentence)
-        .retry_in(seconds.saturating_mul(SECOND).min(HOUR))
+        .unwrap_or(default_seconds);
+    seconds.saturating_mul(SECOND).min(HOUR)
 }
 
 /// Signs above `floor`, and later than ever before for this peer.

@@ -7,6 +7,7 @@ use hubcheck_wire::registry::Route;
 use hubcheck_wire::time::CLOCK_SKEW;
 use tokio::sync::Semaphore;
 
+use super::homes::Homes;
 use super::pins::Pin;
 use crate::FederationConfig;
 use crate::state::Aid;
@@ -22,6 +23,7 @@ pub(crate) struct Federation {
     entries: Vec<Entry>,
     /// One permit for each byte of [`BODY_BUDGET`].
     pub(super) body_budget: Arc<Semaphore>,
+    pub(crate) homes: Homes,
 }
 
 /// The way to one peer. Cheap to clone.
@@ -45,6 +47,8 @@ pub(super) struct Entry {
     pub(super) pin: Pin,
     /// The latest time at which this hub has signed for the peer (PEER-17).
     pub(super) signed_at: u64,
+    /// The `max_bits` that the peer last stated (FDIR-06).
+    pub(super) max_bits: u64,
 }
 
 impl Switch {
@@ -64,6 +68,7 @@ impl Federation {
             discovery: config.discovery,
             entries: Vec::new(),
             body_budget: Arc::new(Semaphore::new(BODY_BUDGET as usize)),
+            homes: Homes::new(),
         };
         config.peers.iter().for_each(|peer| federation.list(peer));
         federation
@@ -127,6 +132,7 @@ impl Federation {
                 link,
                 pin: Pin::default(),
                 signed_at: 0,
+                max_bits: u64::MAX,
             }),
         }
     }

@@ -19,7 +19,7 @@ pub(super) const MAX_VERIFIED: usize = 1 << 18;
 /// each with its holder's key if that is usable. Epoch, expiry and revocation are never cached.
 pub(super) type Verified = Memo<[u8; 32], Option<VerifyingKey>>;
 
-/// A capability of a local owner that has passed all that its header can show.
+/// A capability that has passed all that its header can show.
 pub(crate) struct Permit {
     owner: Aid,
     body: CapBody,
@@ -27,15 +27,36 @@ pub(crate) struct Permit {
     holder: Option<VerifyingKey>,
 }
 
+/// Why a capability admits nothing. Only a peer's bucket tells the two apart (FWD-08).
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Denial {
+    /// It is malformed, or a signature is wrong.
+    Forged,
+    /// Its owner is unknown, or it is not in force.
+    Lapsed,
+}
+
 impl Permit {
-    /// Steps 1, 2 and 4 to 6, and CAP-21.
-    pub(crate) fn verify(hub: &Hub, cap: &Cap) -> Result<Self, Refusal> {
-        let body = CapBody::decode(&cap.body).map_err(|_| refused())?;
-        let mut state = hub.lock();
-        let (owner, signed_by) = standing(&state, &body).ok_or_else(refused)?;
+    /// Steps 1, 2 and 4 to 6, and CAP-21, for an owner who is registered here.
+    pub(crate) fn verify(hub: &Hub, cap: &Cap) -> Result<Self, Denial> {
+        let body = CapBody::decode(&cap.body).map_err(|_| Denial::Forged)?;
+        let (owner, mailbox) = standing(&hub.lock(), &body).ok_or(Denial::Lapsed)?;
+        Self::verify_under(hub, cap, body, owner, mailbox)
+    }
+
+    /// Steps 4 and 5, against the owner's mailbox key.
+    pub(crate) fn verify_under(
+        hub: &Hub,
+        cap: &Cap,
+        body: CapBody,
+        owner: Aid,
+        signed_by: Mailbox,
+    ) -> Result<Self, Denial> {
+        if body.epoch != signed_by.epoch {
+            return Err(Denial::Lapsed);
+        }
         let memo_key = sha256(&[&signed_by.public, &cap.sig, &cap.body]);
-        let remembered = state.relay.verified.get(&memo_key);
-        drop(state);
+        let remembered = hub.lock().relay.verified.get(&memo_key);
         let holder = match remembered {
             Some(holder) => holder,
             None if cap.is_signed_by(&signed_by) => {
@@ -43,7 +64,7 @@ impl Permit {
                 hub.lock().relay.verified.insert(memo_key, holder);
                 holder
             }
-            None => return Err(refused()),
+            None => return Err(Denial::Forged),
         };
         Ok(Self {
             owner,
@@ -54,17 +75,21 @@ impl Permit {
     }
 
     /// Steps 3 and 7. Call it without the lock.
-    pub(crate) fn check_proof(&self, letter: &Letter, proof: &[u8; 64]) -> Result<(), Refusal> {
+    pub(crate) fn check_proof(&self, letter: &Letter, proof: &[u8; 64]) -> Result<(), Denial> {
         let message = proof_message(&self.body.id, &letter.digest);
         let proves = |holder: &VerifyingKey| holder.verify(&message, proof);
         let holds = letter.to == *self.owner && self.holder.as_ref().is_some_and(proves);
-        holds.then_some(()).ok_or_else(refused)
+        holds.then_some(()).ok_or(Denial::Forged)
     }
 
     /// A revocation or a new epoch binds from its answer on, also mid-upload (REVK-06).
-    pub(crate) fn check_standing(&self, state: &State) -> Result<(), Refusal> {
+    pub(crate) fn check_standing(&self, state: &State) -> Result<(), Denial> {
         let current = standing(state, &self.body).filter(|(_, key)| *key == self.signed_by);
-        current.map(drop).ok_or_else(refused)
+        current.map(drop).ok_or(Denial::Lapsed)
+    }
+
+    pub(crate) fn body(&self) -> &CapBody {
+        &self.body
     }
 
     pub(crate) fn lane(&self) -> Lane {
@@ -93,10 +118,12 @@ fn standing(state: &State, body: &CapBody) -> Option<(Aid, Mailbox)> {
     stands.then(|| (owner.aid.clone(), mailbox))
 }
 
-/// One answer for every cause, so that it tells nothing about the owner (CAP-22).
-fn refused() -> Refusal {
-    Refusal::new(
-        Reason::AccessInvalid,
-        "The capability was refused; ask its owner for a new one.",
-    )
+impl From<Denial> for Refusal {
+    /// One answer for every cause, so that it tells nothing about the owner (CAP-22).
+    fn from(_: Denial) -> Self {
+        Self::new(
+            Reason::AccessInvalid,
+            "The capability was refused; ask its owner for a new one.",
+        )
+    }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::mailboxes::{Digest, Lane, Rid, Row, Usage};
 use crate::exchange::Refusal;
 use crate::registration::Agent;
-use crate::state::State;
+use crate::state::{Aid, State};
 use crate::tables::{Expiring, Meter};
 
 /// Past this, the count that would end first is forgotten.
@@ -38,19 +38,25 @@ pub(crate) struct Letter {
 
 /// A send that succeeded.
 pub(crate) struct Receipt {
-    duplicate: bool,
-    rid: Rid,
-    recipient_quiet: bool,
+    pub(crate) duplicate: bool,
+    pub(crate) rid: Rid,
+    pub(crate) recipient_quiet: bool,
+    /// The peer that has the envelope, if this hub does not.
+    pub(crate) via_hub: Option<Aid>,
 }
 
 impl Receipt {
     /// SEND-33.
     pub(crate) fn to_json(&self) -> Value {
-        json!({
+        let mut body = json!({
             "status": if self.duplicate { "duplicate" } else { "queued" },
             "rid": b64::encode(self.rid),
             "recipient_quiet": self.recipient_quiet,
-        })
+        });
+        if let Some(home) = &self.via_hub {
+            body["via_hub"] = json!(home);
+        }
+        body
     }
 }
 
@@ -74,6 +80,7 @@ pub(crate) fn deliver(
             duplicate: true,
             rid,
             recipient_quiet,
+            via_hub: None,
         }));
     }
 
@@ -118,6 +125,7 @@ pub(crate) fn deliver(
         duplicate: false,
         rid,
         recipient_quiet,
+        via_hub: None,
     }))
 }
 

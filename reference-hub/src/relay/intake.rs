@@ -1,5 +1,6 @@
 //! Reading an envelope request: steps 1, 3 and 9 to 12 of SEND-01, which a forward has too.
 
+use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use hubcheck_wire::access::Access;
 use hubcheck_wire::envelope::{self, Parsed};
@@ -44,7 +45,11 @@ pub(crate) async fn read_letter(
     call: &mut Call<'_>,
     access: &[u8],
 ) -> Result<Letter, Refusal> {
-    let envelope = call.read_body().await?;
+    parse_letter(hub, call.read_body().await?, access)
+}
+
+/// Steps 10 to 12.
+pub(crate) fn parse_letter(hub: &Hub, envelope: Bytes, access: &[u8]) -> Result<Letter, Refusal> {
     let parsed = Parsed::decode(&envelope).map_err(malformed)?;
     if parsed.access != access {
         return Err(malformed("key 7 differs from X-ANet-Access"));

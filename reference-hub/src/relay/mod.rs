@@ -4,18 +4,21 @@ mod capability;
 mod collect;
 mod confirmations;
 mod delivery;
-mod intake;
+pub(crate) mod intake;
 mod mailboxes;
 mod quotas;
 mod revocations;
 mod send;
 mod sessions;
 
+pub(crate) use self::capability::{Denial, Permit};
 pub(crate) use self::collect::{ack, poll};
 pub(crate) use self::confirmations::{Progress, StatusQuery, status};
+pub(crate) use self::delivery::{Letter, Receipt, deliver};
+pub(crate) use self::mailboxes::Lane;
 pub(crate) use self::quotas::StrangerQuota;
 pub(crate) use self::revocations::revoke;
-pub(crate) use self::send::send;
+pub(crate) use self::send::{recipient_unknown, send};
 pub(crate) use self::sessions::open_session;
 
 /// The tables of this area.

@@ -1,23 +1,25 @@
 //! `POST /relay/send`, in the order of SEND-01.
 
-use hubcheck_wire::access::{Access, Cap};
+use std::slice;
+
+use hubcheck_wire::access::{Access, Cap, CapBody};
 use hubcheck_wire::registry::{Bucket, Reason};
 use hubcheck_wire::session::Covered;
 use hubcheck_wire::time::CLOCK_SKEW;
 use hubcheck_wire::{b64, cid, decimal, header};
 
-use super::capability::Permit;
+use super::capability::{Denial, Permit};
 use super::delivery::{Receipt, deliver};
 use super::intake;
 use super::mailboxes::Lane;
 use super::sessions::{Session, Sid};
 use crate::Hub;
 use crate::exchange::{Answer, Call, Header, Refusal, json_reply};
+use crate::federation::{Link, find_home, remote_permit, send_home};
 use crate::state::State;
 use crate::tables::{Holder, Meter};
 
-/// A receipt, or `None` if the recipient is not registered here.
-type Outcome = Result<Option<Receipt>, Refusal>;
+type Outcome = Result<Receipt, Refusal>;
 
 /// The three headers of a session send.
 struct SessionHeaders {
@@ -37,13 +39,14 @@ pub(crate) async fn send(hub: &Hub, call: &mut Call<'_>) -> Answer {
             outcome.inspect_err(|refusal| count_refusal(hub, call, refusal))
         }
     };
-    let receipt = receipt?.ok_or_else(|| {
-        Refusal::new(
-            Reason::RecipientUnknown,
-            "The recipient is not registered here; check its AID.",
-        )
-    })?;
-    Ok(json_reply(&receipt.to_json()))
+    Ok(json_reply(&receipt?.to_json()))
+}
+
+pub(crate) fn recipient_unknown() -> Refusal {
+    Refusal::new(
+        Reason::RecipientUnknown,
+        "The recipient was found neither here nor at a peer hub; check its AID.",
+    )
 }
 
 async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outcome {
@@ -67,10 +70,21 @@ async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outco
         body: &letter.envelope,
     };
     key.verify(&send, &mac).map_err(|_| session_invalid())?;
-    let mut state = hub.lock();
-    // The session may have ended during the upload.
-    let (_, meter) = live_session(&state, &sid)?;
-    deliver(&mut state, &letter, Lane::FirstContact, &[meter])
+    let meter = {
+        let state = &mut *hub.lock();
+        // The session may have ended during the upload.
+        let (_, meter) = live_session(state, &sid)?;
+        if let Some(receipt) = deliver(state, &letter, Lane::FirstContact, slice::from_ref(&meter))?
+        {
+            return Ok(receipt);
+        }
+        meter
+    };
+    let home = find_home(hub, &letter.to, &home)
+        .await
+        .ok_or_else(recipient_unknown)?;
+    take_token(hub, |_| meter)?;
+    send_home(hub, &home, &letter, access, None).await
 }
 
 async fn send_under_capability(
@@ -85,16 +99,34 @@ async fn send_under_capability(
             "a capability send has X-ANet-Session or X-ANet-MAC",
         ));
     }
-    home_hint(call)?;
+    let hint = home_hint(call)?;
     require_token(hub, |state| refusals_meter(state, call))?;
-    let permit = Permit::verify(hub, cap)?;
+    let (permit, home) = admit(hub, cap, &hint).await?;
     require_token(hub, |state| permit.meter(state))?;
     let letter = intake::read_letter(hub, call, access).await?;
     permit.check_proof(&letter, proof)?;
-    let mut state = hub.lock();
-    permit.check_standing(&state)?;
-    let meter = permit.meter(&state);
-    deliver(&mut state, &letter, permit.lane(), &[meter])
+    if let Some(home) = home {
+        take_token(hub, |state| permit.meter(state))?;
+        return send_home(hub, &home, &letter, access, Some(&permit)).await;
+    }
+    let state = &mut *hub.lock();
+    permit.check_standing(state)?;
+    deliver(state, &letter, permit.lane(), &[permit.meter(state)])?.ok_or_else(recipient_unknown)
+}
+
+/// Step 7, with the owner's home unless that is this hub (FWD-11).
+async fn admit(hub: &Hub, cap: &Cap, hint: &str) -> Result<(Permit, Option<Link>), Denial> {
+    let denial = match Permit::verify(hub, cap) {
+        Ok(permit) => return Ok((permit, None)),
+        Err(denial) => denial,
+    };
+    let is_remote = |body: &CapBody| hub.lock().agents.get(&body.owner).is_none();
+    let body = CapBody::decode(&cap.body)
+        .ok()
+        .filter(is_remote)
+        .ok_or(denial)?;
+    let (permit, home) = remote_permit(hub, cap, &body, hint).await?;
+    Ok((permit, Some(home)))
 }
 
 /// SEND-08: the value of `X-ANet-Home`, empty without one.
@@ -129,6 +161,12 @@ fn live_session<'s>(state: &'s State, sid: &Sid) -> Result<(&'s Session, Meter),
 fn require_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
     let state = hub.lock();
     state.buckets.require(&meter(&state), 1, state.now)
+}
+
+/// FWD-19: a forward costs its token whatever the home answers.
+fn take_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
+    let state = &mut *hub.lock();
+    state.buckets.take(&meter(state), 1, state.now)
 }
 
 fn refusals_meter(state: &State, call: &Call<'_>) -> Meter {

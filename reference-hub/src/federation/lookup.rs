@@ -1,0 +1,67 @@
+//! Finding one agent in the peers' directories (FWD-14, FWD-15).
+
+use std::cmp::Reverse;
+
+use futures_util::future::join_all;
+use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::kel::{Kel, Relation};
+use hubcheck_wire::keyset::{KeySet, SignedKeySet};
+use hubcheck_wire::notice::Notice;
+use tokio::time::timeout;
+
+use super::buckets::{PATIENCE, fetch_bucket};
+use super::homes::Resolution;
+use super::{Link, peer_kel};
+use crate::Hub;
+
+/// FWD-14: a narrower bucket would tell the peer whom the sender is looking for.
+const MOST_BITS: u64 = 10;
+
+/// An entry that counts.
+struct Candidate<'a> {
+    home: &'a Link,
+    kel: Kel,
+    keys: KeySet,
+}
+
+/// Where `aid` lives, going by those of `peers` that answer in time.
+pub(super) async fn look_up(hub: &Hub, peers: &[Link], aid: &str) -> Option<Resolution> {
+    let ask = |peer| timeout(PATIENCE, candidates_at(hub, peer, aid));
+    let answers = join_all(peers.iter().map(ask)).await;
+    let candidates: Vec<_> = answers.into_iter().flatten().flatten().collect();
+    let rank = |candidate: &&Candidate| Reverse((candidate.kel.tip().seq, candidate.keys.seq));
+    let best = candidates.iter().min_by_key(rank)?;
+    let forks = |other: &Candidate| other.kel.relation_to(&best.kel) == Relation::Fork;
+    (!candidates.iter().any(forks)).then(|| Resolution {
+        home: best.home.aid.clone(),
+        mailbox: best.keys.mailbox,
+    })
+}
+
+async fn candidates_at<'a>(hub: &Hub, peer: &'a Link, aid: &str) -> Vec<Candidate<'a>> {
+    let hash = directory::hash(aid);
+    let bucket = fetch_bucket(hub, peer, Prefix::of(&hash, MOST_BITS)).await;
+    let mut candidates = Vec::new();
+    for (_, sealed) in bucket.into_iter().flatten().filter(|(h, _)| *h == hash) {
+        candidates.extend(verify(hub, peer, aid, &sealed).await);
+    }
+    candidates
+}
+
+/// FWD-15. Expired encryption keys do not hide an agent: its home answers `kid_stale`.
+async fn verify<'a>(hub: &Hub, home: &'a Link, aid: &str, sealed: &[u8]) -> Option<Candidate<'a>> {
+    let entry = Entry::open(aid, sealed)
+        .ok()
+        .filter(|entry| entry.home == *home.aid)?;
+    let kel = Kel::decode_for(aid, &entry.kel).ok()?;
+    let keys = SignedKeySet::decode(&entry.keys)
+        .ok()?
+        .authenticate(&kel)
+        .ok()?;
+    if let Some(notice) = &entry.notice {
+        let notice = Notice::decode(notice).ok()?;
+        let witness = peer_kel(hub, home, notice.attribution.key_state_seq).await?;
+        notice.verify(&kel, &witness, hub.clock().now_ms()).ok()?;
+    }
+    Some(Candidate { home, kel, keys })
+}
