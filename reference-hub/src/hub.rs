@@ -21,7 +21,7 @@ use rand_chacha::ChaCha20Rng;
 use crate::exchange::{Answer, Call, Refusal, gate};
 use crate::state::State;
 use crate::tables::client_address;
-use crate::{FederationConfig, HubConfig, directory, federation, info, registration, relay};
+use crate::{FederationConfig, HubConfig, directory, federation, info, money, registration, relay};
 
 /// One hub. Clones are handles to the same one.
 ///
@@ -118,10 +118,18 @@ impl Hub {
         self.0.config.public_url.as_deref()
     }
 
+    /// The configured URL, else the one that the request came to (LIST-21).
+    pub(crate) fn url_for(&self, call: &Call<'_>) -> String {
+        let configured = self.0.config.public_url.as_deref();
+        configured.map_or_else(|| call.origin(), |url| url.trim_end_matches('/').to_owned())
+    }
+
     /// The state, brought up to the clock. The guard cannot be held across an `await`.
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.0.state.lock();
-        state.advance_to(self.clock().now_ms());
+        let now = self.clock().now_ms();
+        state.publish_epochs(self.identity(), now);
+        state.advance_to(now);
         state
     }
 
@@ -177,6 +185,21 @@ impl Hub {
             Route::Profile => registration::set_profile(self, call).await,
             Route::Visibility => registration::set_visibility(self, call).await,
             Route::Deregister => registration::deregister(self, call).await,
+            Route::Balance => money::balance(self, call).await,
+            Route::Ledger => money::ledger(self, call).await,
+            Route::Redemptions => money::redemptions(self, call).await,
+            Route::LiabilityProof => money::liability_proof(self, call).await,
+            Route::Supply => Ok(money::supply(self)),
+            Route::Issuance => money::issuance(self, call),
+            Route::IssuanceHead => Ok(money::issuance_head(self)),
+            Route::X402Supported => Ok(money::supported(self, call)),
+            Route::X402Verify => Ok(money::verify(self, call).await),
+            Route::X402Settle => Ok(money::settle(self, call).await),
+            Route::X402Redeem => money::redeem(self, call).await,
+            Route::Witness => money::witness(self, call).await,
+            Route::Witnesses => Ok(money::witnesses(self)),
+            Route::FedSettle => money::settle_for_peer(self, call).await,
+            Route::FedClear => money::clear(self, call).await,
             Route::RelaySession => relay::open_session(self, call).await,
             Route::RelaySend => relay::send(self, call).await,
             Route::RelayPoll => relay::poll(self, call).await,

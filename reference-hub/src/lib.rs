@@ -12,6 +12,7 @@ mod exchange;
 mod federation;
 mod hub;
 mod info;
+mod money;
 mod registration;
 mod relay;
 mod server;
@@ -20,4 +21,5 @@ mod tables;
 
 pub use config::{FederationConfig, HubConfig};
 pub use hub::Hub;
+pub use money::Books;
 pub use server::{ControlConfig, EmbeddedHubs, Server, ServerConfig, StartError};

@@ -11,6 +11,7 @@ use crate::HubConfig;
 use crate::auth::Replay;
 use crate::exchange::Refusal;
 use crate::federation::Federation;
+use crate::money::Money;
 use crate::registration::{Agents, Door};
 use crate::relay::Relay;
 use crate::tables::{Buckets, Holder, Meter};
@@ -28,6 +29,7 @@ pub(crate) struct State {
     pub(crate) fail_next: bool,
     pub(crate) buckets: Buckets,
     pub(crate) replay: Replay,
+    pub(crate) money: Money,
     pub(crate) door: Door,
     pub(crate) agents: Agents,
     pub(crate) relay: Relay,
@@ -42,6 +44,7 @@ impl State {
             fail_next: false,
             buckets: Buckets::new(),
             replay: Replay::starting_at(now),
+            money: Money::new(now),
             door: Door::new(config.admission, rng.random()),
             agents: Agents::new(),
             relay: Relay::new(),
@@ -56,6 +59,7 @@ impl State {
         self.now = now;
         self.buckets.expire(now);
         self.replay.expire(now);
+        self.money.expire(now);
         self.door.expire(now);
         self.agents.expire(now);
         self.relay.expire(now);

@@ -64,10 +64,11 @@ pub(crate) async fn authenticate_or(
         body: call.read_body().await?,
     };
     credentials.verify(hub, call, &signed.body, &signed.kel)?;
-    signed
-        .lock(hub)?
+    let mut state = signed.lock(hub)?;
+    state
         .replay
         .admit(&signed.aid, credentials.ts, Policy::AGENT)?;
+    state.pay_trial(&signed.aid, call.client);
     Ok(signed)
 }
 

@@ -5,11 +5,11 @@ use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, Operator
 use hubcheck_wire::cid;
 use hubcheck_wire::registry::Limit;
 
-use crate::Hub;
 use crate::relay::StrangerQuota;
 use crate::state::{Aid, State};
+use crate::{Hub, money};
 
-const ACTIONS: [ActionKind; 11] = [
+const ACTIONS: [ActionKind; 13] = [
     ActionKind::Reset,
     ActionKind::SetClock,
     ActionKind::AdvanceClock,
@@ -19,7 +19,9 @@ const ACTIONS: [ActionKind; 11] = [
     ActionKind::Admit,
     ActionKind::RevokeAdmission,
     ActionKind::SetQuota,
+    ActionKind::Grant,
     ActionKind::AddPeer,
+    ActionKind::ClearDebt,
     ActionKind::FailNext,
 ];
 
@@ -41,6 +43,9 @@ impl Operator for Hub {
     }
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
+        if let Action::ClearDebt { peer, amount } = &action {
+            money::clear_debt(self, peer, *amount).await?;
+        }
         apply(self, &mut self.lock(), action).map_err(OperatorError::Refused)?;
         // Taking the lock again drops whatever the action has made due.
         self.state().await
@@ -76,20 +81,11 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
                 .buckets
                 .refill_where(|limit| before.get(limit) != state.limits.get(limit));
         }
-        Action::Admit { grant: 1.., .. } => {
-            return Err("this hub keeps no credit; admit the agent without a grant".to_owned());
-        }
-        Action::Admit { aid, .. } => {
-            state.door.list(check_aid(&aid)?)?;
-            // REG-37.
-            state
-                .agents
-                .change(&aid, |agent| agent.probation_until = None);
-        }
+        Action::Admit { aid, grant } => state.admit(&check_aid(&aid)?, grant)?,
         Action::RevokeAdmission { aid } => {
             // LEAVE-07.
             let aid = check_aid(&aid)?;
-            state.door.unlist(&aid);
+            state.revoke_admission(&aid);
             state.deregister(&aid);
             state.relay.quotas.remove(&aid);
         }
@@ -111,8 +107,9 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
                 .raise(aid.clone(), quota, &state.limits)?;
             state.buckets.refill(&quota.first_contacts(aid));
         }
-        Action::Grant { .. } => return Err("this hub keeps no credit".to_owned()),
-        Action::ClearDebt { .. } => return Err("this hub has no debts".to_owned()),
+        Action::Grant { aid, amount } => state.grant(&check_aid(&aid)?, amount)?,
+        // It calls a peer, which is never done under the lock.
+        Action::ClearDebt { .. } => {}
         Action::AddPeer { aid, endpoint } => state.federation.add(&Peer { aid, endpoint })?,
         Action::FailNext => state.fail_next = true,
     }

@@ -5,7 +5,9 @@ use std::pin::Pin;
 
 use bytes::Bytes;
 use http::HeaderMap;
+use http::header::HOST;
 use http::request::Parts;
+use http::uri::Authority;
 use http_body::Body;
 use http_body_util::BodyExt;
 use hubcheck_wire::header;
@@ -57,6 +59,30 @@ impl Call<'_> {
             .map_or("", |target| target.as_str())
     }
 
+    /// Each value of a query parameter, unescaped.
+    pub(crate) fn parameters(&self, name: &str) -> impl Iterator<Item = String> {
+        let query = self.head.uri.query().unwrap_or_default();
+        let pairs = url::form_urlencoded::parse(query.as_bytes());
+        pairs.filter_map(move |(found, value)| (found == name).then(|| value.into_owned()))
+    }
+
+    /// The first value of a query parameter.
+    pub(crate) fn parameter(&self, name: &str) -> Option<String> {
+        self.parameters(name).next()
+    }
+
+    /// The scheme and host that the client used. Only a well-formed host is repeated.
+    pub(crate) fn origin(&self) -> String {
+        let scheme = match self.header("x-forwarded-proto").text() {
+            Some(scheme) if scheme.eq_ignore_ascii_case("https") => "https",
+            _ => "http",
+        };
+        let host = self.header(HOST.as_str()).text();
+        let host = host.and_then(|host| host.parse::<Authority>().ok());
+        let host = host.as_ref().or(self.head.uri.authority());
+        format!("{scheme}://{}", host.map_or("localhost", Authority::as_str))
+    }
+
     /// AUTH-01 and AUTH-02.
     pub(crate) fn require_anonymous(&self) -> Result<(), Refusal> {
         if self.has_any_header(&[header::AID, header::SEQ, header::SIG]) {
@@ -66,6 +92,17 @@ impl Call<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// A query parameter that, if given, is given once and as a plain decimal number.
+    pub(crate) fn number_parameter(&self, name: &str) -> Result<Option<u64>, Refusal> {
+        let mut values = self.parameters(name);
+        let Some(text) = values.next() else {
+            return Ok(None);
+        };
+        let number = hubcheck_wire::decimal::parse(&text).filter(|_| values.next().is_none());
+        let fault = || Refusal::bad_request(format_args!("{name} is not one plain decimal number"));
+        number.map(Some).ok_or_else(fault)
     }
 
     /// The whole body, within the route's cap (JSON-21).

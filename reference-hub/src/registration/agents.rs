@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::time::{DAY, HOUR};
+use serde_json::Value;
 
 use super::keys::Published;
 use super::notice::Issued;
@@ -40,6 +41,7 @@ pub(crate) struct Agent {
     pub(crate) last_poll: Option<u64>,
     /// Set for an agent that entered by proof of work, and kept once it has passed (REG-34).
     pub(crate) probation_until: Option<u64>,
+    pub(crate) trial_granted: bool,
 }
 
 impl Agents {
@@ -54,6 +56,10 @@ impl Agents {
 
     pub(crate) fn get(&self, aid: &str) -> Option<&Agent> {
         self.registered.get(aid)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Agent> {
+        self.registered.values()
     }
 
     /// Edits an agent, if it is registered, and keeps the counts true.
@@ -111,6 +117,7 @@ impl Agents {
             registered_at: now,
             last_poll: None,
             probation_until,
+            trial_granted: false,
         };
         self.registered.insert(aid, agent);
     }
@@ -123,6 +130,19 @@ impl Agent {
 
     pub(crate) fn is_on_probation(&self, now: u64) -> bool {
         self.probation_until.is_some_and(|until| now < until)
+    }
+
+    /// Adds `probation_until` and `trial` to an answer, if the agent has them (REG-34, LEDG-02).
+    pub(crate) fn report_trial(&self, answer: &mut Value) {
+        if let Some(until) = self.probation_until {
+            let trial = if self.trial_granted {
+                "granted"
+            } else {
+                "pending"
+            };
+            answer["probation_until"] = until.into();
+            answer["trial"] = trial.into();
+        }
     }
 
     /// The last poll, as coarsely as the public may know it (LIST-02).

@@ -115,6 +115,7 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
             .then_some(now.saturating_add(PROBATION));
         state.agents.add(aid.clone(), kel, now, probation_until);
         state.take_place(entrance, applicant.client);
+        state.pay_admission_grant(aid);
     } else if grows {
         state.extend_history(aid, kel);
     }
@@ -176,13 +177,8 @@ fn report_card(card: FreeForm, answer: &mut Value) {
 
 /// REG-34, REG-38 and REG-39.
 fn report_standing(hub: &Hub, state: &mut State, aid: &str, answer: &mut Value) {
-    if let Some(until) = state
-        .agents
-        .get(aid)
-        .and_then(|agent| agent.probation_until)
-    {
-        answer["probation_until"] = until.into();
-        answer["trial"] = "pending".into();
+    if let Some(agent) = state.agents.get(aid) {
+        agent.report_trial(answer);
     }
     answer["revocations"] = state.relay.revocations.total(aid).into();
     let notice = notice(hub, state, aid);

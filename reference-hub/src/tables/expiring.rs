@@ -44,6 +44,10 @@ impl<K: Ord + Clone, V> Expiring<K, V> {
             .map(|(value, deadline)| (value, *deadline))
     }
 
+    pub(crate) fn values_in(&self, keys: RangeInclusive<K>) -> impl DoubleEndedIterator<Item = &V> {
+        self.entries.range(keys).map(|(_, (value, _))| value)
+    }
+
     /// Adds or replaces an entry. Past the capacity, the entry due first is evicted and returned.
     pub(crate) fn insert(&mut self, key: K, value: V, deadline: u64) -> Option<V> {
         if let Some((_, former)) = self.entries.insert(key.clone(), (value, deadline)) {

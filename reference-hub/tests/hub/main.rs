@@ -3,5 +3,6 @@
 
 mod control;
 mod core;
+mod money;
 mod shell;
 mod support;
