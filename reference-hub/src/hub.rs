@@ -21,7 +21,9 @@ use rand_chacha::ChaCha20Rng;
 use crate::exchange::{Answer, Call, Refusal, gate};
 use crate::state::State;
 use crate::tables::client_address;
-use crate::{FederationConfig, HubConfig, directory, federation, info, money, registration, relay};
+use crate::{
+    FederationConfig, HubConfig, directory, federation, info, money, registration, relay, reviews,
+};
 
 /// One hub. Clones are handles to the same one.
 ///
@@ -114,10 +116,6 @@ impl Hub {
         &self.0.config.federation
     }
 
-    pub(crate) fn public_url(&self) -> Option<&str> {
-        self.0.config.public_url.as_deref()
-    }
-
     /// The configured URL, else the one that the request came to (LIST-21).
     pub(crate) fn url_for(&self, call: &Call<'_>) -> String {
         let configured = self.0.config.public_url.as_deref();
@@ -206,14 +204,26 @@ impl Hub {
             Route::RelayAck => relay::ack(self, call).await,
             Route::RelayStatus => relay::status(self, call).await,
             Route::MailboxRevoke => relay::revoke(self, call).await,
+            Route::DirectoryBucket => directory::bucket(self, call).await,
+            Route::Agents => directory::agents(self, call),
             Route::Agent => directory::agent(self, call),
             Route::FedForward => federation::forward(self, call).await,
+            Route::A2aAgents => directory::a2a_agents(self, call),
+            Route::A2aCard => directory::card(self, call),
+            Route::AgentJwks => directory::jwks(self, call),
+            Route::Graph => Ok(directory::graph(self)),
+            Route::Reviews => reviews::upload(self, call).await,
+            Route::Reputation => Ok(reviews::reputation(self, call)),
+            Route::FedCards => directory::serve_cards(self, call).await,
+            Route::FedReviews => reviews::serve_reviews(self, call).await,
             Route::FedStatus => federation::relay_status(self, call).await,
             Route::HubIdentity => Ok(info::identity(self)),
             Route::HubKels => Ok(info::kels(self).await),
             Route::Healthz => Ok(info::health()),
             Route::Stats => Ok(info::stats(self)),
-            Route::Home => Ok(info::home(self)),
+            Route::Home => Ok(info::home(self, call)),
+            Route::Research => Ok(info::research(self)),
+            Route::LlmsTxt => Ok(info::manual(self, call)),
             Route::X402Resource => Err(Refusal::new(
                 Reason::GatewayRemoved,
                 "Hubs no longer front paid resources; pay the agent through the relay.",

@@ -15,6 +15,7 @@ mod info;
 mod money;
 mod registration;
 mod relay;
+mod reviews;
 mod server;
 mod state;
 mod tables;

@@ -9,11 +9,13 @@ use rand_chacha::ChaCha20Rng;
 
 use crate::HubConfig;
 use crate::auth::Replay;
+use crate::directory::Directory;
 use crate::exchange::Refusal;
 use crate::federation::Federation;
 use crate::money::Money;
 use crate::registration::{Agents, Door};
 use crate::relay::Relay;
+use crate::reviews::Reviews;
 use crate::tables::{Buckets, Holder, Meter};
 
 /// An agent's or a hub's identifier, shared between the tables that name it.
@@ -32,6 +34,8 @@ pub(crate) struct State {
     pub(crate) money: Money,
     pub(crate) door: Door,
     pub(crate) agents: Agents,
+    pub(crate) directory: Directory,
+    pub(crate) reviews: Reviews,
     pub(crate) relay: Relay,
     pub(crate) federation: Federation,
 }
@@ -47,6 +51,8 @@ impl State {
             money: Money::new(now),
             door: Door::new(config.admission, rng.random()),
             agents: Agents::new(),
+            directory: Directory::new(rng.random()),
+            reviews: Reviews::new(rng.random()),
             relay: Relay::new(),
             federation: Federation::new(&config.federation),
             rng,

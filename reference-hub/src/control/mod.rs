@@ -46,7 +46,11 @@ impl Operator for Hub {
         if let Action::ClearDebt { peer, amount } = &action {
             money::clear_debt(self, peer, *amount).await?;
         }
+        let pulls = matches!(action, Action::AdvanceClock { .. } | Action::AddPeer { .. });
         apply(self, &mut self.lock(), action).map_err(OperatorError::Refused)?;
+        if pulls {
+            self.sync_round().await;
+        }
         // Taking the lock again drops whatever the action has made due.
         self.state().await
     }

@@ -5,7 +5,7 @@ pub(crate) mod gate;
 mod refusal;
 
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderValue, Response};
 use serde_json::Value;
 
@@ -29,4 +29,12 @@ pub(crate) fn reply(content_type: &'static str, body: impl Into<Bytes>) -> Respo
 /// A 200 with this JSON body.
 pub(crate) fn json_reply(body: &Value) -> Response<Bytes> {
     reply(JSON, format!("{body}\n"))
+}
+
+/// Adds `Cache-Control`.
+pub(crate) fn with_caching(mut response: Response<Bytes>, policy: &'static str) -> Response<Bytes> {
+    response
+        .headers_mut()
+        .insert(CACHE_CONTROL, HeaderValue::from_static(policy));
+    response
 }

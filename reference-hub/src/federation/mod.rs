@@ -10,6 +10,7 @@ mod outbound;
 mod peers;
 mod pins;
 mod status;
+mod streams;
 
 pub(crate) use self::forward::forward;
 pub(crate) use self::homes::{find_home, remote_permit};
@@ -19,3 +20,4 @@ pub(crate) use self::outbound::{call_peer, home_unreachable};
 pub(crate) use self::peers::{Federation, Link, Switch};
 pub(crate) use self::pins::{peer_kel, pinned_kels};
 pub(crate) use self::status::{ask_status, relay_status};
+pub(crate) use self::streams::{requested_cursor, stream_page};

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use hubcheck_client::operator::Peer;
 use hubcheck_wire::registry::Route;
 use hubcheck_wire::time::CLOCK_SKEW;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
 use super::homes::Homes;
 use super::pins::Pin;
+use super::streams::Cursors;
 use crate::FederationConfig;
 use crate::state::Aid;
 
@@ -49,6 +50,7 @@ pub(super) struct Entry {
     pub(super) signed_at: u64,
     /// The `max_bits` that the peer last stated (FDIR-06).
     pub(super) max_bits: u64,
+    pub(super) cursors: Arc<Mutex<Cursors>>,
 }
 
 impl Switch {
@@ -133,6 +135,7 @@ impl Federation {
                 pin: Pin::default(),
                 signed_at: 0,
                 max_bits: u64::MAX,
+                cursors: Arc::default(),
             }),
         }
     }

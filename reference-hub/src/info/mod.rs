@@ -1,18 +1,19 @@
 //! What a hub says about itself.
 
+mod pages;
+
 use bytes::Bytes;
-use http::header::CACHE_CONTROL;
-use http::{HeaderValue, Response};
+use http::Response;
 use hubcheck_wire::b64;
 use hubcheck_wire::registry::WIRE_VERSION;
 use serde_json::{Value, json};
 
+pub(crate) use self::pages::{home, manual, research};
 use crate::Hub;
-use crate::exchange::{gate, json_reply, reply};
+use crate::exchange::{gate, json_reply, with_caching};
 use crate::federation::pinned_kels;
 
 const VERSION: &str = concat!("hubcheck ", env!("CARGO_PKG_VERSION"));
-const HOME_PAGE: &str = include_str!("home.html");
 
 /// `GET /healthz` (META-01).
 pub(crate) fn health() -> Response<Bytes> {
@@ -25,7 +26,7 @@ pub(crate) fn health() -> Response<Bytes> {
 pub(crate) fn identity(hub: &Hub) -> Response<Bytes> {
     let mut body = own_history(hub);
     body["wire"] = WIRE_VERSION.into();
-    body["dir_max_bits"] = 0.into();
+    body["dir_max_bits"] = hub.lock().directory.max_bits().into();
     let mut response = json_reply(&body);
     gate::allow_any_origin(&mut response);
     response
@@ -39,28 +40,20 @@ pub(crate) async fn kels(hub: &Hub) -> Response<Bytes> {
     with_caching(json_reply(&json!({"hubs": hubs})), "max-age=300")
 }
 
-/// `GET /stats` (META-02, META-03). This hub has no peers and takes no reviews.
+/// `GET /stats` (META-02, META-03).
 pub(crate) fn stats(hub: &Hub) -> Response<Bytes> {
     let state = hub.lock();
     json_reply(&json!({
         "agents": state.agents.in_listing(),
-        "federated_agents": 0,
+        "federated_agents": state.directory.federated_agents(),
         "online_nodes": state.agents.online(),
-        "tasks_completed": 0,
-        "reviews": 0,
-        "avg_rating": 0,
+        // A receipt is reviewed only once (REV-13).
+        "tasks_completed": state.reviews.total.count,
+        "reviews": state.reviews.total.count,
+        "avg_rating": state.reviews.total.mean_number(),
         "modules": ["federation"],
         "version": VERSION,
     }))
-}
-
-/// `GET /` (META-06).
-pub(crate) fn home(hub: &Hub) -> Response<Bytes> {
-    let url = hub.public_url().unwrap_or("this address");
-    let page = HOME_PAGE
-        .replace("{aid}", hub.aid())
-        .replace("{url}", &element_text(url));
-    with_caching(reply("text/html; charset=utf-8", page), "no-cache")
 }
 
 /// The hub's `aid` and `kel`.
@@ -70,15 +63,4 @@ pub(crate) fn own_history(hub: &Hub) -> Value {
 
 fn history(aid: &str, kel: &[u8]) -> Value {
     json!({"aid": aid, "kel": b64::encode(kel)})
-}
-
-fn with_caching(mut response: Response<Bytes>, policy: &'static str) -> Response<Bytes> {
-    response
-        .headers_mut()
-        .insert(CACHE_CONTROL, HeaderValue::from_static(policy));
-    response
-}
-
-fn element_text(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use hubcheck_wire::card::Card;
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::time::{DAY, HOUR};
 use serde_json::Value;
@@ -36,8 +37,11 @@ pub(crate) struct Agent {
     /// The epoch last published. Unlike the key set, it outlives a rotation.
     pub(super) mailbox_epoch: Option<u64>,
     pub(super) notice: Option<Issued>,
+    /// Kept after a rotation has delisted it, since its `seq` still binds (CARD-23).
+    pub(crate) card: Option<Arc<Card>>,
     pub(crate) profile: Arc<Profile>,
     pub(crate) registered_at: u64,
+    pub(crate) last_registered_at: u64,
     pub(crate) last_poll: Option<u64>,
     /// Set for an agent that entered by proof of work, and kept once it has passed (REG-34).
     pub(crate) probation_until: Option<u64>,
@@ -87,13 +91,18 @@ impl Agents {
         self.in_listing.len()
     }
 
+    /// Those agents, by AID.
+    pub(crate) fn listing(&self) -> impl Iterator<Item = &Agent> {
+        self.in_listing.keys().filter_map(|aid| self.get(aid))
+    }
+
     pub(crate) fn expire(&mut self, now: u64) {
         self.online.expire(now);
         self.in_listing.expire(now);
     }
 
     /// The history of the registration, else of the tombstone.
-    pub(super) fn held_kel(&self, aid: &str) -> Option<&Kel> {
+    pub(crate) fn held_kel(&self, aid: &str) -> Option<&Kel> {
         self.get(aid)
             .map(|agent| &agent.kel)
             .or_else(|| self.tombstones.get(aid))
@@ -114,7 +123,9 @@ impl Agents {
             mailbox_epoch: None,
             notice: None,
             profile: Arc::default(),
+            card: None,
             registered_at: now,
+            last_registered_at: now,
             last_poll: None,
             probation_until,
             trial_granted: false,
@@ -124,6 +135,28 @@ impl Agents {
 }
 
 impl Agent {
+    /// The card, while the key that signed it is the current one (CARD-23).
+    pub(crate) fn listed_card(&self) -> Option<&Arc<Card>> {
+        let card = self.card.as_ref();
+        card.filter(|card| card.key_state_seq == self.kel.tip().seq)
+    }
+
+    /// Edits the profile, in which a listed card has the last word (CARD-21).
+    pub(super) fn edit_profile(&mut self, edit: impl FnOnce(&mut Profile)) {
+        let card = self.listed_card().cloned();
+        let profile = Arc::make_mut(&mut self.profile);
+        edit(profile);
+        if let Some(card) = card {
+            profile.adopt(&card);
+        }
+    }
+
+    /// LIST-01, as `/a2a/v1/agents` has it: the time of registration is not cut to the day.
+    pub(crate) fn is_browsable(&self, now: u64) -> bool {
+        let seen = self.last_seen_hour().unwrap_or(self.registered_at);
+        now <= seen.saturating_add(BROWSABLE_FOR)
+    }
+
     pub(crate) fn is_quiet(&self, now: u64) -> bool {
         self.quiet_from().is_some_and(|from| now >= from)
     }
@@ -178,6 +211,7 @@ impl State {
             self.deregister(aid);
         } else {
             self.end_sessions(aid);
+            self.republish(aid);
         }
     }
 
@@ -189,6 +223,7 @@ impl State {
         self.agents.tombstones.insert(agent.aid, agent.kel);
         self.agents.online.remove(aid);
         self.agents.in_listing.remove(aid);
+        self.republish(aid);
         self.end_sessions(aid);
         self.relay.revocations.clear(aid);
         self.relay.mailboxes.clear(aid)

@@ -59,6 +59,7 @@ pub(crate) async fn publish_keys(hub: &Hub, call: &mut Call<'_>) -> Answer {
     }
     let status = verdict.status();
     verdict.apply(&mut state, &signed.aid);
+    state.republish(&signed.aid);
     drop(state);
     Ok(json_reply(
         &json!({"aid": signed.aid, "keys_status": status}),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hubcheck_wire::time::MINUTE;
 use hubcheck_wire::{b64, notice as wire_notice};
 
+use super::Agent;
 use crate::Hub;
 use crate::state::State;
 
@@ -65,4 +66,15 @@ pub(crate) fn notice(hub: &Hub, state: &mut State, aid: &str) -> Notice {
         Notice::Issued(agent.notice.insert(issued).text.clone())
     });
     notice.unwrap_or(Notice::NotAdmitted)
+}
+
+/// The notice for a copy of an agent that was taken earlier, unless its history has grown since.
+/// It takes the lock.
+pub(crate) fn notice_for(hub: &Hub, agent: &Agent) -> Option<String> {
+    let mut state = hub.lock();
+    let present = state.agents.get(&agent.aid);
+    present.filter(|present| present.kel.head() == agent.kel.head())?;
+    notice(hub, &mut state, &agent.aid)
+        .issued()
+        .map(str::to_owned)
 }

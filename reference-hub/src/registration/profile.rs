@@ -1,7 +1,6 @@
 //! What an agent says about itself, and how it leaves.
 
-use std::sync::Arc;
-
+use hubcheck_wire::card::Card;
 use hubcheck_wire::json;
 use hubcheck_wire::registry::Reason;
 use serde::{Deserialize, Serialize};
@@ -51,6 +50,16 @@ struct VisibilityRequest {
 }
 
 impl Profile {
+    /// Whether the agent's card and reviews go to peers (PROF-12).
+    pub(crate) fn federates(&self) -> bool {
+        !matches!(self.visibility, Visibility::HubLocal)
+    }
+
+    /// Takes the name and the caps from a card (CARD-21).
+    pub(crate) fn adopt(&mut self, card: &Card) {
+        (self.name, self.caps) = (card.name.clone(), Some(card.skill_ids()));
+    }
+
     /// LIST-05: a name alone does not list an agent.
     pub(crate) fn is_listed(&self) -> bool {
         let has_caps = self.caps.as_ref().is_some_and(|caps| !caps.is_empty());
@@ -131,9 +140,10 @@ fn edit_profile(
     signed: &Signed,
     edit: impl FnOnce(&mut Profile),
 ) -> Result<(), Refusal> {
-    signed
-        .lock(hub)?
+    let mut state = signed.lock(hub)?;
+    state
         .agents
-        .change(&signed.aid, |agent| edit(Arc::make_mut(&mut agent.profile)));
+        .change(&signed.aid, |agent| agent.edit_profile(edit));
+    state.republish(&signed.aid);
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! `POST /register`, in the order REG-01 to REG-16.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use hubcheck_wire::b64;
 use hubcheck_wire::json::{self, FreeForm};
@@ -18,6 +17,7 @@ use super::profile::{Profile, check_caps};
 use super::{history, notice};
 use crate::Hub;
 use crate::auth::{Credentials, Policy, unauthorized};
+use crate::directory::CardOffer;
 use crate::exchange::{Answer, Call, Refusal, json_reply};
 use crate::state::{Aid, State};
 
@@ -84,6 +84,7 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     credentials.verify(hub, call, &body, &kel)?;
     let now = hub.clock().now_ms();
     let offer = keys.map(|(bytes, prev_seq)| Offer::examine(&bytes, prev_seq, &kel, now));
+    let card = CardOffer::examine(request.a2a_card, &kel, now);
 
     let mut state = hub.lock();
     // Another request may have taken the last place while the signatures were verified.
@@ -121,10 +122,12 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     }
     let mut answer = json!({"aid": aid, "status": "registered"});
     store_keys(&mut state, aid, verdict, &mut answer);
-    report_card(request.a2a_card, &mut answer);
     state.agents.change(aid, |agent| {
-        request.update(Arc::make_mut(&mut agent.profile))
+        agent.last_registered_at = now;
+        card.apply(agent, &mut answer);
+        agent.edit_profile(|profile| request.update(profile));
     });
+    state.republish(aid);
     report_standing(hub, &mut state, aid, &mut answer);
     drop(state);
     Ok(json_reply(&answer))
@@ -160,18 +163,6 @@ fn store_keys(state: &mut State, aid: &Aid, verdict: Option<Verdict>, answer: &m
         Some(Verdict::Invalid(fault)) => answer["keys_error"] = fault.into(),
         Some(verdict) => verdict.apply(state, aid),
         None => {}
-    }
-}
-
-/// CARD-22 and CARD-24. A card that is sent is refused, which does not fail the request (REG-30).
-fn report_card(card: FreeForm, answer: &mut Value) {
-    match card {
-        FreeForm::Absent => answer["card_status"] = "absent".into(),
-        FreeForm::Null => answer["card_status"] = "withdrawn".into(),
-        FreeForm::Text(_) => {
-            answer["card_status"] = "invalid".into();
-            answer["card_error"] = "this hub does not list A2A cards".into();
-        }
     }
 }
 

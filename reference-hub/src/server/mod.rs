@@ -7,9 +7,11 @@ mod upload;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response};
+use tokio::task::JoinSet;
 
 use self::control_api::ControlApi;
 pub use self::embedded::EmbeddedHubs;
@@ -17,11 +19,16 @@ use self::listener::{Listener, Responder};
 use self::upload::Upload;
 use crate::{Hub, HubConfig};
 
+/// The pause between two rounds of pulling from peers (FSYNC-08).
+const SYNC_PAUSE: Duration = Duration::from_secs(5);
+
 /// A hub on a socket. Dropping it closes its listeners and their connections.
 pub struct Server {
     hub: Hub,
     api: Listener,
     control: Option<Listener>,
+    /// Ends its task when dropped.
+    _sync: JoinSet<()>,
 }
 
 /// Where a [`Server`] listens, and the hub that it serves.
@@ -86,7 +93,14 @@ impl Server {
                 )
             })
             .transpose()?;
-        Ok(Self { hub, api, control })
+        let mut _sync = JoinSet::new();
+        _sync.spawn(keep_in_sync(hub.clone()));
+        Ok(Self {
+            hub,
+            api,
+            control,
+            _sync,
+        })
     }
 
     /// The base URL of the hub API, without a trailing slash.
@@ -108,6 +122,13 @@ impl Server {
 impl Responder for Hub {
     async fn respond(&self, request: Request<&mut Upload>, peer: IpAddr) -> Response<Bytes> {
         self.handle(request, peer).await
+    }
+}
+
+async fn keep_in_sync(hub: Hub) {
+    loop {
+        hub.sync_round().await;
+        tokio::time::sleep(SYNC_PAUSE).await;
     }
 }
 

@@ -28,6 +28,10 @@ impl<K: Ord + Clone, V> Expiring<K, V> {
         self.entries.len()
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &K> {
+        self.entries.keys()
+    }
+
     pub(crate) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,

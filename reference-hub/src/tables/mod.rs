@@ -4,10 +4,12 @@
 
 mod buckets;
 mod expiring;
+mod feed;
 mod memo;
 mod network;
 
 pub(crate) use buckets::{Buckets, Holder, Meter};
 pub(crate) use expiring::Expiring;
+pub(crate) use feed::Feed;
 pub(crate) use memo::Memo;
 pub(crate) use network::{Network, client_address};

@@ -9,5 +9,5 @@ mod tests;
 mod validate;
 mod write;
 
-pub use read::{Fields, FromCbor, Node, parse};
+pub use read::{Fields, FromCbor, Node, is_one_item, parse};
 pub use write::{Item, Map};

@@ -26,6 +26,12 @@ pub trait FromCbor<'a>: Sized {
     fn from_cbor(node: Node<'a>) -> Result<Self, Invalid>;
 }
 
+/// Whether `bytes` are exactly one CBOR item, deterministic or not.
+pub fn is_one_item(bytes: &[u8]) -> bool {
+    let mut decoder = minicbor::Decoder::new(bytes);
+    decoder.skip().is_ok() && decoder.position() == bytes.len()
+}
+
 impl<'a> Node<'a> {
     /// The item's own encoding.
     pub fn raw(self) -> &'a [u8] {

@@ -3,7 +3,7 @@
 //! `serde_json` settles the grammar. One scan then applies the rules that hold at any depth, and
 //! a thin deserializer applies those that depend on the type asked for.
 
-mod scan;
+pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::{JsonError, MAX_DEPTH, excerpt, text};
 
 /// Checks text that is already known to be grammatical.
-pub(super) fn check(json: &str) -> Result<(), JsonError> {
+pub(crate) fn check(json: &str) -> Result<(), JsonError> {
     // The names of every open container, and where each container's own begin.
     let mut names: Vec<Cow<str>> = Vec::new();
     let mut starts: Vec<usize> = Vec::new();

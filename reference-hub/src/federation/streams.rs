@@ -1,0 +1,122 @@
+//! What the card and review streams share: cursors, pages and rounds of pulling.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hubcheck_client::Request;
+use hubcheck_wire::decimal;
+use hubcheck_wire::registry::{Reason, Route};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Link, Switch, authenticate_peer, call_peer};
+use crate::Hub;
+use crate::directory::CardEntry;
+use crate::exchange::{Answer, Call, JSON, Refusal, reply};
+use crate::reviews::ReviewEntry;
+
+/// FSYNC-08.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LARGEST_PAGE: usize = 16 << 20;
+/// FSYNC-09.
+const ROUNDS_PER_PASS: u64 = 15;
+
+/// How far one peer's streams have been read.
+#[derive(Default)]
+pub(super) struct Cursors {
+    cards: u64,
+    reviews: u64,
+    /// The rounds since the cards were last read from the start.
+    rounds: u64,
+}
+
+/// The entries stay text, so that one of the wrong shape spoils no other.
+#[derive(Deserialize)]
+struct Page {
+    cursor: u64,
+    #[serde(alias = "cards", alias = "reviews")]
+    entries: Option<Vec<Box<RawValue>>>,
+}
+
+impl Hub {
+    /// Pulls one page of cards, then one of reviews, from each peer (FSYNC-08).
+    ///
+    /// A [`Server`](crate::Server) calls this on a timer, and so do the operator actions that
+    /// advance the clock or add a peer. A peer that fails is asked again in the next round.
+    pub async fn sync_round(&self) {
+        let peers = self.lock().federation.peers(Switch::Discovery);
+        join_all(peers.iter().map(|peer| pull(self, peer))).await;
+    }
+}
+
+/// Authenticates a peer's request for a page, and reads its cursor (FSYNC-01).
+pub(crate) async fn requested_cursor(hub: &Hub, call: &mut Call<'_>) -> Result<u64, Refusal> {
+    authenticate_peer(hub, call).await?;
+    let mut values = call.parameters("cursor");
+    let cursor = match (values.next(), values.next()) {
+        (None, _) => Some(0),
+        (Some(text), None) => decimal::parse(&text),
+        (Some(_), Some(_)) => None,
+    };
+    cursor.ok_or_else(|| Refusal::bad_request("cursor is not one plain decimal number"))
+}
+
+/// The answer with `entries` as its member `list` (FSYNC-02).
+pub(crate) fn stream_page(list: &str, entries: &[impl Serialize], cursor: u64) -> Answer {
+    let entries = serde_json::to_string(entries)
+        .map_err(|_| Refusal::new(Reason::Internal, "The page cannot be written; ask again."))?;
+    let body = format!("{{\"cursor\":{cursor},\"{list}\":{entries}}}\n");
+    Ok(reply(JSON, body))
+}
+
+async fn pull(hub: &Hub, peer: &Link) -> Option<()> {
+    let cursors = hub.lock().federation.entry(&peer.aid)?.cursors.clone();
+    // Rounds take turns, so that no page is applied after a later one.
+    let cursors = &mut *cursors.lock().await;
+    if let Some(page) = fetch(hub, peer, Route::FedCards, cursors.cards).await {
+        for entry in page.entries::<CardEntry>() {
+            entry.admit(hub, peer).await;
+        }
+        cursors.follow_cards(page.cursor);
+    }
+    let page = fetch(hub, peer, Route::FedReviews, cursors.reviews).await?;
+    for entry in page.entries::<ReviewEntry>() {
+        entry.admit(hub, peer).await.continue_value()?;
+        cursors.reviews = cursors.reviews.max(entry.fed_seq);
+    }
+    cursors.reviews = cursors.reviews.max(page.cursor);
+    Some(())
+}
+
+async fn fetch(hub: &Hub, peer: &Link, route: Route, cursor: u64) -> Option<Page> {
+    let request = Request::to(route)
+        .query(format!("cursor={cursor}"))
+        .answer_up_to(LARGEST_PAGE);
+    let answer = call_peer(hub, peer, request, PATIENCE).await?;
+    // A reset may have ended the peering meanwhile.
+    hub.lock().federation.peer(&peer.aid, Switch::Discovery)?;
+    let is_page = answer.is_ok() && answer.body().len() <= LARGEST_PAGE;
+    serde_json::from_slice(is_page.then(|| answer.body())?).ok()
+}
+
+impl Page {
+    fn entries<T: DeserializeOwned>(&self) -> Vec<T> {
+        let texts = self.entries.iter().flatten();
+        let entries = texts.filter_map(|text| serde_json::from_str(text.get()).ok());
+        entries.collect()
+    }
+}
+
+impl Cursors {
+    /// Starting again offers each skipped card once more (FSYNC-09, FSYNC-11). It waits until the
+    /// end of the stream is reached, or a long stream would never be read whole.
+    fn follow_cards(&mut self, served: u64) {
+        self.rounds += 1;
+        if served > self.cards {
+            self.cards = served;
+        } else if self.rounds + 1 >= ROUNDS_PER_PASS {
+            (self.cards, self.rounds) = (0, 0);
+        }
+    }
+}
