@@ -8,7 +8,7 @@ use hkdf::Hkdf;
 use sha2::Sha256;
 
 use crate::cbor::{self, Map};
-use crate::error::{Invalid, ensure};
+use crate::error::{Invalid, ensure, without_nul};
 use crate::hash::sha256;
 
 const HASH_BITS: u64 = 256;
@@ -62,6 +62,18 @@ pub fn seal(aid: &str, nonce: [u8; 12], plaintext: &[u8]) -> Vec<u8> {
     [&nonce[..], &sealed].concat()
 }
 
+/// The plaintext of a box for `aid`, which may not be empty or hold U+0000.
+pub fn unseal(aid: &str, sealed: &[u8]) -> Result<Vec<u8>, Invalid> {
+    ensure(!aid.is_empty(), "the AID is empty")?;
+    without_nul(&[aid])?;
+    let (&nonce, msg) = sealed
+        .split_first_chunk::<12>()
+        .ok_or(Invalid::new("the box is too short"))?;
+    let aad = &hash(aid);
+    let plaintext = cipher(aid).decrypt(&nonce.into(), Payload { msg, aad });
+    plaintext.map_err(|_| Invalid::new("the box does not open"))
+}
+
 impl Entry {
     /// The CBOR map.
     pub fn to_map(&self) -> Map {
@@ -81,18 +93,7 @@ impl Entry {
 
     /// Opens the box of `aid`. What it holds is still to be verified.
     pub fn open(aid: &str, sealed: &[u8]) -> Result<Self, Invalid> {
-        let (nonce, msg) = sealed
-            .split_first_chunk()
-            .ok_or(Invalid::new("the box is too short"))?;
-        let nonce: [u8; 12] = *nonce;
-        let plaintext = cipher(aid).decrypt(
-            &nonce.into(),
-            Payload {
-                msg,
-                aad: &hash(aid),
-            },
-        );
-        let plaintext = plaintext.map_err(|_| Invalid::new("the box does not open"))?;
+        let plaintext = unseal(aid, sealed)?;
         let fields = cbor::parse(&plaintext)?.fields(&[1, 2, 3, 4, 5, 6])?;
         let entry = Self {
             aid: fields.required(1)?,

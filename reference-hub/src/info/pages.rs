@@ -51,7 +51,7 @@ pub(crate) fn manual(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
         .iter()
         .filter(|it| !gate::is_federation(it.path()));
     let routes: String = routes
-        .map(|route| format!("- `{route}`: {}\n", route.note()))
+        .map(|route| format!("- `{route}`: {}\n", route.meaning()))
         .collect();
     let text = format!(
         "# {TITLE}\n\n> {ABOUT}\n\n\

@@ -67,7 +67,7 @@ fn derive<'a>(entry: &Object<'a>) -> Checked<Named<'a>> {
 }
 
 /// A hub's history. Where the file names its first two keys, the inception has to be theirs.
-fn witness(entry: &Object) -> Checked<Kel> {
+pub(super) fn witness(entry: &Object) -> Checked<Kel> {
     let hub = history(entry)?;
     let labels: Vec<&str> = entry.get("labels")?;
     let keys = labels

@@ -4,11 +4,14 @@
 //! touch is reported as not covered, so a file that grows cannot pass for more than was checked.
 
 mod access;
+mod card;
 mod dack;
+mod directory;
 mod kel;
 mod object;
 mod outcome;
 mod regpow;
+mod review;
 mod sealed;
 mod seeds;
 mod session;
@@ -33,10 +36,14 @@ type Walk = fn(&Object) -> Checked;
 const FILES: &[(&str, Walk)] = &[
     ("vec-access-1.json", access::verify),
     ("vec-dack-1.json", dack::verify),
+    ("vec-dir-1.json", directory::verify),
     ("vec-kel-2b.json", kel::verify),
     ("vec-regpow-1.json", regpow::verify),
+    ("vec-review-2.json", review::verify),
     ("vec-sealed-2a.json", sealed::verify),
     ("vec-session-1.json", session::verify),
+    ("golden-card.json", card::verify_card),
+    ("golden-jwks.json", card::verify_jwks),
 ];
 
 /// Why a folder cannot be verified at all.

@@ -102,6 +102,12 @@ impl<'a> Object<'a> {
         T::deserialize(member.value).map_err(|cause| self.about(name, cause))
     }
 
+    /// Reads every member as an input.
+    pub(super) fn whole(&self) -> &'a Value {
+        self.children().iter().for_each(|it| it.mark(Use::Input));
+        self.value
+    }
+
     /// Reads an input that is written in hex.
     pub(super) fn bytes(&self, name: &str) -> Checked<Vec<u8>> {
         self.works(
