@@ -223,6 +223,6 @@ async fn the_public_url_stays_text_on_the_home_page() {
     assert!(
         str::from_utf8(page.body())
             .unwrap()
-            .contains("https://hub.example/&lt;b>&amp;")
+            .contains("https://hub.example/&lt;b&gt;&amp;")
     );
 }
