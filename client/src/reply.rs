@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use http::HeaderMap;
 use hubcheck_wire::b64;
-use hubcheck_wire::registry::Reason;
+use hubcheck_wire::registry::{Reason, Registry, Route};
 use serde_json::Value;
 
 use crate::{Error, Request};
@@ -75,6 +75,20 @@ impl Reply {
     /// The reason code of a refusal, if it is a registered one.
     pub fn reason(&self) -> Option<Reason> {
         Reason::from_code(self.reason_text()?)
+    }
+
+    /// The x402 reason of a refused payment, if it is a registered one (PAY-08, PAY-41).
+    pub fn payment_reason(&self) -> Option<&'static str> {
+        let code = match self.request().route()? {
+            Route::X402Verify if self["isValid"] == false => self["invalidReason"].as_str()?,
+            Route::X402Settle | Route::FedSettle if self["success"] == false => {
+                self["errorReason"].as_str()?
+            }
+            Route::X402Redeem if !self.is_ok() => self["error"].as_str()?.split(':').next()?,
+            _ => return None,
+        };
+        let registered = Registry::embedded().reasons.x402.iter();
+        registered.map(|it| it.code.as_str()).find(|&it| it == code)
     }
 
     /// Whether this is a refusal with that code and the code's status.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hubcheck_reports::{Coverage, Reach};
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::{Reason, Registry, Route};
 
 use crate::Rule;
 
@@ -13,6 +13,7 @@ pub(crate) enum Subject {
     Rule(&'static str),
     Route(Route),
     Reason(Reason),
+    PaymentReason(&'static str),
 }
 
 /// Whether each subject that was reached has held every time.
@@ -48,6 +49,7 @@ impl Tally {
         };
         let rules = Rule::all().filter(|rule| rule.unchecked.is_none());
         let (routes, reasons) = (Route::ALL.iter(), Reason::ALL.iter());
+        let payment_reasons = Registry::embedded().reasons.x402.iter();
         Coverage {
             rules: rules
                 .map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id))))
@@ -57,6 +59,9 @@ impl Tally {
                 .collect(),
             reasons: reasons
                 .map(|&it| (it.to_string(), reach(Subject::Reason(it))))
+                .collect(),
+            payment_reasons: payment_reasons
+                .map(|it| (it.code.clone(), reach(Subject::PaymentReason(&it.code))))
                 .collect(),
         }
     }

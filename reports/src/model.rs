@@ -167,6 +167,8 @@ pub struct Coverage {
     pub routes: BTreeMap<String, Reach>,
     /// By reason code.
     pub reasons: BTreeMap<String, Reach>,
+    /// By x402 reason, as in `errorReason` and `invalidReason`.
+    pub payment_reasons: BTreeMap<String, Reach>,
 }
 
 /// How far a run got with one rule, route or reason code.

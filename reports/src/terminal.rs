@@ -186,10 +186,11 @@ fn write_summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let coverage = &report.coverage;
     writeln!(
         f,
-        "Reached: {} rules, {} routes, {} reason codes",
+        "Reached: {} rules, {} routes, {} reason codes, {} x402 reasons",
         reached(&coverage.rules),
         reached(&coverage.routes),
         reached(&coverage.reasons),
+        reached(&coverage.payment_reasons),
     )?;
     let seconds = Duration::from_millis(report.duration_ms).as_secs_f64();
     writeln!(f, "Run:     seed {}, {seconds:.1} s", report.seed)?;

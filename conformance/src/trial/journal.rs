@@ -167,6 +167,9 @@ impl Entries {
         if let Some(reason) = reason {
             self.tally.note(Subject::Reason(reason), true);
         }
+        if let Some(reason) = reply.payment_reason() {
+            self.tally.note(Subject::PaymentReason(reason), true);
+        }
         let Some(route) = reply.request().route() else {
             return;
         };

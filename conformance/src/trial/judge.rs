@@ -101,6 +101,27 @@ impl Judge {
             .holds(fits, expected.join(" or "), reply.summary())
     }
 
+    /// A reply at hand refuses a payment for one of these x402 reasons.
+    pub fn declined(&self, reply: &Reply, allowed: &[&'static str]) -> Step {
+        if let Some(excuse) = Stop::excusing(reply) {
+            return Err(excuse);
+        }
+        let reason = reply.payment_reason();
+        let fits = reason.is_some_and(|reason| allowed.contains(&reason));
+        if let ([reason], false, Level::Must) = (allowed, fits, self.level()) {
+            self.trial
+                .0
+                .journal
+                .note(Subject::PaymentReason(reason), false);
+        }
+        let actual = format!(
+            "{} with {}",
+            reply.summary(),
+            reason.unwrap_or("no x402 reason")
+        );
+        self.on(reply).holds(fits, allowed.join(" or "), actual)
+    }
+
     /// `what` has the expected value. Both sides are compared as JSON, so a member of a reply can
     /// be held against a number, a string or a list.
     pub fn equal(&self, what: &str, actual: impl Serialize, expected: impl Serialize) -> Step {

@@ -37,6 +37,7 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
             rules: first(4),
             routes: first(3),
             reasons: first(1),
+            payment_reasons: first(2),
         },
     }
 }
