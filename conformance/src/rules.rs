@@ -12,6 +12,7 @@ const FILES: &[&str] = &[
     include_str!("../rules/registration.toml"),
     include_str!("../rules/envelope.toml"),
     include_str!("../rules/relay.toml"),
+    include_str!("../rules/payments.toml"),
 ];
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| read(&FILES.concat()));

@@ -2,6 +2,7 @@
 
 mod envelope;
 mod identity;
+mod payments;
 mod registration;
 mod relay;
 mod transport;
@@ -26,6 +27,7 @@ pub fn catalogue() -> Vec<Check> {
         registration::checks(),
         envelope::checks(),
         relay::checks(),
+        payments::checks(),
     ]
     .concat()
 }

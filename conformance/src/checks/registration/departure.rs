@@ -87,7 +87,14 @@ async fn leaves_a_tombstone(t: Trial) -> Step {
 async fn needs_own_signature(t: Trial) -> Step {
     let (mut alice, mut mallory) = (t.agent().await?, t.agent().await?);
     let rule = t.rule("LEAVE-09");
-    for (case, request) in not_signed_by(&alice, &mallory, &alice.departure()) {
+    // On wire 1, one signature served both for the profile and for leaving.
+    let for_profile = altered_signer(&alice, |it| it.action = Some("profile".to_owned()));
+    let outdated = (
+        "the action `profile`",
+        alice.departure().signed_by(for_profile),
+    );
+    let forgeries = not_signed_by(&alice, &mallory, &alice.departure());
+    for (case, request) in forgeries.into_iter().chain([outdated]) {
         let reply = t.send(request).await?;
         if reply.is_ok() {
             alice.spoil();

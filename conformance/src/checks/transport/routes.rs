@@ -1,14 +1,22 @@
 //! The routes that table-driven checks cover, and a valid request for each.
 
 use http::Method;
+use hubcheck_wire::b64;
 use hubcheck_wire::registry::{Bucket, Endpoint, Registry};
+use hubcheck_wire::signed::Statement;
+use hubcheck_wire::supply::{HeadAttestation, genesis};
 use serde_json::Value;
 
 use crate::checks::prelude::*;
 use crate::{Area, Judge, Lease};
 
 /// An area that is named here gets every table-driven check on each of its routes.
-const JUDGED_AREAS: &[Area] = &[Area::Identity, Area::Registration, Area::Relay];
+const JUDGED_AREAS: &[Area] = &[
+    Area::Identity,
+    Area::Registration,
+    Area::Relay,
+    Area::Payments,
+];
 
 /// The routes of the judged areas, and those that every hub has.
 pub(super) fn judged() -> impl Iterator<Item = Route> {
@@ -38,6 +46,9 @@ where
 /// Declares what a check needs to send a [`Specimen`] of `route` so many times.
 pub(super) fn sending(check: Check, route: Route, requests: usize) -> Check {
     let check = check.agents(needs_agent(route).into());
+    if route == Route::Witness {
+        return check.leaves_traces();
+    }
     let name = endpoint(route).bucket.as_deref();
     match Bucket::ALL
         .iter()
@@ -140,7 +151,8 @@ pub(super) async fn tidy(route: Route, agent: &Agent) -> Step {
     Ok(())
 }
 
-/// An unsigned request that the route accepts from `agent`. Only deregistering does any harm.
+/// An unsigned request that the route accepts from `agent`. Only deregistering and witnessing do
+/// any harm.
 pub(super) fn valid_request(route: Route, agent: &Agent) -> Request {
     let body = match route {
         Route::RelaySend => {
@@ -152,6 +164,15 @@ pub(super) fn valid_request(route: Route, agent: &Agent) -> Request {
         }
         Route::Visibility => json!({"visibility": "hub-local"}),
         Route::Deregister => json!({}),
+        Route::Witness => {
+            let statement = HeadAttestation {
+                chain: agent.hub().aid().to_owned(),
+                seq: 0,
+                head_id: genesis(),
+                observed_at: agent.hub().clock().now_ms().cast_signed(),
+            };
+            json!({"attestation": b64::encode(statement.sign(&agent.identity).encode())})
+        }
         _ => example(route),
     };
     with_body(Request::about(route, agent.aid()), body)
@@ -172,7 +193,7 @@ fn is_signed(request: &Request) -> bool {
 }
 
 fn needs_agent(route: Route) -> bool {
-    route.action().is_some() || matches!(route, Route::KelPush | Route::RelaySend)
+    route.action().is_some() || matches!(route, Route::KelPush | Route::RelaySend | Route::Witness)
 }
 
 fn endpoint(route: Route) -> &'static Endpoint {

@@ -110,7 +110,16 @@ async fn binds_the_request(t: Trial, route: Route) -> Step {
         route
     };
     let genuine = valid_request(genuine, &alice).signed_by(alice.signer());
-    let accepted = t.rule("AUTH-08").and("AUTH-11").accepts(genuine).await?;
+    // Without an epoch there is no proof, which a hub tells only its owner (LIAB-07).
+    let allowed: &[Answer] = match route {
+        Route::LiabilityProof => &[Answer::Ok, Reason::ProofUnavailable.into()],
+        _ => &[Answer::Ok],
+    };
+    let accepted = t
+        .rule("AUTH-08")
+        .and("AUTH-11")
+        .answers(genuine, allowed)
+        .await?;
     t.rule("AUTH-19.a")
         .refuses(accepted.request().clone(), Reason::Replayed)
         .await?;
