@@ -43,6 +43,23 @@ pub struct Sibling {
     pub on_left: bool,
 }
 
+/// Why a proof does not hold (LIAB-06).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ProofFault {
+    /// The leaf is padding, or the path has the wrong length.
+    #[error("it names no account, or its path is not as long as the tree is deep")]
+    Malformed,
+    /// LIAB-02.
+    #[error("a sum on its path is above 2^63 - 1")]
+    Overflow,
+    /// The hashes do not match.
+    #[error("it leads to another root")]
+    OtherRoot,
+    /// The hashes match, but the total does not.
+    #[error("it adds up to another total")]
+    OtherTotal,
+}
+
 /// A whole tree.
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -67,6 +84,18 @@ impl Leaf {
         Subtotal {
             hash,
             sum: self.balance,
+        }
+    }
+
+    /// Holds a proof against a published root. The caller checks `aid` and `to_day`.
+    pub fn verify(&self, path: &[Sibling], root: Subtotal, depth: u64) -> Result<(), ProofFault> {
+        if self.aid.is_empty() || path.len() as u64 != depth {
+            return Err(ProofFault::Malformed);
+        }
+        match self.fold(path).map_err(|_| ProofFault::Overflow)? {
+            reached if reached.hash != root.hash => Err(ProofFault::OtherRoot),
+            reached if reached.sum != root.sum => Err(ProofFault::OtherTotal),
+            _ => Ok(()),
         }
     }
 

@@ -8,6 +8,7 @@ mod card;
 mod dack;
 mod directory;
 mod kel;
+mod liab;
 mod object;
 mod outcome;
 mod regpow;
@@ -38,6 +39,7 @@ const FILES: &[(&str, Walk)] = &[
     ("vec-dack-1.json", dack::verify),
     ("vec-dir-1.json", directory::verify),
     ("vec-kel-2b.json", kel::verify),
+    ("vec-liab-1.json", liab::verify),
     ("vec-regpow-1.json", regpow::verify),
     ("vec-review-2.json", review::verify),
     ("vec-sealed-2a.json", sealed::verify),

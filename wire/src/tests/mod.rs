@@ -1,6 +1,7 @@
 //! Tests that span several formats, and what the tests of each format share.
 
 mod check_values;
+mod money;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
