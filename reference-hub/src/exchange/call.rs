@@ -10,8 +10,8 @@ use http::request::Parts;
 use http::uri::Authority;
 use http_body::Body;
 use http_body_util::BodyExt;
-use hubcheck_wire::header;
 use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::{decimal, header};
 
 use super::Refusal;
 
@@ -100,7 +100,7 @@ impl Call<'_> {
         let Some(text) = values.next() else {
             return Ok(None);
         };
-        let number = hubcheck_wire::decimal::parse(&text).filter(|_| values.next().is_none());
+        let number = decimal::parse(&text).filter(|_| values.next().is_none());
         let fault = || Refusal::bad_request(format_args!("{name} is not one plain decimal number"));
         number.map(Some).ok_or_else(fault)
     }

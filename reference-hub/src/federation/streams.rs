@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use hubcheck_client::Request;
-use hubcheck_wire::decimal;
 use hubcheck_wire::registry::{Reason, Route};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -53,13 +52,7 @@ impl Hub {
 /// Authenticates a peer's request for a page, and reads its cursor (FSYNC-01).
 pub(crate) async fn requested_cursor(hub: &Hub, call: &mut Call<'_>) -> Result<u64, Refusal> {
     authenticate_peer(hub, call).await?;
-    let mut values = call.parameters("cursor");
-    let cursor = match (values.next(), values.next()) {
-        (None, _) => Some(0),
-        (Some(text), None) => decimal::parse(&text),
-        (Some(_), Some(_)) => None,
-    };
-    cursor.ok_or_else(|| Refusal::bad_request("cursor is not one plain decimal number"))
+    Ok(call.number_parameter("cursor")?.unwrap_or_default())
 }
 
 /// The answer with `entries` as its member `list` (FSYNC-02).
