@@ -9,6 +9,7 @@ use http::{Request, Response};
 use hubcheck_client::operator::{Admission, Peer};
 use hubcheck_client::{Clock, HttpTransport, Transport, TransportError};
 use hubcheck_wire::cid;
+use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::Limits;
 use url::Url;
 
@@ -20,8 +21,10 @@ const LONGEST_CALL: Duration = Duration::from_secs(60);
 pub struct HubConfig {
     /// The hub's time. Operator actions move this clock, and so its clones.
     pub clock: Clock,
-    /// The source of the hub's identity and of all its randomness. Keep it secret.
+    /// The source of all the hub's randomness. Keep it secret, and do not use it for a restart.
     pub seed: [u8; 32],
+    /// The hub's identity. Without one, it follows from the seed and the starting time.
+    pub identity: Option<Identity>,
     /// Who may register at first.
     pub admission: Admission,
     /// The limits in force at first.
@@ -37,7 +40,7 @@ pub struct HubConfig {
 pub struct FederationConfig {
     /// Carries the hub's requests to its peers. The hub sets its own time-outs.
     pub transport: Arc<dyn Transport>,
-    /// The peer table. See [`FederationConfig::check_peer`].
+    /// The peer table, in which the hub skips its own AID. See [`FederationConfig::check_peer`].
     pub peers: Vec<Peer>,
     /// The `home` of this hub's entries in the card stream; may be empty.
     pub home: String,
@@ -56,6 +59,7 @@ impl HubConfig {
         Self {
             clock,
             seed,
+            identity: None,
             admission: Admission::Open,
             limits: Limits::default(),
             public_url: None,

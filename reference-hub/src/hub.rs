@@ -42,11 +42,18 @@ struct Shared {
 }
 
 impl Hub {
-    /// An empty hub, whose identity follows from the seed and the clock's present reading.
-    pub fn new(config: HubConfig) -> Self {
+    /// An empty hub.
+    pub fn new(mut config: HubConfig) -> Self {
         let now = config.clock.now_ms();
         let mut rng = ChaCha20Rng::from_seed(config.seed);
-        let identity = Identity::hub(rng.random(), now);
+        let identity = config
+            .identity
+            .take()
+            .unwrap_or_else(|| Identity::hub(rng.random(), now));
+        config
+            .federation
+            .peers
+            .retain(|peer| peer.aid != identity.aid());
         let anywhere = Connection::new(
             config.federation.transport.clone(),
             "",

@@ -1,6 +1,8 @@
 //! The binary as a user meets it.
 
 mod catalogue;
+#[cfg(unix)]
+mod federation;
 mod run;
 mod serve;
 mod support;

@@ -47,14 +47,22 @@ pub struct Served {
     pub process: Child,
     pub url: String,
     pub control: String,
+    pub aid: String,
 }
 
 impl Served {
     /// An empty `token` leaves the choice to the hub.
     pub fn start(token: &str, arguments: &[&str]) -> Self {
-        let mut command = hubcheck(&["serve", "--listen=127.0.0.1:0", "--control=127.0.0.1:0"]);
+        Self::spawn(
+            hubcheck(&["serve", "--listen=127.0.0.1:0"]).args(arguments),
+            token,
+        )
+    }
+
+    /// Adds the control API to a whole `serve` command.
+    pub fn spawn(command: &mut Command, token: &str) -> Self {
         let mut process = command
-            .args(arguments)
+            .arg("--control=127.0.0.1:0")
             .env(TOKEN_VARIABLE, token)
             .spawn()
             .unwrap();
@@ -71,6 +79,7 @@ impl Served {
         Self {
             url: after("listening on "),
             control: after("control on "),
+            aid: after("aid "),
             process,
         }
     }

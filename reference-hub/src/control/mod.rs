@@ -114,6 +114,9 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
         Action::Grant { aid, amount } => state.grant(&check_aid(&aid)?, amount)?,
         // It calls a peer, which is never done under the lock.
         Action::ClearDebt { .. } => {}
+        Action::AddPeer { aid, .. } if aid == hub.aid() => {
+            return Err("aid is this hub's own; a hub is not its own peer".to_owned());
+        }
         Action::AddPeer { aid, endpoint } => state.federation.add(&Peer { aid, endpoint })?,
         Action::FailNext => state.fail_next = true,
     }

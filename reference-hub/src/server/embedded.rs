@@ -21,7 +21,8 @@ pub struct EmbeddedHubs {
 }
 
 impl EmbeddedHubs {
-    /// Each hub is like `template`, but with a clock of its own and a seed drawn from that one.
+    /// Each hub is like `template`, but with its own clock and identity, and a seed drawn from that
+    /// one.
     pub fn new(template: HubConfig) -> Self {
         Self {
             seeds: Mutex::new(ChaCha20Rng::from_seed(template.seed)),
@@ -43,6 +44,7 @@ impl HubFactory for EmbeddedHubs {
         let mut config = HubConfig {
             clock: self.template.clock.detached(),
             seed: self.seeds.lock().random(),
+            identity: None,
             ..self.template.clone()
         };
         for (&limit, &value) in &setup.limits {

@@ -1,0 +1,130 @@
+//! `hubcheck serve`: the reference hub.
+
+mod federation_file;
+mod identity_file;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use hubcheck_client::Clock;
+use hubcheck_client::operator::Admission;
+use hubcheck_reference_hub::{ControlConfig, HubConfig, Server, ServerConfig};
+
+use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, listen_address};
+use crate::console;
+
+/// Many times what a full peer table takes.
+const LARGEST_FILE: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the hub listens; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8088", value_parser = listen_address)]
+    listen: SocketAddr,
+    /// Who may register
+    #[arg(long, value_name = "MODE", default_value = "open", ignore_case = true)]
+    admission: Door,
+    /// Serve the control API here, under the token in HUBCHECK_CONTROL_TOKEN or a random one
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    control: Option<SocketAddr>,
+    /// Keep the hub's private identity in this file, which is created if missing
+    #[arg(long, value_name = "FILE")]
+    identity: Option<PathBuf>,
+    /// Print the AID of --identity and exit
+    #[arg(long, requires = "identity")]
+    print_aid: bool,
+    /// Federate with the peers in this federation.json
+    #[arg(long, value_name = "FILE")]
+    federation: Option<PathBuf>,
+    /// The address that the hub gives as its own, if not the one that a request came to
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Door {
+    /// Anyone with a proof of work
+    Open,
+    /// Only those admitted through the control API
+    Closed,
+}
+
+pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let admission = match args.admission {
+        Door::Open => Admission::Open,
+        Door::Closed => Admission::Closed,
+    };
+    let public_url = args
+        .public_url
+        .as_deref()
+        .map(base_url)
+        .transpose()
+        .context("cannot use --public-url")?;
+    let federation = args
+        .federation
+        .as_deref()
+        .map(federation_file::read)
+        .transpose()?;
+    let clock = Clock::system();
+    let stored = |file| identity_file::read_or_create(file, clock.now_ms());
+    let identity = args.identity.as_deref().map(stored).transpose()?;
+    if let Some(identity) = identity.as_ref().filter(|_| args.print_aid) {
+        console::print(format_args!("{}\n", identity.aid()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let hub = HubConfig {
+        admission,
+        identity,
+        public_url,
+        federation: federation.unwrap_or_default(),
+        ..HubConfig::new(clock, rand::random())
+    };
+    let control = args.control.map(control_config).transpose()?;
+    let stop = console::stop_request()?;
+    let server = Server::start(ServerConfig {
+        hub,
+        listen: args.listen,
+        control,
+    })?;
+    console::note(match args.identity {
+        Some(_) => "This hub keeps only its identity on disk: agents and mail end with it.",
+        None => "This hub keeps nothing on disk: agents, mail and its identity end with it.",
+    });
+    console::print(format_args!("listening on {}\n", server.url()))?;
+    if let Some(url) = server.control_url() {
+        console::print(format_args!("control on {url}\n"))?;
+    }
+    console::print(format_args!("aid {}\n", server.hub().aid()))?;
+    stop.await;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn control_config(listen: SocketAddr) -> anyhow::Result<ControlConfig> {
+    let token = control_token()?.unwrap_or_else(|| {
+        let token = format!("{:032x}", rand::random::<u128>());
+        console::note("No control token was set, so this one is random. To use the control API:");
+        console::note(format_args!("  export {TOKEN_VARIABLE}={token}"));
+        token
+    });
+    Ok(ControlConfig { listen, token })
+}
+
+/// The text of a small file that holds a JSON object, without a byte order mark.
+fn read_json_text(file: &Path) -> anyhow::Result<String> {
+    let text = io::read_to_string(File::open(file)?.take(LARGEST_FILE + 1))?;
+    ensure!(
+        text.len() as u64 <= LARGEST_FILE,
+        "it is larger than {LARGEST_FILE} bytes"
+    );
+    let text = text.trim_start_matches('\u{feff}');
+    ensure!(
+        text.trim_start().starts_with('{'),
+        "it is not a JSON object"
+    );
+    Ok(text.to_owned())
+}
