@@ -223,6 +223,7 @@ impl Hub {
             Route::Reputation => Ok(reviews::reputation(self, call)),
             Route::FedCards => directory::serve_cards(self, call).await,
             Route::FedReviews => reviews::serve_reviews(self, call).await,
+            Route::FedBucket => federation::serve_bucket(self, call).await,
             Route::FedStatus => federation::relay_status(self, call).await,
             Route::HubIdentity => Ok(info::identity(self)),
             Route::HubKels => Ok(info::kels(self).await),

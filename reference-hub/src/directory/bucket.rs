@@ -6,11 +6,13 @@ use hubcheck_wire::directory::{Entry, Prefix};
 use hubcheck_wire::hash::hmac_sha256;
 use hubcheck_wire::registry::{Bucket, Limit, Reason};
 use hubcheck_wire::{b64, directory, json};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Hub;
 use crate::exchange::{Answer, Call, Refusal, json_reply};
+use crate::federation::{PeerEntries, peer_entries};
 use crate::registration::{self, Agent};
 
 /// DIR-04.
@@ -46,7 +48,14 @@ pub(crate) async fn bucket(hub: &Hub, call: &mut Call<'_>) -> Answer {
     hub.lock().charge(Bucket::Directory, call.client)?;
     call.require_anonymous()?;
     let query = Query::decode(hub, &call.read_body().await?)?;
-    Ok(json_reply(&page(hub, local_entries(hub, &query))))
+    let PeerEntries { entries, partial } = peer_entries(hub, &query).await;
+    // DIR-22: this hub's entry comes first among those with one hash.
+    let merged = local_entries(hub, &query).merge_by(entries, |own, other| own.hash <= other.hash);
+    let mut answer = page(hub, merged);
+    if partial {
+        answer["partial"] = true.into();
+    }
+    Ok(json_reply(&answer))
 }
 
 impl Query {

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub(crate) use self::a2a::a2a_agents;
-pub(crate) use self::bucket::bucket;
+pub(crate) use self::bucket::{Boxed, LARGEST_BOX, Query, bucket, local_entries, page};
 pub(crate) use self::cards::{CardOffer, card, jwks};
 pub(crate) use self::index::Directory;
 pub(crate) use self::listing::{Filter, Listed, agent, agents, graph, listed};

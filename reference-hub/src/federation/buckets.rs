@@ -1,28 +1,34 @@
-//! Reading a peer's directory bucket (FDIR-06, FDIR-09). Nothing is cached.
+//! Directory buckets between hubs (FDIR-01 to FDIR-09). Nothing is cached.
 
 use std::time::Duration;
 
-use bytes::Bytes;
+use futures_util::future::join_all;
 use hubcheck_client::{Reply, Request};
 use hubcheck_wire::directory::Prefix;
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::{b64, json};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 
-use super::{Link, call_peer};
+use super::{Link, Switch, authenticate_peer, call_peer};
 use crate::Hub;
+use crate::directory::{self, Boxed, LARGEST_BOX, Query};
+use crate::exchange::{Answer, Call, json_reply};
 
 /// FDIR-05: for all of a peer's pages together.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// FDIR-06.
 const MOST_PAGES: usize = 64;
 const MOST_BYTES: usize = 16 << 20;
-/// DIR-04.
-const LARGEST_BOX: usize = 196_608;
 
-/// An entry's hash and its unopened box.
-pub(super) type Sealed = ([u8; 32], Bytes);
+/// What the peers hold of a bucket.
+pub(crate) struct PeerEntries {
+    /// In hash order, and in the peer table's order within one hash.
+    pub(crate) entries: Vec<Boxed>,
+    /// Whether some peer did not answer (FDIR-08).
+    pub(crate) partial: bool,
+}
 
 #[derive(Deserialize)]
 struct Page {
@@ -40,8 +46,33 @@ struct PageEntry {
     sealed: String,
 }
 
+/// `POST /fed/v3/directory:bucket`: this hub's own entries only (FDIR-03).
+pub(crate) async fn serve_bucket(hub: &Hub, call: &mut Call<'_>) -> Answer {
+    let query = Query::decode(hub, &authenticate_peer(hub, call).await?.body)?;
+    Ok(json_reply(&directory::page(
+        hub,
+        directory::local_entries(hub, &query),
+    )))
+}
+
+/// Asks all delivery peers at once, and keeps what lies past the query's cursor (FDIR-05).
+pub(crate) async fn peer_entries(hub: &Hub, query: &Query) -> PeerEntries {
+    let peers = hub.lock().federation.peers(Switch::Delivery);
+    let ask = async |peer| {
+        timeout(PATIENCE, fetch_bucket(hub, peer, query.prefix))
+            .await
+            .ok()?
+    };
+    let answers = join_all(peers.iter().map(ask)).await;
+    let partial = answers.iter().any(Option::is_none);
+    let mut entries: Vec<_> = answers.into_iter().flatten().flatten().collect();
+    entries.retain(|entry| query.after.is_none_or(|after| entry.hash > after));
+    entries.sort_by_key(|entry| entry.hash);
+    PeerEntries { entries, partial }
+}
+
 /// The peer's own entries under `wanted`, in hash order; `None` if it did not answer.
-pub(super) async fn fetch_bucket(hub: &Hub, peer: &Link, wanted: Prefix) -> Option<Vec<Sealed>> {
+pub(super) async fn fetch_bucket(hub: &Hub, peer: &Link, wanted: Prefix) -> Option<Vec<Boxed>> {
     let mut asked = wanted.widened_to(hub.lock().federation.entry(&peer.aid)?.max_bits);
     let mut answer = fetch_page(hub, peer, asked, "", MOST_BYTES).await?;
     if answer.is(Reason::BucketTooNarrow) {
@@ -57,10 +88,10 @@ pub(super) async fn fetch_bucket(hub: &Hub, peer: &Link, wanted: Prefix) -> Opti
         allowance = allowance.checked_sub(answer.body().len())?;
         let page: Page = json::decode(answer.is_ok().then(|| answer.body())?).ok()?;
         hub.lock().federation.entry(&peer.aid)?.max_bits = page.max_bits;
-        for (hash, sealed) in page.entries.iter().filter_map(|entry| entry.decode(asked)) {
-            reached = (hash >= reached).then_some(hash)?;
-            if wanted.range().contains(&hash) {
-                found.push((hash, sealed));
+        for entry in page.entries.into_iter().filter_map(|it| it.check(asked)) {
+            reached = (entry.hash >= reached).then_some(entry.hash)?;
+            if wanted.range().contains(&entry.hash) {
+                found.push(entry);
             }
         }
         if page.next.is_empty() {
@@ -98,12 +129,10 @@ async fn fetch_page(
 
 impl PageEntry {
     /// FDIR-09: a bad entry is dropped by itself.
-    fn decode(&self, bucket: Prefix) -> Option<Sealed> {
-        let (hash, sealed) = (
-            b64::decode_array(&self.h).ok()?,
-            b64::decode(&self.sealed).ok()?,
-        );
-        let fits = bucket.range().contains(&hash) && (1..=LARGEST_BOX).contains(&sealed.len());
-        fits.then(|| (hash, sealed.into()))
+    fn check(self, bucket: Prefix) -> Option<Boxed> {
+        let (hash, text) = (b64::decode_array(&self.h).ok()?, self.sealed);
+        let size = b64::decode(&text).ok()?.len();
+        let fits = bucket.range().contains(&hash) && (1..=LARGEST_BOX).contains(&size);
+        fits.then_some(Boxed { hash, text })
     }
 }

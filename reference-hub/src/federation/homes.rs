@@ -4,6 +4,7 @@ use hubcheck_wire::access::{Cap, CapBody};
 use hubcheck_wire::cid;
 use hubcheck_wire::keyset::Mailbox;
 use hubcheck_wire::time::{CLOCK_SKEW, DAY};
+use url::Url;
 
 use super::lookup::look_up;
 use super::{Link, Switch};
@@ -41,7 +42,7 @@ pub(crate) async fn find_home(hub: &Hub, recipient: &str, hint: &str) -> Option<
     }
     let known = {
         let state = &*hub.lock();
-        named_home(state, hint).or_else(|| Some(held(state, recipient)?.0))
+        named_home(state, recipient, hint).or_else(|| Some(held(state, recipient)?.0))
     };
     match known {
         Some(home) => Some(home),
@@ -59,9 +60,14 @@ pub(crate) async fn remote_permit(
     if !cid::is_aid(&body.owner) || !body.is_in_window(hub.clock().now_ms()) {
         return Err(Denial::Lapsed);
     }
-    let (named, held) = {
+    let (named, known) = {
         let state = &*hub.lock();
-        (named_home(state, hint), held(state, &body.owner))
+        let named = named_home(state, &body.owner, hint);
+        let keys = state
+            .remote_card(&body.owner)
+            .and_then(|card| card.keys.as_ref());
+        let from_card = named.clone().zip(keys.map(|keys| keys.set.mailbox));
+        (named, [held(state, &body.owner), from_card])
     };
     let verify = |(home, mailbox)| {
         let permit =
@@ -69,7 +75,7 @@ pub(crate) async fn remote_permit(
         Some((permit.ok()?, home))
     };
     // FWD-18: a key that was learned earlier is never the last word.
-    let verified = match held.and_then(verify) {
+    let verified = match known.into_iter().flatten().find_map(verify) {
         Some(verified) => Some(verified),
         None => resolve(hub, &body.owner, named.as_ref())
             .await
@@ -84,9 +90,15 @@ pub(crate) async fn remote_permit(
     }
 }
 
-/// FWD-13 (1).
-fn named_home(state: &State, hint: &str) -> Option<Link> {
-    state.federation.peer(hint, Switch::Delivery)
+/// FWD-13 (1) and (2).
+fn named_home(state: &State, aid: &str, hint: &str) -> Option<Link> {
+    // Parsing lowers the case of scheme and host.
+    let parse = |url: &str| Url::parse(url.trim_end_matches('/')).ok();
+    state.federation.peer(hint, Switch::Delivery).or_else(|| {
+        let home = Some(parse(&state.remote_card(aid)?.home)?);
+        let peers = state.federation.peers(Switch::Delivery);
+        peers.into_iter().find(|peer| parse(&peer.endpoint) == home)
+    })
 }
 
 /// FWD-13 (3).

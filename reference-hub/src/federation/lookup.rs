@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use futures_util::future::join_all;
+use hubcheck_wire::b64;
+use hubcheck_wire::card::Card;
 use hubcheck_wire::directory::{self, Entry, Prefix};
 use hubcheck_wire::kel::{Kel, Relation};
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
@@ -42,15 +44,15 @@ async fn candidates_at<'a>(hub: &Hub, peer: &'a Link, aid: &str) -> Vec<Candidat
     let hash = directory::hash(aid);
     let bucket = fetch_bucket(hub, peer, Prefix::of(&hash, MOST_BITS)).await;
     let mut candidates = Vec::new();
-    for (_, sealed) in bucket.into_iter().flatten().filter(|(h, _)| *h == hash) {
-        candidates.extend(verify(hub, peer, aid, &sealed).await);
+    for entry in bucket.iter().flatten().filter(|entry| entry.hash == hash) {
+        candidates.extend(verify(hub, peer, aid, &entry.text).await);
     }
     candidates
 }
 
 /// FWD-15. Expired encryption keys do not hide an agent: its home answers `kid_stale`.
-async fn verify<'a>(hub: &Hub, home: &'a Link, aid: &str, sealed: &[u8]) -> Option<Candidate<'a>> {
-    let entry = Entry::open(aid, sealed)
+async fn verify<'a>(hub: &Hub, home: &'a Link, aid: &str, sealed: &str) -> Option<Candidate<'a>> {
+    let entry = Entry::open(aid, &b64::decode(sealed).ok()?)
         .ok()
         .filter(|entry| entry.home == *home.aid)?;
     let kel = Kel::decode_for(aid, &entry.kel).ok()?;
@@ -58,6 +60,9 @@ async fn verify<'a>(hub: &Hub, home: &'a Link, aid: &str, sealed: &[u8]) -> Opti
         .ok()?
         .authenticate(&kel)
         .ok()?;
+    if let Some(card) = &entry.card {
+        Card::verify(str::from_utf8(card).ok()?, &kel, hub.clock().now_ms()).ok()?;
+    }
     if let Some(notice) = &entry.notice {
         let notice = Notice::decode(notice).ok()?;
         let witness = peer_kel(hub, home, notice.attribution.key_state_seq).await?;

@@ -12,6 +12,7 @@ mod pins;
 mod status;
 mod streams;
 
+pub(crate) use self::buckets::{PeerEntries, peer_entries, serve_bucket};
 pub(crate) use self::forward::forward;
 pub(crate) use self::homes::{find_home, remote_permit};
 pub(crate) use self::inbound::authenticate_peer;
