@@ -10,6 +10,8 @@ const FILES: &[&str] = &[
     include_str!("../rules/transport.toml"),
     include_str!("../rules/identity.toml"),
     include_str!("../rules/registration.toml"),
+    include_str!("../rules/directory.toml"),
+    include_str!("../rules/reviews.toml"),
     include_str!("../rules/envelope.toml"),
     include_str!("../rules/relay.toml"),
     include_str!("../rules/payments.toml"),

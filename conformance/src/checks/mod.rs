@@ -1,10 +1,12 @@
 //! The checks, one folder for each area.
 
+mod directory;
 mod envelope;
 mod identity;
 mod payments;
 mod registration;
 mod relay;
+mod reviews;
 mod transport;
 
 use crate::Check;
@@ -25,6 +27,8 @@ pub fn catalogue() -> Vec<Check> {
         transport::checks(),
         identity::checks(),
         registration::checks(),
+        directory::checks(),
+        reviews::checks(),
         envelope::checks(),
         relay::checks(),
         payments::checks(),

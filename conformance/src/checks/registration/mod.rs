@@ -10,7 +10,7 @@ mod profile;
 mod proof;
 mod push;
 mod quota;
-mod rate;
+pub(super) mod rate;
 mod refusals;
 mod register;
 mod steps;

@@ -25,7 +25,7 @@ pub(super) fn checks() -> Vec<Check> {
             "registration/probation/slows-sends-for-72-hours",
             slows_sends,
         ))
-        .proves(&["REG-35", "REG-34.a", "REG-34.c", "LEAVE-03", "LEAVE-06"]),
+        .proves(&["REG-35.a", "REG-34.a", "REG-34.c", "LEAVE-03", "LEAVE-06"]),
         limited(Check::new(
             "registration/probation/ends-on-admission",
             ends_on_admission,
@@ -59,7 +59,7 @@ async fn slows_sends(t: Trial) -> Step {
 
     t.advance(PROBATION - MINUTE).await?;
     alice.renew_keys().await?;
-    let (rule, limited) = (t.rule("REG-35"), Reason::RateLimited.into());
+    let (rule, limited) = (t.rule("REG-35.a"), Reason::RateLimited.into());
     sends(&rule.case("the burst"), &alice, SMALL_BURST, Answer::Ok).await?;
     sends(&rule.case("beyond the burst"), &alice, 1, limited).await?;
     t.advance(MINUTE.div_ceil(t.limit(Limit::ProbationSendPerMinute).max(1)))

@@ -11,42 +11,47 @@ const SIZES_TO_DRAIN: u64 = 3;
 /// Tokens that registering the story's agent may have taken.
 const SPENT_ON_SETUP: u64 = 2;
 
+/// A route that takes a token from a bucket of the client address.
 #[derive(Clone, Copy)]
-struct Limited {
-    name: &'static str,
-    bucket: Bucket,
-    valid: fn(&Agent) -> Request,
+pub struct Limited {
+    /// The start of its checks' ids.
+    pub topic: &'static str,
+    /// The bucket.
+    pub bucket: Bucket,
+    /// A request that the route accepts again and again.
+    pub valid: fn(&Agent) -> Request,
     /// The rule that there is a bucket, and the rule on how it is spent and refilled.
-    rules: [&'static str; 2],
+    pub rules: [&'static str; 2],
 }
 
 pub(super) fn checks() -> Vec<Check> {
     let register = Limited {
-        name: "register",
+        topic: "registration/register",
         bucket: Bucket::Register,
         valid: plain,
         rules: ["REG-01.a", "REG-01.b"],
     };
     let push = Limited {
-        name: "push",
+        topic: "registration/push",
         bucket: Bucket::KelPush,
         valid: Agent::push,
         rules: ["PUSH-01.a", "PUSH-01.b"],
     };
-    let both = |route: Limited| {
-        let id = |what| format!("registration/{}/{what}", route.name);
-        let drains = Check::new(id("is-rate-limited"), move |t| runs_dry(t, route));
-        let refills = Check::new(id("bucket-refills"), move |t| refills(t, route));
+    [register.checks(), push.checks()].concat()
+}
+
+impl Limited {
+    /// The bucket runs dry, and it refills.
+    pub fn checks(self) -> [Check; 2] {
+        let id = |what| format!("{}/{what}", self.topic);
+        let drains = Check::new(id("is-rate-limited"), move |t| runs_dry(t, self));
+        let refills = Check::new(id("bucket-refills"), move |t| refills(t, self));
         [
-            drains.proves(&route.rules[..1]).drains_address(),
-            refills.proves(&route.rules).frozen_clock(),
+            drains.proves(&self.rules[..1]).drains_address(),
+            refills.proves(&self.rules).frozen_clock(),
         ]
-    };
-    [register, push]
-        .into_iter()
-        .flat_map(both)
         .map(|check| check.agents(1))
-        .collect()
+    }
 }
 
 async fn runs_dry(

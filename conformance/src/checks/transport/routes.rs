@@ -8,12 +8,15 @@ use hubcheck_wire::supply::{HeadAttestation, genesis};
 use serde_json::Value;
 
 use crate::checks::prelude::*;
+use crate::checks::reviews::steps::{RATING, reviewing};
 use crate::{Area, Judge, Lease};
 
 /// An area that is named here gets every table-driven check on each of its routes.
 const JUDGED_AREAS: &[Area] = &[
     Area::Identity,
     Area::Registration,
+    Area::Directory,
+    Area::Reviews,
     Area::Relay,
     Area::Payments,
 ];
@@ -48,6 +51,9 @@ pub(super) fn sending(check: Check, route: Route, requests: usize) -> Check {
     let check = check.agents(needs_agent(route).into());
     if route == Route::Witness {
         return check.leaves_traces();
+    }
+    if route == Route::Reviews {
+        return reviewing(check);
     }
     let name = endpoint(route).bucket.as_deref();
     match Bucket::ALL
@@ -101,7 +107,7 @@ impl Specimen {
         }
         let agent = t.agent().await?;
         Ok(Self {
-            request: valid_request(route, &agent),
+            request: staged_request(t, route, &agent).await?,
             agent: Some(agent),
         })
     }
@@ -149,6 +155,16 @@ pub(super) async fn tidy(route: Route, agent: &Agent) -> Step {
         agent.open_session().await?;
     }
     Ok(())
+}
+
+/// Like [`valid_request`], with anyone else whom the request needs registered first. A review is
+/// accepted only once.
+pub(super) async fn staged_request(t: &Trial, route: Route, agent: &Agent) -> Step<Request> {
+    if route != Route::Reviews {
+        return Ok(valid_request(route, agent));
+    }
+    let task = agent.task_done_by(&t.newcomer().await?.identity);
+    Ok(Request::to(route).json(task.upload(task.review(RATING))))
 }
 
 /// An unsigned request that the route accepts from `agent`. Only deregistering and witnessing do

@@ -4,7 +4,7 @@ use http::Method;
 use hubcheck_client::Signer;
 use hubcheck_wire::{b64, header};
 
-use super::routes::{self, Specimen, check_of, sending, valid_request};
+use super::routes::{self, Specimen, check_of, sending, staged_request};
 use crate::checks::prelude::*;
 
 const SIGNATURE_HEADERS: [&str; 4] = [header::AID, header::TS, header::SEQ, header::SIG];
@@ -26,6 +26,7 @@ pub(super) fn checks() -> Vec<Check> {
     };
     let others = [
         Check::new("transport/signature/covers-exact-bytes", exact_bytes).proves(&["AUTH-09"]),
+        Check::new("transport/signature/head-is-signed-as-head", head).proves(&["WIRE-12.c"]),
         Check::new("transport/signature/target-is-hashed-as-sent", target).proves(&["AUTH-10"]),
         Check::new("transport/signature/headers-are-canonical", headers).proves(&["AUTH-13.b"]),
         Check::new("transport/signature/retired-forms-are-refused", retired).proves(&["GONE-07"]),
@@ -49,7 +50,7 @@ fn grafted(signer: &Signer, signed: Request, mut sent: Request) -> Request {
 
 async fn binds_the_request(t: Trial, route: Route) -> Step {
     let (alice, stranger) = (t.agent().await?, t.stranger());
-    let request = valid_request(route, &alice);
+    let request = staged_request(&t, route, &alice).await?;
     let by = |change: &dyn Fn(&mut Signer)| {
         let mut signer = alice.signer();
         signer.action = route.action().map(str::to_owned);
@@ -109,7 +110,8 @@ async fn binds_the_request(t: Trial, route: Route) -> Step {
     } else {
         route
     };
-    let genuine = valid_request(genuine, &alice).signed_by(alice.signer());
+    let genuine = staged_request(&t, genuine, &alice).await?;
+    let genuine = genuine.signed_by(alice.signer());
     // Without an epoch there is no proof, which a hub tells only its owner (LIAB-07).
     let allowed: &[Answer] = match route {
         Route::LiabilityProof => &[Answer::Ok, Reason::ProofUnavailable.into()],
@@ -141,6 +143,19 @@ async fn exact_bytes(t: Trial) -> Step {
     rule.accepts(spaced.signed_by(alice.signer()))
         .await
         .map(drop)
+}
+
+async fn head(t: Trial) -> Step {
+    let (alice, rule) = (t.agent().await?, t.rule("WIRE-12.c"));
+    let get = Request::about(Route::Balance, alice.aid());
+    let head = Request::new(Method::HEAD, &get.target);
+    let mut signer = alice.signer();
+    signer.action = Route::Balance.action().map(str::to_owned);
+    let refused = [Answer::Status(Reason::Unauthorized.status())];
+    rule.case("signed as GET")
+        .answers(grafted(&signer, get, head.clone()), &refused)
+        .await?;
+    rule.accepts(head.signed_by(signer)).await.map(drop)
 }
 
 async fn target(t: Trial) -> Step {

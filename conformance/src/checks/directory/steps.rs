@@ -1,0 +1,297 @@
+//! Steps that the stories of this area and of reviews share.
+
+use std::sync::Arc;
+
+use hubcheck_client::Reply;
+use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::time::DAY;
+use hubcheck_wire::{b64, hex};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::Lease;
+use crate::checks::prelude::*;
+
+/// A 400, which upstream's listings send without a reason (META-07).
+pub const REFUSED: Answer = Answer::Status(Reason::BadRequest.status());
+/// A 404, likewise.
+pub const MISSING: Answer = Answer::Status(Reason::NotFound.status());
+/// The narrowest bucket that a client may ask for (DIR-21).
+const CLIENT_BITS: u64 = 10;
+/// More pages than any bucket that a client would read has.
+const MOST_PAGES: usize = 64;
+
+/// An agent that a story shares with the step that tidies up after it.
+pub type Advertiser = Arc<Lease>;
+
+/// A check that registers one agent again, so many times, and then takes it out of the listings.
+pub fn advertising<F>(
+    id: impl Into<String>,
+    registrations: usize,
+    story: impl Fn(Trial, Advertiser) -> F + Copy + Send + Sync + 'static,
+) -> Check
+where
+    F: Future<Output = Step> + Send + 'static,
+{
+    let tidily = move |t: Trial| async move {
+        let alice = Arc::new(t.agent().await?);
+        let outcome = story(t.clone(), alice.clone()).await;
+        let withdrawn = t.send(offer(&alice, &Value::Null)).await;
+        outcome.and(withdrawn.map(drop))
+    };
+    let tokens = registrations as u64 + 1;
+    Check::new(id, tidily)
+        .agents(1)
+        .costs(Bucket::Register, tokens)
+}
+
+/// A word that no one else on the hub uses.
+pub fn unique_word(t: &Trial) -> String {
+    format!("hubcheck-{}", hex::encode(t.entropy().array::<8>()))
+}
+
+/// An unsigned card whose one skill has `word` as its id and tag. Its `seq` is the time, which is
+/// above that of any card that an earlier check left.
+pub fn card_about(t: &Trial, agent: &Agent, word: &str) -> Value {
+    let mut card = agent.card(t.now());
+    card["skills"] = json!([skill(word, &[word])]);
+    card
+}
+
+/// One item of a card's `skills`.
+pub fn skill(id: &str, tags: &[&str]) -> Value {
+    json!({"id": id, "name": "Skill", "description": "Of a conformance test.", "tags": tags})
+}
+
+/// The parameters of the extension that binds `card` to its agent.
+pub fn params(card: &mut Value) -> &mut Value {
+    &mut card["capabilities"]["extensions"][0]["params"]
+}
+
+/// `POST /register` with `card` as it is.
+pub fn offer(agent: &Agent, card: &Value) -> Request {
+    agent.registration(json!({"a2a_card": card}))
+}
+
+/// `POST /register` with any text as the card.
+pub fn offer_text(agent: &Agent, card: &str) -> Request {
+    let request = offer(agent, &json!("the card"));
+    let body = String::from_utf8_lossy(&request.body).replace("\"the card\"", card);
+    request.body(body)
+}
+
+/// The registration succeeds with this `card_status`, and says why if that is a refusal.
+pub async fn has_card_status(rule: &Judge, registration: Request, status: &str) -> Step<Reply> {
+    let reply = rule.accepts(registration).await?;
+    rule.equal("card_status", &reply["card_status"], status)?;
+    let explained = reply["card_error"]
+        .as_str()
+        .is_some_and(|it| !it.is_empty());
+    let refused = matches!(status, "invalid" | "conflict");
+    rule.equal("has a card_error", explained, refused)?;
+    Ok(reply)
+}
+
+/// `GET /a2a/v1/agents/{aid}/card`.
+pub fn card_of(agent: &Agent) -> Request {
+    Request::about(Route::A2aCard, agent.aid())
+}
+
+/// The card route serves exactly this text.
+pub async fn serves_card(rule: &Judge, agent: &Agent, card: impl ToString) -> Step<Reply> {
+    let reply = rule.accepts(card_of(agent)).await?;
+    let served = String::from_utf8_lossy(reply.body());
+    rule.equal("the card", served, card.to_string())?;
+    Ok(reply)
+}
+
+/// The card route has no card of the agent.
+pub async fn serves_no_card(rule: &Judge, agent: &Agent) -> Step {
+    rule.answers(card_of(agent), &[MISSING]).await.map(drop)
+}
+
+/// `GET /agents/{aid}`.
+pub fn page_of(agent: &Agent) -> Request {
+    Request::about(Route::Agent, agent.aid())
+}
+
+/// `GET /agents` with a query.
+pub fn agents(query: impl AsRef<str>) -> Request {
+    Request::to(Route::Agents).query(query)
+}
+
+/// `GET /a2a/v1/agents` with a query.
+pub fn a2a_agents(query: impl AsRef<str>) -> Request {
+    Request::to(Route::A2aAgents).query(query)
+}
+
+/// The `aid` of each item.
+pub fn aids(items: &[Value]) -> Vec<&Value> {
+    items.iter().map(|item| &item["aid"]).collect()
+}
+
+/// The listing holds exactly these agents, in this order.
+pub async fn lists(rule: &Judge, listing: Request, expected: &[&Agent]) -> Step<Reply> {
+    let what = format!("the agents of {}", listing.target);
+    let reply = rule.accepts(listing).await?;
+    let expected: Vec<_> = expected.iter().map(|agent| agent.aid()).collect();
+    rule.equal(
+        &what,
+        aids(rule.completes(reply.list("/agents"))?),
+        expected,
+    )?;
+    Ok(reply)
+}
+
+/// The agent's entry in a listing that has to hold it.
+pub async fn entry_in(rule: &Judge, listing: Request, agent: &Agent) -> Step<Value> {
+    let reply = rule.accepts(listing).await?;
+    let entries = rule.completes(reply.list("/agents"))?;
+    let entry = entries.iter().find(|entry| entry["aid"] == agent.aid());
+    let expected = format!("an entry of {}", agent.aid());
+    rule.verifies(&expected, entry.cloned().ok_or("a listing without it"))
+}
+
+/// `object` has each member of `expected`, where null stands for an absent one. Numbers are
+/// compared by value, so `5.0` is 5.
+pub fn has_members(rule: &Judge, object: &Value, expected: Value) -> Step {
+    for (name, value) in expected.as_object().into_iter().flatten() {
+        match (value, object[name].as_f64()) {
+            (Value::Null, _) => {
+                rule.equal(&format!("has {name}"), object.get(name).is_some(), false)
+            }
+            (Value::Number(number), Some(actual)) => rule.equal(name, actual, number.as_f64()),
+            _ => rule.equal(name, &object[name], value),
+        }?;
+    }
+    Ok(())
+}
+
+/// A time in either form that JSON-24 allows.
+pub fn time_in(member: &Value) -> Option<u64> {
+    let written = || member.as_str()?.parse::<Timestamp>().ok();
+    member
+        .as_u64()
+        .or_else(|| written()?.as_millisecond().try_into().ok())
+}
+
+/// `time`, cut to a whole `unit`, as listings write it.
+pub fn cut_to(unit: u64, time: u64) -> Option<String> {
+    let cut = Timestamp::from_millisecond((time - time % unit).cast_signed());
+    cut.ok().map(|it| it.to_string())
+}
+
+/// Moves a frozen clock to `time`.
+pub async fn advance_to(t: &Trial, time: u64) -> Step {
+    t.advance(time.saturating_sub(t.now())).await
+}
+
+/// Moves a frozen clock to `time_of_day` of the next UTC day, and returns that day's start.
+pub async fn advance_to_tomorrow(t: &Trial, time_of_day: u64) -> Step<u64> {
+    let midnight = (t.now() / DAY + 1) * DAY;
+    advance_to(t, midnight + time_of_day).await?;
+    Ok(midnight)
+}
+
+/// `POST /directory:bucket` with any body.
+pub fn query(body: Value) -> Request {
+    Request::to(Route::DirectoryBucket).json(body)
+}
+
+/// The query for one page of a bucket.
+pub fn page_query(prefix: &Prefix, cursor: Option<&str>) -> Request {
+    let mut body = json!({"prefix": b64::encode(prefix.bytes()), "bits": prefix.bits()});
+    if let Some(cursor) = cursor {
+        body["cursor"] = json!(cursor);
+    }
+    query(body)
+}
+
+/// One item of a bucket's `entries`.
+#[derive(Clone, PartialEq)]
+pub struct Filed {
+    /// `h`.
+    pub hash: [u8; 32],
+    /// `box`.
+    pub sealed: Vec<u8>,
+}
+
+/// The entries of one page.
+pub fn filed_on(rule: &Judge, page: &Reply) -> Step<Vec<Filed>> {
+    let read = |index| {
+        Ok(Filed {
+            hash: page.array(&format!("/entries/{index}/h"))?,
+            sealed: page.binary(&format!("/entries/{index}/box"))?,
+        })
+    };
+    let count = rule.completes(page.list("/entries"))?.len();
+    rule.completes((0..count).map(read).collect())
+}
+
+/// Every page of a bucket, which is widened if the hub finds it too narrow.
+pub async fn read_bucket(rule: &Judge, mut prefix: Prefix) -> Step<(Prefix, Vec<Reply>)> {
+    let mut pages: Vec<Reply> = Vec::new();
+    for _ in 0..MOST_PAGES {
+        let cursor = pages.last().and_then(|page| page["next"].as_str());
+        let either = [Answer::Ok, Reason::BucketTooNarrow.into()];
+        let page = rule.answers(page_query(&prefix, cursor), &either).await?;
+        if page.is(Reason::BucketTooNarrow) {
+            let widest = rule.completes(page.uint("/max_bits"))?;
+            rule.within("max_bits of a refusal", widest, ..prefix.bits())?;
+            (prefix, pages) = (prefix.widened_to(widest), Vec::new());
+            continue;
+        }
+        let is_last = page["next"].as_str().is_none_or(str::is_empty);
+        pages.push(page.ok()?);
+        if is_last {
+            return Ok((prefix, pages));
+        }
+    }
+    Err(Stop::blocked(format!(
+        "a bucket has not ended after {MOST_PAGES} pages"
+    )))
+}
+
+/// The bucket in which a client would look for the agent.
+pub async fn bucket_of(t: &Trial, agent: &Agent) -> Step<Prefix> {
+    let identity = t.call(Request::to(Route::HubIdentity)).await?;
+    let bits = identity["dir_max_bits"].as_u64().unwrap_or(CLIENT_BITS);
+    Ok(Prefix::of(
+        &directory::hash(agent.aid()),
+        bits.min(CLIENT_BITS),
+    ))
+}
+
+/// The boxes that are filed under the agent's hash.
+pub async fn boxes_of(t: &Trial, rule: &Judge, agent: &Agent) -> Step<Vec<Vec<u8>>> {
+    let (hash, mut boxes) = (directory::hash(agent.aid()), Vec::new());
+    for page in read_bucket(rule, bucket_of(t, agent).await?).await?.1 {
+        let filed = filed_on(rule, &page)?.into_iter();
+        boxes.extend(filed.filter(|it| it.hash == hash).map(|it| it.sealed));
+    }
+    Ok(boxes)
+}
+
+/// The agent has one directory entry, with its present history and key set and with this card.
+pub async fn is_filed(t: &Trial, rule: &Judge, agent: &Agent, card: Option<&Value>) -> Step<Entry> {
+    let boxes = boxes_of(t, rule, agent).await?;
+    rule.equal("the agent's directory entries", boxes.len(), 1)?;
+    let sealed = boxes.first().ok_or(Stop::Violated)?;
+    let entry = rule.verifies("a box that opens", Entry::open(agent.aid(), sealed))?;
+    rule.equal("the entry's kel", b64::encode(&entry.kel), agent.kel_text())?;
+    let keys = agent.signed_keys(agent.key_set());
+    rule.equal("the entry's keys", b64::encode(&entry.keys), keys)?;
+    let filed_card = entry.card.as_deref().map(String::from_utf8_lossy);
+    rule.equal("the entry's card", filed_card, card.map(Value::to_string))?;
+    Ok(entry)
+}
+
+/// The agent has no directory entry.
+pub async fn is_not_filed(t: &Trial, rule: &Judge, agent: &Agent) -> Step {
+    rule.equal(
+        "the agent's directory entries",
+        boxes_of(t, rule, agent).await?.len(),
+        0,
+    )
+}
