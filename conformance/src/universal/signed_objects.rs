@@ -1,8 +1,9 @@
-//! The key histories, key sets and notices in a 200.
+//! The key histories, key sets, cards and notices in a 200.
 
 use std::error::Error;
 
 use hubcheck_client::Reply;
+use hubcheck_wire::card::Card;
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::keyset::SignedKeySet;
 use hubcheck_wire::notice::Notice;
@@ -37,8 +38,8 @@ pub(super) fn judge(reply: &Reply, route: Route, hub: Option<&Kel>) -> Vec<Rulin
     rulings
 }
 
-/// An entry's `kel`, and the key set and notice that rest on it. Whether an entry has to have
-/// them is for the route's own checks to say.
+/// An entry's `kel`, and the key set, card and notice that rest on it. Whether an entry has to
+/// have them is for the route's own checks to say.
 fn published(entry: &Value, hub: Option<&Kel>) -> Vec<Ruling> {
     let Some(text) = present(&entry["kel"]) else {
         return Vec::new();
@@ -49,6 +50,10 @@ fn published(entry: &Value, hub: Option<&Kel>) -> Vec<Ruling> {
     if let Some(keys) = present(&entry["keys"]) {
         let expected = "`keys` that the current key of `kel` signed";
         rulings.push(ruling("KEYS-02.a", expected, &key_set(keys, &kel)));
+    }
+    if entry["card"].is_object() {
+        let expected = "a valid `card` that the current key of `kel` signed";
+        rulings.push(ruling("CARD-11", expected, &card(&entry["card"], &kel)));
     }
     // A peer's agent comes with the notice of a hub whose history is not at hand.
     let witness = hub.filter(|hub| kel.tip().witness == Some(hub.aid()));
@@ -72,6 +77,11 @@ fn history(text: &Value, aid: Option<&str>) -> Verified<Kel> {
 fn key_set(text: &Value, publisher: &Kel) -> Verified {
     SignedKeySet::decode(&binary(text)?)?.authenticate(publisher)?;
     Ok(())
+}
+
+/// Cards do not expire (CARD-09), so any that is listed is valid at the end of time.
+fn card(card: &Value, publisher: &Kel) -> Verified<Card> {
+    Ok(Card::verify(&card.to_string(), publisher, u64::MAX)?)
 }
 
 fn notice_ruling(text: &Value, aid: &str, hub: &Kel) -> Ruling {

@@ -1,9 +1,9 @@
 use hubcheck_client::Request;
-use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::keyset::{EncKey, KeySet, Mailbox};
 use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::Route;
+use hubcheck_wire::{b64, card};
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -190,4 +190,19 @@ fn a_notice_is_verified(#[case] issuer: Identity, #[case] about: u8, #[case] rul
         rules
     );
     assert_eq!(broken_by(Route::RelayPoll, 200, &[], entry), rules);
+}
+
+#[rstest]
+#[case::genuine(1, "name", &[])]
+#[case::by_another(2, "name", &["CARD-11"])]
+#[case::altered(1, "another name", &["CARD-11"])]
+fn a_listed_card_is_verified(#[case] signer: u8, #[case] name: &str, #[case] rules: &[&str]) {
+    let url = "https://hub.example";
+    let mut card = card::minimal(agent(1).aid(), url, 1, 1);
+    card["name"] = json!("name");
+    let mut card = card::sign(card, &agent(signer), url);
+    card["name"] = json!(name);
+    let entry = json!({"kel": b64::encode(agent(1).kel_bytes()), "card": card});
+    let listing = json!({"agents": [entry]});
+    assert_eq!(broken_by(Route::A2aAgents, 200, &[], listing), rules);
 }

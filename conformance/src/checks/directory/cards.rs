@@ -1,6 +1,6 @@
 //! Storing, replacing and withdrawing a card.
 
-use hubcheck_wire::card::RELAY_BINDING;
+use hubcheck_wire::card::{PRICE_EXTENSIONS, RELAY_BINDINGS};
 use hubcheck_wire::registry::Bucket;
 use serde_json::Value;
 
@@ -8,10 +8,6 @@ use super::steps::*;
 use crate::checks::prelude::*;
 
 const PRICED: &str = "price_in_public_card";
-const PRICE_EXTENSIONS: [&str; 2] = [
-    "https://agentnetwork.org.cn/a2a/ext/anet-price/v1",
-    "https://agentnetwork.org.cn/a2a/ext/anet-pricing/v1",
-];
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -71,11 +67,12 @@ async fn is_listed(rule: &Judge, agent: &Agent, card: Value) -> Step {
 async fn tenant(t: Trial, alice: Advertiser) -> Step {
     let mut card = alice.card(t.now());
     // Hubs differ on which version of the binding they know, so the card has both.
-    let mut present = card["supportedInterfaces"][0].clone();
-    present["tenant"] = json!(t.stranger().aid());
-    let mut older = present.clone();
-    older["protocolBinding"] = json!(RELAY_BINDING.replace("/v2", "/v1"));
-    card["supportedInterfaces"] = json!([present, older]);
+    let mut interface = card["supportedInterfaces"][0].clone();
+    interface["tenant"] = json!(t.stranger().aid());
+    card["supportedInterfaces"] = json!(RELAY_BINDINGS.map(|binding| {
+        interface["protocolBinding"] = json!(binding);
+        interface.clone()
+    }));
     let rule = t.rule("CARD-08.a");
     let answer = is_not_listed(&t, &rule, &alice, &alice.signed_card(card)).await?;
     t.rule("CARD-08.b")
