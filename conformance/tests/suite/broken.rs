@@ -40,6 +40,15 @@ use crate::support::{embedded, http, judge};
 #[case::mail_lost("ENV-17", After(lose_mail))]
 #[case::revocation_ignored("REVK-06.a", After(|it| it.overlook(Reason::AccessInvalid)))]
 #[case::new_rid_for_a_duplicate("SEND-24", After(renumber_duplicate))]
+#[case::box_corrupted("DIR-02.a", After(|it| it.corrupt(Route::DirectoryBucket, "/entries/0/box")))]
+#[case::bucket_of_one("DIR-15", After(|it| it.overlook(Reason::BucketTooNarrow)))]
+#[case::listing_empty("LIST-13", After(|it| it.set("/agents", json!([]))))]
+#[case::exact_time("LIST-02.a", After(|it| it.set("/agents/0/registered_at", json!(1))))]
+#[case::card_altered("CARD-30.a", After(|it| it.set("/description", json!("Another"))))]
+#[case::another_jwk("CARD-31.a", After(|it| it.corrupt(Route::AgentJwks, "/keys/0/x")))]
+#[case::forged_review("REV-08", After(|it| it.overlook(Reason::ReceiptNotReviewable)))]
+#[case::second_review("REV-13.a", After(|it| it.overlook(Reason::ReviewExists)))]
+#[case::reviewers_miscounted("REP-03.a", After(|it| it.set("/local/reviewers", json!(3))))]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_broken_hub_fails(#[case] rule: &str, #[case] flaw: Flaw) {
     let transport = Arc::new(Flawed {
@@ -135,6 +144,13 @@ impl Exchange {
     fn overlook(&mut self, reason: Reason) {
         if self.is(reason) {
             (self.head.status, self.body) = (StatusCode::OK, json!({}));
+        }
+    }
+
+    /// Replaces a member wherever an answer has it.
+    fn set(&mut self, pointer: &str, value: Value) {
+        if let Some(member) = self.body.pointer_mut(pointer) {
+            *member = value;
         }
     }
 
