@@ -131,7 +131,8 @@ async fn signer(t: Trial, alice: Advertiser) -> Step {
 fn with_and_without_defaults(agent: &Agent, seq: u64) -> (Value, Value) {
     let mut bare = agent.card(seq);
     let mut direct = json!({
-        "url": "https://elsewhere.example/a2a", "protocolBinding": "JSONRPC", "protocolVersion": "1.0",
+        "url": "https://elsewhere.example/a2a", "protocolBinding": "JSONRPC",
+        "protocolVersion": "1.0",
     });
     bare["supportedInterfaces"] = json!([direct]);
     let mut full = bare.clone();
