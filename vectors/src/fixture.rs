@@ -151,6 +151,13 @@ impl Lines {
     }
 }
 
+/// Lower-case words joined by hyphens, safe in a glob, a file name and a shell.
+pub fn slug(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words.join("-").to_ascii_lowercase()
+}
+
 /// `"json": null` is the body `null`, not an absent body.
 fn present<'de, D: Deserializer<'de>>(member: D) -> Result<Option<Box<RawValue>>, D::Error> {
     Box::deserialize(member).map(Some)

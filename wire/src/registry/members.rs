@@ -106,6 +106,10 @@ pub struct Field {
     pub carries: Option<String>,
     /// The refusal of a missing, misspelt or out-of-bounds value, if not `bad_request`.
     pub reason: Option<String>,
+    /// The variable of the generated cases' set-up that holds a value which a hub accepts.
+    pub variable: Option<String>,
+    /// Why no made-up value is sure to be accepted, so that no generated case expects that.
+    pub untried: Option<String>,
     /// Anything else, in prose.
     pub note: Option<String>,
 }

@@ -21,6 +21,7 @@ pub use model::{
     Reasons, Registry, RegistryError, RelayAuth, Status,
 };
 pub use objects::{Key, Keyspace, Object, Tag};
+pub use routing::match_template;
 
 include!(concat!(env!("OUT_DIR"), "/registry.rs"));
 

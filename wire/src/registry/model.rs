@@ -1,5 +1,6 @@
 //! A registry file as data, for the tools that derive schemas, cases and vectors from it.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -138,6 +139,8 @@ pub struct Endpoint {
     /// The route's own refusals, besides those of the classes `wire` and `auth`.
     #[serde(default)]
     pub reasons: Vec<String>,
+    /// Why a registered agent is not enough for a success, so that no generated case expects one.
+    pub untried: Option<String>,
     /// The query parameters.
     #[serde(default)]
     pub query: Vec<Field>,
@@ -232,6 +235,20 @@ pub struct BucketEntry {
     pub note: String,
 }
 
+impl Endpoint {
+    /// The action that a request signs, if it is signed.
+    pub fn action(&self) -> Option<&str> {
+        let rest = self.auth.strip_prefix("relayauth ")?;
+        rest.split([',', ' ']).next()
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
 impl Registry {
     /// Reads the text of a registry file.
     pub fn parse(text: &str) -> Result<Self, RegistryError> {
@@ -254,6 +271,11 @@ impl Registry {
         static EMBEDDED: LazyLock<Registry> =
             LazyLock::new(|| Registry::parse(SOURCE).expect("the tests parse registry.json"));
         &EMBEDDED
+    }
+
+    /// The entry of this reason code.
+    pub fn reason(&self, code: &str) -> Option<&ReasonEntry> {
+        self.reasons.hub.iter().find(|entry| entry.code == code)
     }
 
     /// The endpoint with this method and path template.

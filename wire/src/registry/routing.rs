@@ -35,7 +35,7 @@ impl fmt::Display for Route {
 }
 
 /// `None` if `path` does not fit; else its `{aid}` segment, if the template has one.
-fn match_template<'p>(template: &str, path: &'p str) -> Option<Option<&'p str>> {
+pub fn match_template<'p>(template: &str, path: &'p str) -> Option<Option<&'p str>> {
     let mut segments = path.split('/');
     let mut aid = None;
     for expected in template.split('/') {
