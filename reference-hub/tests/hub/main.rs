@@ -3,6 +3,7 @@
 
 mod control;
 mod core;
+mod directory;
 mod federation;
 mod money;
 mod shell;

@@ -7,6 +7,8 @@ mod jws;
 mod payload;
 mod shape;
 mod sign;
+#[cfg(test)]
+mod tests;
 
 pub use fault::{CardFault, Code};
 pub use held::{Card, Skill, Succession};
