@@ -1,0 +1,144 @@
+//! A folder of generated vectors, read for use: the one in the binary, or one on disk.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use include_dir::{Dir, include_dir};
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use serde_json::Value;
+
+use crate::fixture::File;
+use crate::folder::{self, FolderError, at};
+use crate::generate::schema;
+use crate::index::{self, Index};
+
+static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");
+
+/// The routes, reason codes, schemas and HTTP cases of one folder.
+pub struct Golden {
+    /// Its routes and reason codes.
+    pub index: Index,
+    /// Its files of HTTP cases, by name without the extension.
+    pub cases: BTreeMap<String, Arc<File>>,
+    schemas: BTreeMap<String, Schema>,
+}
+
+/// A JSON Schema, which is compiled when it is first used.
+pub struct Schema {
+    text: Cow<'static, str>,
+    compiled: OnceLock<Result<Validator, String>>,
+}
+
+/// The two schemas of an answer.
+pub struct Schemas<'a> {
+    /// What a hub must keep to.
+    pub must: &'a Schema,
+    /// That, and what it should keep to.
+    pub full: &'a Schema,
+}
+
+impl Golden {
+    /// The committed vectors.
+    pub fn embedded() -> Arc<Self> {
+        static GOLDEN: LazyLock<Arc<Golden>> = LazyLock::new(|| {
+            let text = |name: &str| Ok(EMBEDDED.get_file(name).and_then(|it| it.contents_utf8()).map(Cow::from));
+            let golden = Golden::load(Path::new("golden"), text);
+            Arc::new(golden.expect("a test holds the committed vectors to the generator"))
+        });
+        GOLDEN.clone()
+    }
+
+    /// The vectors that `hubcheck vectors generate` wrote into `dir`.
+    pub fn read(dir: &Path) -> Result<Self, FolderError> {
+        let golden = Self::load(dir, |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)))?;
+        // A damaged schema is the user's to mend, and must not be blamed on a hub halfway through.
+        for (name, schema) in &golden.schemas {
+            schema.validator().map_err(at(&dir.join(name)))?;
+        }
+        Ok(golden)
+    }
+
+    /// The schemas of the 200 of the route with this id, if that is JSON.
+    pub fn response(&self, id: &str) -> Option<Schemas<'_>> {
+        self.pair(id, "response")
+    }
+
+    /// The schemas of the route's refusal, if it has one of its own.
+    pub fn refusal(&self, id: &str) -> Option<Schemas<'_>> {
+        self.pair(id, "refusal")
+    }
+
+    /// The schema of the error body.
+    pub fn error(&self) -> Option<&Schema> {
+        self.schemas.get(schema::ERROR)
+    }
+
+    fn pair(&self, id: &str, message: &str) -> Option<Schemas<'_>> {
+        Some(Schemas {
+            must: self.schemas.get(&schema::must_path(id, message))?,
+            full: self.schemas.get(&schema::path(id, message))?,
+        })
+    }
+
+    fn load(
+        dir: &Path,
+        text: impl Fn(&str) -> Result<Option<Cow<'static, str>>, FolderError>,
+    ) -> Result<Self, FolderError> {
+        let missing = "is missing; `hubcheck vectors generate` writes it";
+        let text = |name: &str| text(name)?.ok_or_else(|| FolderError::new(&dir.join(name), missing));
+        let index = Index::parse(&text(index::FILE)?).map_err(at(&dir.join(index::FILE)))?;
+        let (mut cases, mut schemas) = (BTreeMap::new(), BTreeMap::new());
+        for name in &index.files {
+            if let Some(stem) = name.strip_prefix("http/").and_then(|it| it.strip_suffix(".json")) {
+                let file = File::parse(&text(name)?).map_err(at(&dir.join(name)))?;
+                cases.insert(stem.to_owned(), Arc::new(file));
+            } else if name.starts_with("schemas/") {
+                let (text, compiled) = (text(name)?, OnceLock::new());
+                schemas.insert(name.clone(), Schema { text, compiled });
+            }
+        }
+        Ok(Self { index, cases, schemas })
+    }
+}
+
+impl fmt::Debug for Golden {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the vectors of release {}", self.index.release)
+    }
+}
+
+impl Schema {
+    /// Where and how `body` breaks the schema, if it does.
+    pub fn fault(&self, body: &Value) -> Option<String> {
+        match self.validator() {
+            Ok(validator) if validator.is_valid(body) => None,
+            Ok(validator) => validator.validate(body).err().map(|error| explained(&error)),
+            Err(cause) => Some(format!("the schema is unusable: {cause}")),
+        }
+    }
+
+    fn validator(&self) -> Result<&Validator, &String> {
+        let compile = || {
+            let schema = serde_json::from_str(&self.text).map_err(|error| error.to_string())?;
+            // This engine takes linear time, also on an envelope of many megabytes.
+            let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
+            options.build(&schema).map_err(|error| error.to_string())
+        };
+        self.compiled.get_or_init(compile).as_ref()
+    }
+}
+
+/// Of several forms, the one that the body is closest to explains the fault.
+fn explained(error: &ValidationError) -> String {
+    if let ValidationErrorKind::AnyOf { context } = error.kind() {
+        let closest = context.iter().min_by_key(|errors| errors.len());
+        if let Some(first) = closest.and_then(|errors| errors.first()) {
+            return explained(first);
+        }
+    }
+    format!("body{}: {error}", error.instance_path())
+}
