@@ -15,6 +15,7 @@ const FILES: &[&str] = &[
     include_str!("../rules/envelope.toml"),
     include_str!("../rules/relay.toml"),
     include_str!("../rules/payments.toml"),
+    include_str!("../rules/settlement.toml"),
 ];
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| read(&FILES.concat()));

@@ -1,6 +1,7 @@
 //! A played peer hub: it signs requests to the hub under test, and answers that hub as told.
 
 mod answer;
+mod ledger;
 
 use std::collections::BTreeMap;
 use std::io;

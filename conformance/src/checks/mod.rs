@@ -2,6 +2,7 @@
 
 mod directory;
 mod envelope;
+mod federation;
 mod identity;
 mod payments;
 mod registration;
@@ -32,6 +33,7 @@ pub fn catalogue() -> Vec<Check> {
         envelope::checks(),
         relay::checks(),
         payments::checks(),
+        federation::checks(),
     ]
     .concat()
 }

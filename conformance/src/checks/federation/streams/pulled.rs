@@ -1,0 +1,313 @@
+//! What the hub makes of a peer's streams.
+
+use std::time::Duration;
+
+use hubcheck_client::{PeerAnswer, PeerHub, Reply};
+use hubcheck_wire::b64;
+use hubcheck_wire::identity::Identity;
+use hubcheck_wire::review::Attestation;
+use hubcheck_wire::signed::Statement;
+use hubcheck_wire::time::{DAY, MINUTE};
+use serde_json::Value;
+
+use crate::checks::prelude::*;
+
+/// The longest gap between two rounds (FSYNC-08).
+const ROUND: u64 = 2 * MINUTE;
+/// A round may run beside the operator action that made it due.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) fn checks() -> Vec<Check> {
+    let id = |name| format!("federation/streams/{name}");
+    let checks = [
+        Check::new(id("only-valid-cards-are-learned"), learns_cards)
+            .proves(&[
+                "FSYNC-10.a",
+                "FSYNC-08",
+                "FSYNC-10.b",
+                "FSYNC-12",
+                "FSYNC-04.a",
+            ])
+            .peers(1),
+        Check::new(id("local-agents-keep-their-cards"), keeps_local)
+            .proves(&["FSYNC-10.b"])
+            .agents(1)
+            .peers(1),
+        Check::new(id("only-its-own-hub-withdraws-a-card"), withdraws)
+            .proves(&["FSYNC-13"])
+            .peers(2),
+        Check::new(id("cards-are-read-again-from-the-start"), rereads)
+            .proves(&["FSYNC-09", "FSYNC-08"])
+            .peers(1),
+        Check::new(id("only-valid-reviews-are-counted"), learns_reviews)
+            .proves(&["FSYNC-14", "FSYNC-15"])
+            .peers(1),
+    ];
+    checks.map(Check::frozen_clock).into()
+}
+
+async fn learns_cards(t: Trial) -> Step {
+    let peer = t.peer()?;
+    let [forged, misfiled, unknown, keyless, good] = [(); 5].map(|()| t.agent_at(peer));
+    let altered = |agent: &Agent, pointer: &str, value: Value| {
+        let mut entry = card_entry(agent, 1);
+        entry
+            .pointer_mut(pointer)
+            .into_iter()
+            .for_each(|member| *member = value.clone());
+        entry
+    };
+    let entries = vec![
+        altered(&forged, "/card/name", "changed after signing".into()),
+        altered(&misfiled, "/kel", forged.kel_text().into()),
+        altered(&unknown, "/format", "a2a-card/9".into()),
+        altered(&keyless, "/keys", "AAAA".into()),
+        card_entry(&good, 1),
+    ];
+    serve(peer, Route::FedCards, entries);
+    let card = card_after_round(&t, &good, true).await?;
+    t.rule("FSYNC-08").holds(
+        !peer.received_at(Route::FedCards).is_empty(),
+        "a pull",
+        "none",
+    )?;
+    if peer.received_at(Route::FedCards).is_empty() {
+        return Err(Stop::Violated);
+    }
+
+    let rule = t.rule("FSYNC-10.a");
+    let known = rule
+        .accepts(Request::about(Route::Agent, good.aid()))
+        .await?;
+    for (name, agent) in [
+        ("a bad signature", &forged),
+        ("another's history", &misfiled),
+    ] {
+        rule.case(name)
+            .answers(card_of(agent), &[Answer::AnyRefusal])
+            .await?;
+    }
+    let relayed = t
+        .call(Request::to(Route::FedCards).signed_by(peer.signer(t.hub())))
+        .await?;
+    t.rule("FSYNC-04.a")
+        .equal("learned cards served on", &relayed["cards"], json!([]))?;
+    let rule = t.rule("FSYNC-10.b");
+    rule.case("an unknown format")
+        .answers(card_of(&unknown), &[Answer::Status(404)])
+        .await?;
+    rule.case("a bad key set")
+        .accepts(card_of(&keyless))
+        .await?;
+
+    let rule = t.rule("FSYNC-12");
+    rule.equal("the card", card.json(), &card_entry(&good, 1)["card"])?;
+    rule.on(&known)
+        .equal("home_hub", &known["agent"]["home_hub"], peer.url())?;
+    for (route, home) in [(Route::Agents, "home_hub"), (Route::A2aAgents, "homeHub")] {
+        let listing = t.call(Request::to(route)).await?;
+        let listed = listing
+            .list("/agents")?
+            .iter()
+            .map(|entry| [&entry["aid"], &entry[home]]);
+        rule.case(route).equal(
+            "aid and home",
+            listed.collect::<Vec<_>>(),
+            [[good.aid(), peer.url()]],
+        )?;
+    }
+    rule.equal(
+        "federated_agents",
+        &t.call(Request::to(Route::Stats)).await?["federated_agents"],
+        1,
+    )
+}
+
+async fn keeps_local(t: Trial) -> Step {
+    let (local, peer) = (t.agent().await?, t.peer()?);
+    let (card, remote) = (local.card(1), t.agent_at(peer));
+    local.publish_card(card.clone()).await?;
+    serve(
+        peer,
+        Route::FedCards,
+        vec![card_entry(&remote, 1), card_entry(&local, 2)],
+    );
+    card_after_round(&t, &remote, true).await?.ok()?;
+    let served = t.call(card_of(&local)).await?;
+    t.rule("FSYNC-10.b").equal(
+        "the local agent's card",
+        served.json(),
+        local.signed_card(card),
+    )
+}
+
+async fn withdraws(t: Trial) -> Step {
+    let [home, other] = t.peers()?;
+    let (agent, marker) = (t.agent_at(home), t.agent_at(other));
+    let (older, current) = (card_entry(&agent, 1), card_entry(&agent, 2));
+    let notice = json!({"action": "withdraw", "agent_id": agent.aid(), "reason": "deregistered", "at": "2026-01-01T00:00:00Z"});
+    let withdrawal = json!({"format": "withdrawal/1", "card": notice, "home": home.url()});
+    serve(home, Route::FedCards, vec![current.clone()]);
+    card_after_round(&t, &agent, true).await?.ok()?;
+
+    let rule = t.rule("FSYNC-13");
+    serve(
+        other,
+        Route::FedCards,
+        vec![withdrawal.clone(), card_entry(&marker, 1)],
+    );
+    card_after_round(&t, &marker, true).await?.ok()?;
+    rule.case("withdrawn by another peer")
+        .accepts(card_of(&agent))
+        .await?;
+    serve(home, Route::FedCards, vec![current, withdrawal, older]);
+    let gone = card_after_round(&t, &agent, false).await?;
+    rule.case("withdrawn, then an older card")
+        .answered(&gone, &[Answer::Status(404)])
+}
+
+async fn rereads(t: Trial) -> Step {
+    let peer = t.peer()?;
+    let agent = t.agent_at(peer);
+    serve(peer, Route::FedCards, vec![card_entry(&agent, 1)]);
+    card_after_round(&t, &agent, true).await?.ok()?;
+    let learned = peer.received_at(Route::FedCards).len();
+    for _ in 0..15 {
+        t.advance(ROUND).await?;
+    }
+    let cursors: Vec<_> = peer
+        .received_at(Route::FedCards)
+        .iter()
+        .skip(learned)
+        .map(cursor_of)
+        .collect();
+    t.rule("FSYNC-08").holds(
+        cursors.contains(&1),
+        "a pull from cursor 1",
+        format!("{cursors:?}"),
+    )?;
+    t.rule("FSYNC-09").holds(
+        cursors.contains(&0),
+        "a pull from cursor 0",
+        format!("{cursors:?}"),
+    )
+}
+
+async fn learns_reviews(t: Trial) -> Step {
+    let peer = t.peer()?;
+    let (provider, reviewer, impostor) = (t.agent_at(peer), t.agent_at(peer), t.stranger());
+    let entry = |rating, signer: &Identity, attester: &Identity, alter: fn(&mut Attestation)| {
+        let mut task = reviewer.task_done_by(&provider.identity);
+        task.receipt.attribution.sig = task.receipt.body.clone().sign(signer).attribution.sig;
+        let review = task.review(rating);
+        let mut attestation = Attestation {
+            review_cid: review.id(),
+            receipt_cid: review.receipt_cid.clone(),
+            subject: provider.aid().to_owned(),
+            tag: t.entropy().array(),
+            tag_key_id: 1,
+            day: t.now() / DAY,
+            hub: peer.aid().to_owned(),
+        };
+        alter(&mut attestation);
+        let upload = task.upload(review);
+        json!({
+            "format": "review/2",
+            "receipt": upload["receipt"],
+            "review": upload["review"],
+            "attestation": b64::encode(attestation.sign(attester).encode()),
+            "provider_kel": provider.kel_text(),
+        })
+    };
+    let (honest, hub) = (&provider.identity, &peer.identity());
+    let good = entry(5, honest, hub, |_| {});
+    let mut swapped = entry(1, honest, hub, |_| {});
+    swapped["review"] = entry(1, honest, hub, |_| {})["review"].take();
+    let entries = vec![
+        entry(1, &impostor.identity, hub, |_| {}),
+        entry(1, honest, &Identity::hub(t.entropy().array(), 1), |_| {}),
+        entry(1, honest, hub, |attestation| {
+            attestation.review_cid.push('x')
+        }),
+        entry(1, honest, hub, |attestation| {
+            attestation.receipt_cid.push('x')
+        }),
+        entry(1, honest, hub, |attestation| attestation.subject.push('x')),
+        swapped,
+        good.clone(),
+        good,
+        entry(4, honest, hub, |_| {}),
+    ];
+    serve(peer, Route::FedCards, vec![card_entry(&provider, 1)]);
+    serve(peer, Route::FedReviews, entries);
+    t.advance(ROUND).await?;
+    let request = Request::about(Route::Reputation, provider.aid());
+    let reply = t
+        .send_until(PATIENCE, request, |it| {
+            it["combined"]["reviews"].as_u64() >= Some(2)
+        })
+        .await?;
+
+    let from_peer = ["hub", "reviews", "avg", "reviewers"].map(|member| &reply["peers"][0][member]);
+    t.rule("FSYNC-14").equal(
+        "hub, reviews, avg, reviewers",
+        from_peer,
+        (peer.aid(), 2, 4.5, 2),
+    )?;
+    let counts = [&reply["local"]["reviews"], &reply["combined"]["reviews"]];
+    t.rule("FSYNC-15")
+        .equal("local and combined reviews", counts, [0, 2])
+}
+
+fn card_entry(agent: &Agent, seq: u64) -> Value {
+    let mut card = agent.card(seq);
+    // Fixed, so that the entry can be made again after the clock has moved.
+    let params = &mut card["capabilities"]["extensions"][0]["params"];
+    (params["issuedAt"], params["notBefore"]) = ("1".into(), "1".into());
+    json!({
+        "format": "a2a-card/1",
+        "card": agent.signed_card(card),
+        "kel": agent.kel_text(),
+        "keys": agent.signed_keys(agent.key_set()),
+        "home": agent.hub().url(),
+    })
+}
+
+/// Has the peer serve these entries, numbered from 1, from whatever cursor is asked for.
+fn serve(peer: &PeerHub, route: Route, mut entries: Vec<Value>) {
+    entries
+        .iter_mut()
+        .zip(1_u64..)
+        .for_each(|(entry, seq)| entry["fed_seq"] = seq.into());
+    let list = if route == Route::FedCards {
+        "cards"
+    } else {
+        "reviews"
+    };
+    peer.on(route, move |request| {
+        let cursor = cursor_of(request);
+        let page = entries.get(cursor..).unwrap_or_default();
+        PeerAnswer::ok(json!({"cursor": cursor.max(entries.len()), list: page}))
+    });
+}
+
+fn cursor_of(request: &Request) -> usize {
+    let value = request
+        .target
+        .split(['?', '&'])
+        .find_map(|part| part.strip_prefix("cursor="));
+    value
+        .and_then(|value| value.parse().ok())
+        .unwrap_or_default()
+}
+
+fn card_of(agent: &Agent) -> Request {
+    Request::about(Route::A2aCard, agent.aid())
+}
+
+/// Lets a round pass, and waits for the agent's card to be `present` or not.
+async fn card_after_round(t: &Trial, agent: &Agent, present: bool) -> Step<Reply> {
+    t.advance(ROUND).await?;
+    t.send_until(PATIENCE, card_of(agent), |reply| reply.is_ok() == present)
+        .await
+}
