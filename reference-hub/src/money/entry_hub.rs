@@ -7,7 +7,7 @@ use http::Response;
 use hubcheck_client::{Reply, Request as Outgoing};
 use hubcheck_wire::b64;
 use hubcheck_wire::payment::{RECEIPT_EXTENSION, REPLAYED_EXTENSION, Receipt, network};
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::{Limit, Reason, Route};
 use hubcheck_wire::signed::Signed;
 use hubcheck_wire::time::CLOCK_SKEW;
 use serde_json::Value;
@@ -20,8 +20,6 @@ use crate::exchange::json_reply;
 use crate::federation::{Link, Switch, call_peer, peer_kel};
 use crate::state::{Aid, State};
 
-/// FSET-05.
-const PATIENCE: Duration = Duration::from_secs(20);
 const ANSWER_BYTES: usize = 1 << 20;
 /// FSET-13: the refusals that prove that the peer's ledger was not reached.
 const BEFORE_THE_LEDGER: [Reason; 10] = [
@@ -90,7 +88,8 @@ impl Transit<'_> {
         let outgoing = Outgoing::to(Route::FedSettle)
             .json(request.for_peer())
             .answer_up_to(ANSWER_BYTES);
-        let reply = call_peer(self.hub, self.ledger_hub, outgoing, PATIENCE).await;
+        let patience = Duration::from_millis(self.hub.lock().limits.get(Limit::SettleTimeoutMs));
+        let reply = call_peer(self.hub, self.ledger_hub, outgoing, patience).await;
         let answer = read_verdict(reply)?;
         if answer["success"] != true {
             // FSET-14.
