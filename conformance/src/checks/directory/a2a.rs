@@ -28,7 +28,7 @@ pub(super) fn checks() -> Vec<Check> {
         advertising("directory/a2a/names-the-home-hub", 1, home)
             .proves(&["LIST-21.b", "META-05.b"]),
         crowded("directory/a2a/gives-50-by-default", USUAL_PAGE, ""),
-        crowded("directory/a2a/gives-200-at-most", LARGEST_PAGE, "limit=201"),
+        crowded("directory/a2a/gives-200-at-most", LARGEST_PAGE, "limit=201").slow(),
     ]
 }
 
