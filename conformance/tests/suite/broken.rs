@@ -49,6 +49,14 @@ use crate::support::{embedded, http, judge};
 #[case::forged_review("REV-08", After(|it| it.overlook(Reason::ReceiptNotReviewable)))]
 #[case::second_review("REV-13.a", After(|it| it.overlook(Reason::ReviewExists)))]
 #[case::reviewers_miscounted("REP-03.a", After(|it| it.set("/local/reviewers", json!(3))))]
+#[case::overdraft("PAY-34", After(|it| it.settle_despite("insufficient_funds")))]
+#[case::forged_payment_settled("PAY-24", After(|it| it.settle_despite("invalid_signature")))]
+#[case::task_paid_twice("PAY-33.a", After(|it| it.settle_despite("duplicate_binding")))]
+#[case::receipt_forged("PAY-35", After(forge_receipt))]
+#[case::credit_minted("PAY-36.a", After(|it| it.inflate("/credits")))]
+#[case::epoch_forged("SUP-04", After(|it| it.corrupt(Route::Issuance, "/entries/0/record")))]
+#[case::total_misstated("SUP-07.a", After(|it| it.inflate("/epoch/outstanding")))]
+#[case::path_misstated("LIAB-06", After(|it| it.inflate("/path/0/sum")))]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_broken_hub_fails(#[case] rule: &str, #[case] flaw: Flaw) {
     let transport = Arc::new(Flawed {
@@ -154,6 +162,20 @@ impl Exchange {
         }
     }
 
+    /// Reports a settlement where the hub refuses one for an x402 `reason`.
+    fn settle_despite(&mut self, reason: &str) {
+        if self.body["errorReason"] == reason {
+            self.body = json!({"success": true});
+        }
+    }
+
+    /// Adds 1 to a number.
+    fn inflate(&mut self, pointer: &str) {
+        if let Some(number) = self.body.pointer_mut(pointer) {
+            *number = (number.as_u64().unwrap() + 1).into();
+        }
+    }
+
     /// Flips the last bit of a binary member: in a signed object, one of its signature or id.
     fn corrupt(&mut self, route: Route, pointer: &str) {
         let member = self
@@ -208,5 +230,16 @@ fn lose_mail(exchange: &mut Exchange) {
 fn renumber_duplicate(exchange: &mut Exchange) {
     if exchange.body["status"] == "duplicate" {
         exchange.body["rid"] = b64::encode([7; 16]).into();
+    }
+}
+
+fn forge_receipt(exchange: &mut Exchange) {
+    if let Some(Value::String(text)) = exchange
+        .body
+        .pointer_mut("/extensions/anet.settlement.receipt")
+    {
+        let mut bytes = b64::decode_standard(text).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        *text = b64::encode_standard(bytes);
     }
 }
