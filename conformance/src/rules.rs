@@ -16,6 +16,7 @@ const FILES: &[&str] = &[
     include_str!("../rules/relay.toml"),
     include_str!("../rules/payments.toml"),
     include_str!("../rules/settlement.toml"),
+    include_str!("../rules/federation.toml"),
 ];
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| read(&FILES.concat()));

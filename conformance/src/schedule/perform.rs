@@ -35,7 +35,11 @@ pub(super) async fn perform(
     let _job = jobs.acquire().await;
     let started = Instant::now();
     let (ending, journal) = match stage.trial(check, slot.own_hub).await {
-        Ok((trial, journal)) => (tell(check, trial).await, journal),
+        Ok((trial, journal)) => {
+            let ending = tell(check, trial.clone()).await;
+            trial.judge_calls_to_peers();
+            (ending, journal)
+        }
         Err(stop) => (Err(stop), Journal::new(None, &stage.options).into()),
     };
     let silent = matches!(ending, Err(Stop::Unanswered(_)));

@@ -111,6 +111,13 @@ impl Trial {
         )
     }
 
+    /// Holds everything that the played peers have received to the universal rules.
+    pub(crate) fn judge_calls_to_peers(&self) {
+        for peer in &self.0.cast.peers {
+            self.0.journal.observe_calls(peer);
+        }
+    }
+
     async fn lease(&self, allowance: &AtomicU32, reusable: bool) -> Step<Lease> {
         let take = |left: u32| left.checked_sub(1);
         declared(

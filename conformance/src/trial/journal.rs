@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hubcheck_client::{Observer, Reply};
+use hubcheck_client::{Observer, PeerHub, Reply, Request};
 use hubcheck_reports::{Body, CheckResult, Exchange, Finding, Level, Message, Outcome, Reached};
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::{Bucket, Reason, Route};
@@ -81,25 +81,30 @@ impl Journal {
         if let (Some(route), Level::Must) = (route, rule.level()) {
             entries.tally.note(Subject::Route(route), false);
         }
-        let (expected, actual) = (shortened(&expected), shortened(&actual));
-        let earlier: Vec<_> = entries
-            .findings
-            .iter()
-            .filter(|it| it.rule == rule.id)
-            .collect();
-        let repeated = earlier
-            .iter()
-            .any(|it| it.expected == expected && it.actual == actual);
-        if !repeated && earlier.len() < FINDINGS_PER_RULE {
-            entries.findings.push(Finding {
-                rule: rule.id.clone(),
-                level: rule.level(),
-                source: rule.source().to_owned(),
-                statement: rule.text.clone(),
-                expected,
-                actual,
-                exchange: evidence.as_ref().map(transcript),
-            });
+        entries.record(rule, &expected, &actual, || {
+            evidence.as_ref().map(transcript)
+        });
+    }
+
+    /// Judges the requests that the hub has sent to a played peer.
+    pub fn observe_calls(&self, peer: &PeerHub) {
+        let calls = peer.received();
+        let mut entries = self.entries.lock();
+        for (call, ruling) in universal::outbound::judge(&calls, peer.aid(), self.hub_kel.as_ref())
+        {
+            let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
+            entries
+                .tally
+                .note(Subject::Rule(&rule.id), ruling.fault.is_none());
+            if let Some((expected, actual)) = ruling.fault {
+                let exchange = || {
+                    Some(Exchange {
+                        request: message(call),
+                        response: None,
+                    })
+                };
+                entries.record(rule, &expected, &actual, exchange);
+            }
         }
     }
 
@@ -162,6 +167,35 @@ impl Observer for Journal {
 }
 
 impl Entries {
+    fn record(
+        &mut self,
+        rule: &Rule,
+        expected: &str,
+        actual: &str,
+        exchange: impl FnOnce() -> Option<Exchange>,
+    ) {
+        let (expected, actual) = (shortened(expected), shortened(actual));
+        let earlier: Vec<_> = self
+            .findings
+            .iter()
+            .filter(|it| it.rule == rule.id)
+            .collect();
+        let repeated = earlier
+            .iter()
+            .any(|it| it.expected == expected && it.actual == actual);
+        if !repeated && earlier.len() < FINDINGS_PER_RULE {
+            self.findings.push(Finding {
+                rule: rule.id.clone(),
+                level: rule.level(),
+                source: rule.source().to_owned(),
+                statement: rule.text.clone(),
+                expected,
+                actual,
+                exchange: exchange(),
+            });
+        }
+    }
+
     fn count(&mut self, reply: &Reply, without: &[Area]) {
         let reason = reply.reason().filter(|&reason| reply.is(reason));
         if let Some(reason) = reason {
@@ -258,7 +292,6 @@ fn shortened(text: &str) -> String {
 }
 
 fn transcript(reply: &Reply) -> Exchange {
-    let request = reply.request();
     let headers = reply.headers().iter().map(|(name, value)| {
         (
             name.to_string(),
@@ -266,15 +299,19 @@ fn transcript(reply: &Reply) -> Exchange {
         )
     });
     Exchange {
-        request: Message {
-            start_line: format!("{} {}", request.method, request.target),
-            headers: request.headers.clone(),
-            body: Body::capture(&request.body),
-        },
+        request: message(reply.request()),
         response: Some(Message {
             start_line: reply.status().to_string(),
             headers: headers.collect(),
             body: Body::capture(reply.body()),
         }),
+    }
+}
+
+fn message(request: &Request) -> Message {
+    Message {
+        start_line: format!("{} {}", request.method, request.target),
+        headers: request.headers.clone(),
+        body: Body::capture(&request.body),
     }
 }

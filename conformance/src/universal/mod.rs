@@ -1,6 +1,7 @@
 //! The rules that every exchange of every check must pass.
 
 mod headers;
+pub(crate) mod outbound;
 mod refusal;
 mod signed_objects;
 #[cfg(test)]

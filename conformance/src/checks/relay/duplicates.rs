@@ -63,7 +63,7 @@ pub(super) async fn wear_out(rule: &Judge, owner: &Agent, parcel: &Parcel) -> St
 }
 
 /// Publishes a key set without the key that [`Agent::envelope`] has named so far.
-pub(super) async fn withdraw_key(t: &Trial, owner: &mut Agent) -> Step {
+pub async fn withdraw_key(t: &Trial, owner: &mut Agent) -> Step {
     let public = t.entropy().with(KemKey::generate).public();
     let keys = vec![EncKey::x25519(public, t.now() - HOUR, t.now() + DAY)];
     owner

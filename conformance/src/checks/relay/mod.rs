@@ -2,7 +2,7 @@
 
 mod ack;
 mod confirmations;
-mod duplicates;
+pub(super) mod duplicates;
 mod expiry;
 mod headers;
 mod mailbox;

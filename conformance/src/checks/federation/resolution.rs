@@ -1,0 +1,340 @@
+//! The hub as the origin: finding a recipient's home.
+
+use std::time::Duration;
+
+use hubcheck_wire::b64;
+use hubcheck_wire::directory::{self, Entry};
+use hubcheck_wire::time::{MINUTE, SECOND};
+
+use super::steps::*;
+use crate::checks::prelude::*;
+
+const MOST_LOOKUP_BITS: u64 = 10;
+/// The longest gap between two rounds of pulling cards, and a little more.
+const PULL_INTERVAL: u64 = 2 * MINUTE + SECOND;
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Enough for a peer that answers, while another stays silent.
+const LOOKUP_WAIT_MS: u64 = 1_500;
+const UNFOUND: &[Answer] = &[
+    Answer::Refusal(Reason::RecipientUnknown),
+    Answer::Refusal(Reason::HomeUnreachable),
+];
+
+pub(super) fn checks() -> Vec<Check> {
+    let checks = [
+        Check::new("federation/lookup/hint-comes-first", hint)
+            .proves(&["FWD-13.a", "SEND-18", "FWD-20.b"]),
+        Check::new("federation/lookup/card-names-the-home", card)
+            .proves(&["FWD-13.b"])
+            .frozen_clock(),
+        Check::new("federation/lookup/asks-by-bucket", by_bucket)
+            .proves(&["FWD-14.a", "FWD-16.a", "FWD-13.a", "FWD-14.b", "FDIR-06"]),
+        Check::new("federation/lookup/outlasts-a-silent-peer", silent_peer)
+            .proves(&["FWD-14.b"])
+            .sets(Limit::LookupTimeoutMs, LOOKUP_WAIT_MS),
+        Check::new(
+            "federation/lookup/finds-nobody-while-peers-are-down",
+            peers_down,
+        )
+        .proves(&["FWD-16.b"]),
+        Check::new("federation/lookup/verifies-each-entry", faulty_entries).proves(&["FWD-15.a"]),
+        Check::new("federation/lookup/prefers-the-newest-entry", rivals).proves(&["FWD-15.b"]),
+        Check::new("federation/lookup/is-redone-when-outdated", redone)
+            .proves(&["FWD-18"])
+            .frozen_clock(),
+        Check::new("federation/lookup/serves-no-other-route", other_routes).proves(&[
+            "GONE-06.b",
+            "KEYS-25.c",
+            "PUSH-04.c",
+            "PUSH-20.c",
+        ]),
+    ];
+    checks.map(|check| check.peers(2)).into()
+}
+
+/// The entry of `agent` after a rotation at `ts` that takes it to `home`.
+fn moved(agent: &Agent, home: &PeerHub, ts: u64) -> Entry {
+    let mut identity = agent.identity.clone();
+    identity.rotate(Some(home.aid()), ts);
+    Entry {
+        home: home.aid().to_owned(),
+        kel: identity.kel_bytes(),
+        keys: agent.next_key_set().sign(&identity).encode(),
+        ..agent.directory_entry()
+    }
+}
+
+async fn hint(t: Trial) -> Step {
+    let ([home, hinted], alice) = (t.peers()?, Sender::new(&t).await?);
+    let bob = resident(&t, home);
+    play_home(&t, hinted, Vec::new());
+    let misdirected = || alice.carry_via(&greeting(&bob), hinted.aid());
+    let rule = t.rule("FWD-13.a").and("SEND-18");
+    goes_to(&rule, misdirected(), hinted).await?;
+    for peer in [home, hinted] {
+        has_received(&rule, peer, Route::FedBucket, 0)?;
+    }
+
+    let rule = t.rule("FWD-20.b").and("SEND-18");
+    for (answer, heard) in [
+        (Reason::Internal, Reason::HomeUnreachable),
+        (Reason::UnknownDestination, Reason::RecipientUnknown),
+    ] {
+        hinted.always(Route::FedForward, PeerAnswer::refusal(answer));
+        rule.refuses(misdirected(), heard).await?;
+    }
+    has_received(&rule, home, Route::FedForward, 0)
+}
+
+async fn card(t: Trial) -> Step {
+    let ([_, home], alice) = (t.peers()?, Sender::new(&t).await?);
+    let bob = t.agent_at(home);
+    play_home(&t, home, Vec::new());
+    let entry = json!({
+        "format": "a2a-card/1",
+        "card": bob.signed_card(bob.card(1)),
+        "kel": bob.kel_text(),
+        "keys": bob.signed_keys(bob.key_set()),
+        "home": home.url(),
+        "fed_seq": 1,
+    });
+    home.always(
+        Route::FedCards,
+        PeerAnswer::ok(json!({"cursor": 1, "cards": [entry]})),
+    );
+    t.advance(PULL_INTERVAL).await?;
+    let has_bob = |listing: &Reply| listing.json().to_string().contains(bob.aid());
+    if !has_bob(
+        &t.send_until(PATIENCE, Request::to(Route::A2aAgents), has_bob)
+            .await?,
+    ) {
+        return Err(Stop::skipped(
+            "the hub has not pulled the peer's card since its clock moved",
+        ));
+    }
+    let rule = t.rule("FWD-13.b");
+    goes_to(&rule, alice.session.write_to(&bob), home).await?;
+    has_received(&rule, home, Route::FedBucket, 0)
+}
+
+async fn by_bucket(t: Trial) -> Step {
+    let ([large, home], alice) = (t.peers()?, Sender::new(&t).await?);
+    let (bob, nobody) = (resident(&t, home), t.stranger());
+    serve_directory(large, 2 * MOST_LOOKUP_BITS, Vec::new());
+    t.rule("FWD-16.a")
+        .refuses(alice.session.write_to(&nobody), Reason::RecipientUnknown)
+        .await?;
+    let found = t.send(alice.session.write_to(&bob)).await?;
+
+    let rule = t.rule("FWD-14.a");
+    let secrets = [bob.aid(), nobody.aid(), alice.agent.aid()];
+    let secrets = secrets
+        .iter()
+        .flat_map(|aid| [aid.to_string(), b64::encode(directory::hash(aid))]);
+    let calls = [large.received(), home.received_at(Route::FedBucket)].concat();
+    for secret in secrets {
+        let named = calls.iter().any(|call| mentions(call, &secret));
+        rule.holds(!named, "a lookup that names no agent", secret)?;
+    }
+    // The home serves whole directories only, so the hub had to widen its query.
+    let rule = t.rule("FWD-13.a").and("FDIR-06");
+    rule.answered(&found, &[Answer::Ok])?;
+    rule.equal("via_hub", &found["via_hub"], home.aid())?;
+    let (rule, queries) = (t.rule("FWD-14.b"), large.received_at(Route::FedBucket));
+    let widths: Vec<_> = queries
+        .iter()
+        .filter_map(prefix_of)
+        .map(|it| it.bits())
+        .collect();
+    rule.within("queries to the other peer", widths.len() as u64, 1..)?;
+    widths
+        .into_iter()
+        .try_for_each(|bits| rule.within("bits", bits, ..=MOST_LOOKUP_BITS))
+}
+
+async fn silent_peer(t: Trial) -> Step {
+    let ([silent, home], alice) = (t.peers()?, Sender::new(&t).await?);
+    silent.always(Route::FedBucket, PeerAnswer::silence());
+    goes_to(
+        &t.rule("FWD-14.b"),
+        alice.session.write_to(&resident(&t, home)),
+        home,
+    )
+    .await
+}
+
+async fn peers_down(t: Trial) -> Step {
+    let ([failing, home], alice) = (t.peers()?, Sender::new(&t).await?);
+    let (rule, bob) = (t.rule("FWD-16.b"), resident(&t, home));
+    failing.always(Route::FedBucket, PeerAnswer::refusal(Reason::Internal));
+    home.always(Route::FedBucket, PeerAnswer::hang_up());
+    rule.answers(alice.session.write_to(&bob), UNFOUND)
+        .await
+        .map(drop)
+}
+
+async fn faulty_entries(t: Trial) -> Step {
+    let ([home, other], alice) = (t.peers()?, Sender::new(&t).await?);
+    let [valid, misfiled, foreign] = [(); 3].map(|()| t.agent_at(home));
+    let spoilt = |name, spoil: &dyn Fn(&Agent, &mut Entry)| {
+        let agent = t.agent_at(home);
+        let mut entry = agent.directory_entry();
+        spoil(&agent, &mut entry);
+        (name, Listing::holding(&t, &entry), agent)
+    };
+    let unopenable = Listing {
+        sealed: Listing::of(&t, &foreign).sealed,
+        ..Listing::of(&t, &misfiled)
+    };
+    let faults = [
+        ("another agent's box", unopenable, misfiled),
+        spoilt("another home", &|_, it| it.home = other.aid().to_owned()),
+        spoilt("another agent's history", &|_, it| {
+            it.kel = foreign.identity.kel_bytes()
+        }),
+        spoilt("keys signed by another", &|agent, it| {
+            it.keys = agent.key_set().sign(&foreign.identity).encode()
+        }),
+        spoilt("an unsigned card", &|agent, it| {
+            it.card = Some(agent.card(1).to_string().into())
+        }),
+        spoilt("a malformed notice", &|_, it| it.notice = Some(vec![0])),
+    ];
+    let listings = faults.iter().map(|(_, listing, _)| listing.clone());
+    play_home(
+        &t,
+        home,
+        listings.chain([Listing::of(&t, &valid)]).collect(),
+    );
+    play_home(&t, other, Vec::new());
+
+    let rule = t.rule("FWD-15.a");
+    let sends = faults.map(|(name, _, agent)| (name, alice.session.write_to(&agent)));
+    refuses_each(&rule, Reason::RecipientUnknown, sends).await?;
+    goes_to(
+        &rule.case("a valid entry"),
+        alice.session.write_to(&valid),
+        home,
+    )
+    .await
+}
+
+async fn rivals(t: Trial) -> Step {
+    let ([first, second], alice) = (t.peers()?, Sender::new(&t).await?);
+    let [longer, newer, equal, forked] = [(); 4].map(|()| t.agent_at(first));
+    let copied = |agent: &Agent| Entry {
+        home: second.aid().to_owned(),
+        ..agent.directory_entry()
+    };
+    let renewed = |agent: &Agent, by| {
+        let mut set = agent.next_key_set();
+        set.seq += by;
+        set.sign(&agent.identity).encode()
+    };
+    let at_first = [
+        Entry {
+            keys: renewed(&longer, 1),
+            ..longer.directory_entry()
+        },
+        newer.directory_entry(),
+        equal.directory_entry(),
+        moved(&forked, first, t.now()),
+    ];
+    let at_second = [
+        moved(&longer, second, t.now()),
+        Entry {
+            keys: renewed(&newer, 0),
+            ..copied(&newer)
+        },
+        copied(&equal),
+        moved(&forked, second, t.now()),
+    ];
+    for (peer, entries) in [(first, at_first), (second, at_second)] {
+        play_home(
+            &t,
+            peer,
+            entries.iter().map(|it| Listing::holding(&t, it)).collect(),
+        );
+    }
+
+    let rule = t.rule("FWD-15.b");
+    for (name, agent, home) in [
+        ("a longer history", &longer, second),
+        ("newer keys", &newer, second),
+        ("equal entries", &equal, first),
+    ] {
+        goes_to(&rule.case(name), alice.session.write_to(agent), home).await?;
+    }
+    rule.case("a fork")
+        .refuses(alice.session.write_to(&forked), Reason::RecipientUnknown)
+        .await
+        .map(drop)
+}
+
+async fn redone(t: Trial) -> Step {
+    let ([old, new], alice) = (t.peers()?, Sender::new(&t).await?);
+    let (rule, mut bob) = (t.rule("FWD-18"), resident(&t, old));
+    t.call(letter(&bob, Class::Contact).send()).await?;
+
+    old.always(Route::PublishKeys, PeerAnswer::ok(json!({})));
+    bob.start_mailbox_epoch().await?;
+    play_home(&t, old, vec![Listing::of(&t, &bob)]);
+    t.advance(MINUTE + SECOND).await?;
+    goes_to(
+        &rule.case("a newer epoch"),
+        letter(&bob, Class::Contact).send(),
+        old,
+    )
+    .await?;
+
+    old.always(
+        Route::FedForward,
+        PeerAnswer::refusal(Reason::UnknownDestination),
+    );
+    t.advance(MINUTE + SECOND).await?;
+    rule.refuses(alice.session.write_to(&bob), Reason::RecipientUnknown)
+        .await?;
+    play_home(
+        &t,
+        new,
+        vec![Listing::holding(&t, &moved(&bob, new, t.now()))],
+    );
+    t.advance(MINUTE + SECOND).await?;
+    goes_to(
+        &rule.case("after a move"),
+        alice.session.write_to(&bob),
+        new,
+    )
+    .await
+}
+
+async fn other_routes(t: Trial) -> Step {
+    let home = t.peer()?;
+    let bob = resident(&t, home);
+    let keys = Request::about(Route::AgentKeys, bob.aid());
+    let rule = t.rule("GONE-06.b").and("KEYS-25.c");
+    rule.refuses(keys.clone(), Reason::UnknownAid).await?;
+    has_received(&rule, home, Route::FedBucket, 0)?;
+    rule.equal(
+        "requests that name the agent",
+        home.received()
+            .iter()
+            .filter(|it| mentions(it, bob.aid()))
+            .count(),
+        0,
+    )?;
+
+    // From here on the hub has seen the histories of the agent and of its home.
+    t.call(from_peer(&t, home, whole_directory(Route::FedBucket)))
+        .await?;
+    t.send(letter(&bob, Class::Contact).send()).await?;
+    rule.case("after a lookup")
+        .refuses(keys, Reason::UnknownAid)
+        .await?;
+    t.rule("PUSH-04.c")
+        .refuses(bob.push(), Reason::UnknownAid)
+        .await?;
+    let histories = [("the agent", bob.aid()), ("its home", home.aid())];
+    let histories = histories.map(|(name, aid)| (name, Request::about(Route::AgentKel, aid)));
+    refuses_each(&t.rule("PUSH-20.c"), Reason::UnknownAid, histories).await
+}
