@@ -1,12 +1,13 @@
 //! The checks that all seven `/fed/v3` routes share (PEER-04 to PEER-12).
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use bytes::Bytes;
 use hubcheck_wire::header;
-use hubcheck_wire::registry::{Bucket, Reason, Route};
+use hubcheck_wire::registry::{Bucket, Limit, Reason, Route};
 use hubcheck_wire::time::SECOND;
-use tokio::sync::OwnedSemaphorePermit;
 
-use super::peers::BODY_BUDGET;
 use super::{Link, Switch, peer_kel};
 use crate::Hub;
 use crate::auth::{Credentials, Policy, unauthorized};
@@ -17,8 +18,19 @@ use crate::tables::Holder;
 pub(crate) struct FromPeer {
     pub(crate) peer: Link,
     pub(crate) body: Bytes,
-    /// The body's share of the budget, given back when this is dropped.
-    _share: OwnedSemaphorePermit,
+    _share: Share,
+}
+
+/// A body's share of the budget, given back when this is dropped.
+struct Share {
+    bytes: u64,
+    held: Arc<AtomicU64>,
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.held.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
 }
 
 /// Steps 1 to 7. The route's bucket is only looked at; its handler takes the token.
@@ -71,16 +83,19 @@ fn bucket_of(route: Route) -> Option<Bucket> {
 }
 
 /// PEER-10. A body of unknown length counts as the largest that the route takes.
-fn reserve_body(hub: &Hub, call: &Call<'_>) -> Result<OwnedSemaphorePermit, Refusal> {
+fn reserve_body(hub: &Hub, call: &Call<'_>) -> Result<Share, Refusal> {
     let cap = call.body_cap as u64;
     let bytes = match call.body.size_hint().exact() {
         // It will be refused unread.
         Some(declared) if declared > cap => 0,
         declared => declared.unwrap_or(cap),
     };
-    let bytes = u32::try_from(bytes).map_or(BODY_BUDGET, |bytes| bytes.min(BODY_BUDGET));
-    let budget = hub.lock().federation.body_budget.clone();
-    budget.try_acquire_many_owned(bytes).map_err(|_| {
+    let state = hub.lock();
+    let budget = state.limits.get(Limit::BodyBudgetBytes);
+    let held = state.federation.held_bytes.clone();
+    let add = |total: u64| total.checked_add(bytes).filter(|&total| total <= budget);
+    let reserved = held.try_update(Ordering::Relaxed, Ordering::Relaxed, add);
+    reserved.map(|_| Share { bytes, held }).map_err(|_| {
         let sentence = "This hub is reading all it can from its peers; wait for Retry-After.";
         Refusal::new(Reason::SourceRate, sentence).retry_in(SECOND)
     })

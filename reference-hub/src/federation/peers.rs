@@ -1,11 +1,12 @@
 //! The peer table and the two switches (PEER-01, PEER-02).
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use hubcheck_client::operator::Peer;
 use hubcheck_wire::registry::Route;
 use hubcheck_wire::time::CLOCK_SKEW;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Mutex;
 
 use super::homes::Homes;
 use super::pins::Pin;
@@ -13,17 +14,14 @@ use super::streams::Cursors;
 use crate::FederationConfig;
 use crate::state::Aid;
 
-/// PEER-10: how many bytes of peers' bodies are held at once.
-pub(super) const BODY_BUDGET: u32 = 256 << 20;
-
 /// What a hub remembers about its peers.
 pub(crate) struct Federation {
     delivery: bool,
     discovery: bool,
     /// In the operator's order, which breaks ties (FWD-15).
     entries: Vec<Entry>,
-    /// One permit for each byte of [`BODY_BUDGET`].
-    pub(super) body_budget: Arc<Semaphore>,
+    /// The bytes of peers' bodies that are held at present (PEER-10).
+    pub(super) held_bytes: Arc<AtomicU64>,
     pub(crate) homes: Homes,
 }
 
@@ -69,7 +67,7 @@ impl Federation {
             delivery: config.delivery,
             discovery: config.discovery,
             entries: Vec::new(),
-            body_budget: Arc::new(Semaphore::new(BODY_BUDGET as usize)),
+            held_bytes: Arc::default(),
             homes: Homes::new(),
         };
         config.peers.iter().for_each(|peer| federation.list(peer));
