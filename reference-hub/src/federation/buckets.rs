@@ -1,11 +1,9 @@
 //! Directory buckets between hubs (FDIR-01 to FDIR-09). Nothing is cached.
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
 use hubcheck_client::{Reply, Request};
 use hubcheck_wire::directory::Prefix;
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::{Limit, Reason, Route};
 use hubcheck_wire::{b64, json};
 use serde::Deserialize;
 use serde_json::json;
@@ -16,8 +14,6 @@ use crate::Hub;
 use crate::directory::{self, Boxed, LARGEST_BOX, Query};
 use crate::exchange::{Answer, Call, json_reply};
 
-/// FDIR-05: for all of a peer's pages together.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// FDIR-06.
 const MOST_PAGES: usize = 64;
 const MOST_BYTES: usize = 16 << 20;
@@ -59,9 +55,12 @@ pub(crate) async fn serve_bucket(hub: &Hub, call: &mut Call<'_>) -> Answer {
 pub(crate) async fn peer_entries(hub: &Hub, query: &Query) -> PeerEntries {
     let peers = hub.lock().federation.peers(Switch::Delivery);
     let ask = async |peer| {
-        timeout(PATIENCE, fetch_bucket(hub, peer, query.prefix))
-            .await
-            .ok()?
+        timeout(
+            hub.patience(Limit::LookupTimeoutMs),
+            fetch_bucket(hub, peer, query.prefix),
+        )
+        .await
+        .ok()?
     };
     let answers = join_all(peers.iter().map(ask)).await;
     let partial = answers.iter().any(Option::is_none);
@@ -124,7 +123,7 @@ async fn fetch_page(
     let request = Request::to(Route::FedBucket)
         .json(query)
         .answer_up_to(most_bytes);
-    call_peer(hub, peer, request, PATIENCE).await
+    call_peer(hub, peer, request, hub.patience(Limit::LookupTimeoutMs)).await
 }
 
 impl PageEntry {

@@ -9,9 +9,10 @@ use hubcheck_wire::directory::{self, Entry, Prefix};
 use hubcheck_wire::kel::{Kel, Relation};
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 use hubcheck_wire::notice::Notice;
+use hubcheck_wire::registry::Limit;
 use tokio::time::timeout;
 
-use super::buckets::{PATIENCE, fetch_bucket};
+use super::buckets::fetch_bucket;
 use super::homes::Resolution;
 use super::{Link, peer_kel};
 use crate::Hub;
@@ -28,7 +29,12 @@ struct Candidate<'a> {
 
 /// Where `aid` lives, going by those of `peers` that answer in time.
 pub(super) async fn look_up(hub: &Hub, peers: &[Link], aid: &str) -> Option<Resolution> {
-    let ask = |peer| timeout(PATIENCE, candidates_at(hub, peer, aid));
+    let ask = |peer| {
+        timeout(
+            hub.patience(Limit::LookupTimeoutMs),
+            candidates_at(hub, peer, aid),
+        )
+    };
     let answers = join_all(peers.iter().map(ask)).await;
     let candidates: Vec<_> = answers.into_iter().flatten().flatten().collect();
     let rank = |candidate: &&Candidate| Reverse((candidate.kel.tip().seq, candidate.keys.seq));

@@ -1,10 +1,8 @@
 //! The origin's side of a send: passing an envelope to its home (FWD-20 to FWD-29).
 
-use std::time::Duration;
-
 use http::header::CONTENT_TYPE;
 use hubcheck_client::{Reply, Request};
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::{Limit, Reason, Route};
 use hubcheck_wire::{b64, envelope, header, json};
 use serde::Deserialize;
 
@@ -14,8 +12,6 @@ use crate::Hub;
 use crate::exchange::Refusal;
 use crate::relay::{Denial, Letter, Permit, Receipt, recipient_unknown};
 
-/// FWD-26.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// FWD-28.
 const DEFAULT_WAIT_SECONDS: u64 = 60;
 /// Room for a proxy's error page.
@@ -55,7 +51,8 @@ pub(crate) async fn send_home(
         .header(header::ACCESS, b64::encode(access))
         .body(letter.envelope.clone())
         .answer_up_to(ANSWER_BYTES);
-    let Some(answer) = call_peer(hub, home, request, PATIENCE).await else {
+    let Some(answer) = call_peer(hub, home, request, hub.patience(Limit::ForwardTimeoutMs)).await
+    else {
         return Err(home_unreachable(None, DEFAULT_WAIT_SECONDS));
     };
     if let Some(receipt) = read_receipt(&answer, home) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hubcheck_client::{Reply, Request};
-use hubcheck_wire::registry::{Reason, Route, WIRE_VERSION};
+use hubcheck_wire::registry::{Limit, Reason, Route, WIRE_VERSION};
 use hubcheck_wire::time::{HOUR, MINUTE, SECOND};
 use hubcheck_wire::{decimal, header};
 use tokio::time::timeout;
@@ -21,6 +21,13 @@ const RESENT_WHEN_REPLAYED: [Route; 4] = [
     Route::FedSettle,
     Route::FedClear,
 ];
+
+impl Hub {
+    /// How long the hub waits for a peer, by the limit that holds that time.
+    pub(crate) fn patience(&self, limit: Limit) -> Duration {
+        Duration::from_millis(self.lock().limits.get(limit))
+    }
+}
 
 /// The peer's answer, whatever its status. The request is signed if its route is a signed one.
 ///

@@ -1,9 +1,7 @@
 //! Delivery status across hubs (FSTAT-01 to FSTAT-06).
 
-use std::time::Duration;
-
 use hubcheck_client::{Reply, Request};
-use hubcheck_wire::registry::{Bucket, Route};
+use hubcheck_wire::registry::{Bucket, Limit, Route};
 use hubcheck_wire::{b64, json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,8 +12,6 @@ use crate::exchange::{Answer, Call, Refusal};
 use crate::relay::{Progress, StatusQuery};
 use crate::tables::Holder;
 
-/// FSTAT-06.
-const PATIENCE: Duration = Duration::from_secs(5);
 const DEFAULT_WAIT_SECONDS: u64 = 10;
 /// Several times what 64 confirmations take.
 const ANSWER_BYTES: usize = 64 << 10;
@@ -68,7 +64,7 @@ pub(crate) async fn ask_status(
     let request = Request::to(Route::FedStatus)
         .json(json!({"items": items}))
         .answer_up_to(ANSWER_BYTES);
-    let answer = call_peer(hub, home, request, PATIENCE).await;
+    let answer = call_peer(hub, home, request, hub.patience(Limit::StatusTimeoutMs)).await;
     answer
         .as_ref()
         .and_then(read_states)

@@ -1,7 +1,5 @@
 //! Settling for a local payee on a peer's ledger (FSET-02 to FSET-05, FSET-12 to FSET-20).
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use http::Response;
 use hubcheck_client::{Reply, Request as Outgoing};
@@ -88,7 +86,7 @@ impl Transit<'_> {
         let outgoing = Outgoing::to(Route::FedSettle)
             .json(request.for_peer())
             .answer_up_to(ANSWER_BYTES);
-        let patience = Duration::from_millis(self.hub.lock().limits.get(Limit::SettleTimeoutMs));
+        let patience = self.hub.patience(Limit::SettleTimeoutMs);
         let reply = call_peer(self.hub, self.ledger_hub, outgoing, patience).await;
         let answer = read_verdict(reply)?;
         if answer["success"] != true {

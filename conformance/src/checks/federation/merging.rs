@@ -24,7 +24,7 @@ pub(super) fn checks() -> Vec<Check> {
             "FDIR-07.a",
         ]),
         Check::new("federation/merge/outlasts-a-silent-peer", silence)
-            .proves(&["FDIR-08", "DIR-23"])
+            .proves(&["FDIR-08", "DIR-23", "FDIR-09.a"])
             .sets(Limit::LookupTimeoutMs, SHORT_WAIT_MS),
         Check::new("federation/merge/takes-garbage-for-no-answer", garbage).proves(&["FDIR-09.a"]),
         Check::new("federation/merge/drops-a-bad-entry", bad_entries).proves(&["FDIR-09.b"]),
@@ -131,9 +131,9 @@ async fn partial(t: Trial) -> Step {
 
 async fn silence(t: Trial) -> Step {
     t.peer()?.always(Route::FedBucket, PeerAnswer::silence());
-    bucket(&t.rule("FDIR-08").and("DIR-23"), true)
-        .await
-        .map(drop)
+    let started = t.now();
+    bucket(&t.rule("FDIR-08").and("DIR-23"), true).await?;
+    gave_up_in_time(&t, &t.rule("FDIR-09.a"), Limit::LookupTimeoutMs, started)
 }
 
 async fn garbage(t: Trial) -> Step {

@@ -31,9 +31,9 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["FWD-27.a", "FWD-27.b", "SEND-20"]),
         Check::new("federation/origin/says-when-to-retry", waits).proves(&["FWD-28.a", "FWD-28.b"]),
         Check::new("federation/origin/survives-a-lost-reply", lost_reply)
-            .proves(&["FWD-26", "FWD-29"]),
+            .proves(&["FWD-26.a", "FWD-29"]),
         Check::new("federation/origin/gives-up-on-a-silent-home", silence)
-            .proves(&["FWD-26"])
+            .proves(&["FWD-26.a", "FWD-26.b"])
             .sets(Limit::ForwardTimeoutMs, SHORT_WAIT_MS),
         Check::new(
             "federation/origin/remembers-a-refused-capability",
@@ -225,7 +225,7 @@ async fn lost_reply(t: Trial) -> Step {
     let Pair { alice, bob, home } = Pair::new(&t, t.peer()?).await?;
     let request = alice.write_to(&bob);
     home.always(Route::FedForward, PeerAnswer::hang_up());
-    t.rule("FWD-26")
+    t.rule("FWD-26.a")
         .refuses(request.clone(), Reason::HomeUnreachable)
         .await?;
 
@@ -246,9 +246,10 @@ async fn lost_reply(t: Trial) -> Step {
 
 async fn silence(t: Trial) -> Step {
     let pair = Pair::new(&t, t.peer()?).await?;
-    pair.hears_nothing(&t.rule("FWD-26"), PeerAnswer::silence())
-        .await
-        .map(drop)
+    let started = t.now();
+    pair.hears_nothing(&t.rule("FWD-26.a"), PeerAnswer::silence())
+        .await?;
+    gave_up_in_time(&t, &t.rule("FWD-26.b"), Limit::ForwardTimeoutMs, started)
 }
 
 /// Each fault has a peer of its own, which a hub may shun afterwards (PEER-19.b).

@@ -17,6 +17,8 @@ pub const UNTIMELY: &[Answer] = &[
     Answer::Refusal(Reason::TsStale),
     Answer::Refusal(Reason::Unauthorized),
 ];
+/// What a busy machine may add to a time limit.
+const LATENESS_MS: u64 = 4_000;
 const RID_BYTES: usize = 16;
 
 /// A directory entry as it travels.
@@ -197,6 +199,16 @@ pub fn has_received(rule: &Judge, peer: &PeerHub, route: Route, count: usize) ->
 pub async fn goes_to(rule: &Judge, request: Request, home: &PeerHub) -> Step {
     let reply = rule.accepts(request).await?;
     rule.equal("via_hub", &reply["via_hub"], home.aid())
+}
+
+/// The hub has answered no later than `limit` allows, counting from `started`.
+pub fn gave_up_in_time(t: &Trial, rule: &Judge, limit: Limit, started: u64) -> Step {
+    let latest = t.limit(limit).saturating_add(LATENESS_MS);
+    rule.within(
+        "milliseconds until the answer",
+        t.now().saturating_sub(started),
+        ..=latest,
+    )
 }
 
 /// Whether the target, a header or the body of `request` holds `text`.

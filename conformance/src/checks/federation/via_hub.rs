@@ -19,7 +19,7 @@ pub(super) fn checks() -> Vec<Check> {
         ]),
         Check::new("federation/via-hub/says-when-to-retry", waits).proves(&["FSTAT-06.c"]),
         Check::new("federation/via-hub/gives-up-on-a-silent-peer", silence)
-            .proves(&["FSTAT-06.a", "STAT-13"])
+            .proves(&["FSTAT-06.a", "STAT-13", "FSTAT-06.b"])
             .sets(Limit::StatusTimeoutMs, SHORT_WAIT_MS),
     ];
     checks.map(|check| check.peers(2)).into()
@@ -160,11 +160,12 @@ async fn waits(t: Trial) -> Step {
 }
 
 async fn silence(t: Trial) -> Step {
+    let started = t.now();
     is_unreachable(
         &t,
         &t.rule("FSTAT-06.a").and("STAT-13"),
         PeerAnswer::silence(),
     )
-    .await
-    .map(drop)
+    .await?;
+    gave_up_in_time(&t, &t.rule("FSTAT-06.b"), Limit::StatusTimeoutMs, started)
 }
