@@ -22,7 +22,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PEER-12.b"])
             .peers(2),
         Check::new("federation/times/edges-are-exact", edges)
-            .proves(&["PEER-06.b", "PEER-12.c"])
+            .proves(&["PEER-06.b", "PEER-12.c", "AUTH-24"])
             .peers(1)
             .frozen_clock(),
         Check::new("federation/outbound/times-rise", rising)
@@ -97,10 +97,14 @@ async fn edges(t: Trial) -> Step {
             .await?;
         rule.case(name).accepts(query_at(&t, peer, edge)).await?;
     }
-    let rule = t.rule("PEER-12.c");
-    rule.case("at the floor")
+    let rule = t.rule("PEER-12.c").and("AUTH-24");
+    let refusal = rule
+        .case("at the floor")
         .answers(query_at(&t, peer, latest - WINDOW), UNTIMELY)
         .await?;
+    if refusal.is(Reason::TsStale) {
+        rule.equal("floor", &refusal["floor"], latest - WINDOW)?;
+    }
     rule.case("just above it")
         .accepts(query_at(&t, peer, latest - WINDOW + 1))
         .await
