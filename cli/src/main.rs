@@ -6,6 +6,7 @@ mod explain;
 mod list;
 mod run;
 mod serve;
+mod sim;
 mod vectors;
 
 use std::process::ExitCode;
@@ -31,6 +32,9 @@ enum Command {
     Run(Box<run::Args>),
     /// Run the reference hub
     Serve(serve::Args),
+    /// Simulate agents on several hubs, under faults
+    #[command(after_help = EXIT_STATUSES)]
+    Sim(Box<sim::Args>),
     /// List the checks, or the rules
     List(list::Args),
     /// Describe one rule, check or reason code
@@ -46,6 +50,7 @@ async fn main() -> ExitCode {
     let judged = match Command::parse() {
         Command::Run(args) => run::execute(*args).await,
         Command::Serve(args) => serve::execute(args).await,
+        Command::Sim(args) => sim::execute(*args).await,
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
         Command::Vectors(args) => vectors::execute(args),

@@ -3,6 +3,8 @@
 mod exchange;
 mod file;
 mod model;
+mod simulation;
+mod story;
 pub mod terminal;
 mod verdict;
 
@@ -12,4 +14,5 @@ pub use model::{
     CheckResult, Coverage, FORMAT, Finding, Level, Outcome, Reach, Reached, Report, Scope, Target,
     TargetKind,
 };
+pub use simulation::{Call, Exhibit, HubSketch, Invariant, Scene, Series, Simulation};
 pub use verdict::{Problem, Verdict};

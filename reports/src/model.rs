@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Exchange, Problem, Verdict};
+use crate::{Exchange, Problem, Simulation, Verdict};
 
 /// The value of [`Report::format`] that this version writes and reads.
 pub const FORMAT: &str = "hubcheck-report/1";
@@ -36,6 +36,9 @@ pub struct Report {
     pub checks: Vec<CheckResult>,
     /// What the run's exchanges reached.
     pub coverage: Coverage,
+    /// What only a simulation reports.
+    #[serde(flatten)]
+    pub simulation: Option<Simulation>,
 }
 
 /// A hub under test. Its AID, version and commit are its own claims.

@@ -21,6 +21,10 @@ pub fn render(report: &Report) -> String {
         write_not_run(f, report, Outcome::Skipped)?;
         write_not_run(f, report, Outcome::Blocked)?;
         write_findings(f, report)?;
+        report
+            .simulation
+            .iter()
+            .try_for_each(|it| crate::story::write(f, it))?;
         write_summary(f, report)
     })
     .to_string()

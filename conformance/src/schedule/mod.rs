@@ -207,6 +207,7 @@ impl Run<'_> {
             problem,
             checks,
             coverage: self.tally.coverage(),
+            simulation: None,
         }
     }
 }

@@ -16,6 +16,7 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
         names.zip(reaches).take(count).collect()
     };
     Report {
+        simulation: None,
         format: FORMAT.into(),
         tool_version: "0.1.0".into(),
         registry_digest: "00ff".into(),

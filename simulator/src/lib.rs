@@ -1,0 +1,21 @@
+//! A deterministic multi-hub simulator for the ANet hub API, wire 3.
+//!
+//! Record first, judge later. A seed draws a [`Schedule`]; agents play it on a [`Fleet`] of hubs and
+//! record a history; named invariants judge that. A violation is shrunk to a few steps.
+
+mod campaign;
+mod fleet;
+mod history;
+mod invariants;
+mod network;
+mod rare_paths;
+mod report;
+mod schedule;
+mod shrink;
+mod workload;
+mod world;
+
+pub use campaign::{Campaign, Outcome, replay};
+pub use fleet::{Fleet, Front, LiveHub};
+pub use schedule::{FORMAT, Schedule, ScheduleError};
+pub use workload::{Scenario, Size};

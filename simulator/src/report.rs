@@ -1,0 +1,272 @@
+//! From judged seeds to a report.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hubcheck_reports::{
+    CheckResult, Coverage, Exhibit, FORMAT, Finding, HubSketch, Level, Outcome, Problem, Reach,
+    Report, Scope, Series, Simulation, Target, TargetKind, Verdict,
+};
+use hubcheck_wire::hash::sha256;
+use hubcheck_wire::hex;
+use hubcheck_wire::registry::{self, Reason, Route};
+
+use crate::campaign::Trial;
+use crate::history::{Account, Event};
+use crate::invariants::{INVARIANTS, Invariant};
+use crate::network::hub_name;
+use crate::world::Recording;
+use crate::{Campaign, Fleet, Schedule};
+
+/// Lines of a chart that can still be told apart.
+const CHARTED: usize = 6;
+
+/// The sum of some seeds, whatever order they finished in.
+#[derive(Default)]
+pub(crate) struct Totals {
+    digests: BTreeMap<u64, [u8; 32]>,
+    operations: u64,
+    reached: BTreeSet<(Route, Option<Reason>)>,
+    judgments: BTreeMap<usize, u64>,
+    /// For each invariant, what broke it in each seed.
+    violations: BTreeMap<usize, BTreeMap<u64, String>>,
+    rare_paths: BTreeMap<String, u64>,
+    left_out: BTreeSet<String>,
+    halts: BTreeMap<u64, String>,
+}
+
+impl Totals {
+    pub fn add(&mut self, seed: u64, trial: Trial) {
+        self.digests.insert(seed, trial.traffic.digest());
+        self.operations += trial.traffic.operations;
+        self.reached.extend(trial.traffic.reached);
+        for (invariant, ruling) in trial.rulings.into_iter().enumerate() {
+            *self.judgments.entry(invariant).or_default() += ruling.judgments;
+            if let Some(violation) = ruling.violation {
+                self.violations
+                    .entry(invariant)
+                    .or_default()
+                    .insert(seed, violation);
+            }
+        }
+        for (path, times) in trial.rare_paths {
+            *self.rare_paths.entry(path).or_default() += times;
+        }
+        self.left_out.extend(trial.left_out);
+        self.halts.extend(trial.halt.map(|halt| (seed, halt.0)));
+    }
+
+    /// The seed, invariant and violation to look at first: a `must` before a `should`.
+    pub fn first_failure(&self) -> Option<(u64, usize, String)> {
+        let firsts = self
+            .violations
+            .iter()
+            .filter_map(|(&invariant, seeds)| Some((invariant, seeds.first_key_value()?)));
+        let first = firsts.min_by_key(|&(invariant, (seed, _))| {
+            (INVARIANTS[invariant].level != Level::Must, seed)
+        });
+        first.map(|(invariant, (&seed, violation))| (seed, invariant, violation.clone()))
+    }
+
+    pub fn into_report(mut self, campaign: &Campaign, seed: u64, exhibit: Exhibit) -> Report {
+        if campaign.has_guests() {
+            self.left_out.insert(
+                "all but one seed, 4 agents a hub and a short run: pass --control".to_owned(),
+            );
+        }
+        let checks: Vec<_> = INVARIANTS
+            .iter()
+            .enumerate()
+            .map(|(index, it)| self.check(index, it))
+            .collect();
+        let halt = self
+            .halts
+            .first_key_value()
+            .map(|(seed, cause)| format!("seed {seed}: {cause}"));
+        let cause = halt.or(campaign.stop.borrow().then(|| "interrupted".to_owned()));
+        let problem = cause.map(|message| Problem {
+            verdict: Verdict::Inconclusive,
+            message,
+        });
+        let partial =
+            !self.left_out.is_empty() || checks.iter().any(|it| it.outcome == Outcome::Skipped);
+        let live = campaign.fleet.live.first();
+        let kind = live.map_or(TargetKind::Embedded, |hub| {
+            if hub.operator.is_some() {
+                TargetKind::Controlled
+            } else {
+                TargetKind::Url
+            }
+        });
+        let digests: Vec<_> = self.digests.values().map(|digest| &digest[..]).collect();
+        Report {
+            format: FORMAT.to_owned(),
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            registry_digest: registry::digest(),
+            target: Target {
+                kind,
+                url: live.map(|hub| hub.url.clone()),
+                aid: None,
+                version: None,
+                commit: None,
+            },
+            verdict: Verdict::of(&checks, problem.as_ref(), campaign.strict),
+            scope: if partial { Scope::Partial } else { Scope::Full },
+            seed,
+            strict: campaign.strict,
+            duration_ms: 0,
+            problem,
+            coverage: self.coverage(&checks),
+            checks,
+            simulation: Some(Simulation {
+                history_digest: live.is_none().then(|| hex::encode(sha256(&digests))),
+                operations: self.operations,
+                invariants: INVARIANTS
+                    .iter()
+                    .enumerate()
+                    .map(|(index, it)| self.summary(index, it))
+                    .collect(),
+                seeds: self.digests.len() as u64,
+                rare_paths: self.rare_paths,
+                left_out: self.left_out.into_iter().collect(),
+                exhibit,
+            }),
+        }
+    }
+
+    fn summary(&self, index: usize, invariant: &Invariant) -> hubcheck_reports::Invariant {
+        hubcheck_reports::Invariant {
+            name: invariant.name.to_owned(),
+            rules: invariant.rules.iter().map(ToString::to_string).collect(),
+            judgments: self.judgments.get(&index).copied().unwrap_or_default(),
+            violations: self
+                .violations
+                .get(&index)
+                .map_or(0, |seeds| seeds.len() as u64),
+        }
+    }
+
+    fn check(&self, index: usize, invariant: &Invariant) -> CheckResult {
+        let summary = self.summary(index, invariant);
+        let first = self
+            .violations
+            .get(&index)
+            .and_then(BTreeMap::first_key_value);
+        let finding = first.map(|(seed, violation)| Finding {
+            rule: invariant.rules[0].to_owned(),
+            level: invariant.level,
+            source: format!("the invariant {}", invariant.name),
+            statement: invariant.statement.to_owned(),
+            expected: "that it holds in every seed".to_owned(),
+            actual: format!("seed {seed}: {violation}"),
+            exchange: None,
+        });
+        let outcome = match (&finding, invariant.level) {
+            (Some(_), Level::Must) => Outcome::Failed,
+            (Some(_), Level::Should) => Outcome::Warned,
+            (None, _) if summary.judgments == 0 => Outcome::Skipped,
+            (None, _) => Outcome::Passed,
+        };
+        let unchecked = "unchecked: the run did not get there, or the target does not show it";
+        CheckResult {
+            id: format!("sim/{}", invariant.name),
+            title: invariant.statement.to_owned(),
+            rules: summary.rules,
+            level: invariant.level,
+            outcome,
+            message: (outcome == Outcome::Skipped).then(|| unchecked.to_owned()),
+            findings: finding.into_iter().collect(),
+            reached: Vec::new(),
+            rerun: None,
+            duration_ms: 0,
+        }
+    }
+
+    fn coverage(&self, checks: &[CheckResult]) -> Coverage {
+        let reach = |reached: bool| {
+            if reached {
+                Reach::Passed
+            } else {
+                Reach::Unreached
+            }
+        };
+        let mut rules = BTreeMap::new();
+        for check in checks {
+            for rule in &check.rules {
+                let so_far = rules.entry(rule.clone()).or_insert(Reach::Unreached);
+                match check.outcome {
+                    Outcome::Failed | Outcome::Warned => *so_far = Reach::Failed,
+                    Outcome::Passed if *so_far == Reach::Unreached => *so_far = Reach::Passed,
+                    _ => {}
+                }
+            }
+        }
+        let refused = |reason| self.reached.iter().any(|&(_, it)| it == Some(reason));
+        Coverage {
+            rules,
+            routes: Route::ALL
+                .iter()
+                .map(|&it| (it.to_string(), reach(self.reached.contains(&(it, None)))))
+                .collect(),
+            reasons: Reason::ALL
+                .iter()
+                .map(|&it| (it.to_string(), reach(refused(it))))
+                .collect(),
+            ..Coverage::default()
+        }
+    }
+}
+
+/// The topology, charts and story of one run.
+pub(crate) fn exhibit(schedule: &Schedule, fleet: &Fleet, recording: &Recording) -> Exhibit {
+    let sketch = |hub| HubSketch {
+        name: hub_name(hub),
+        agents: schedule.homes.values().filter(|&&home| home == hub).count() as u64,
+        url: fleet.live.get(hub).map(|live| live.url.clone()),
+    };
+    Exhibit {
+        seed: schedule.seed,
+        hubs: (0..schedule.hubs).map(sketch).collect(),
+        peerings: schedule.peerings.clone(),
+        mailboxes: busiest(recording, |event| match event {
+            Event::Audited { mailbox, rows, .. } => {
+                Some((*mailbox, i64::try_from(rows.len()).ok()?))
+            }
+            _ => None,
+        }),
+        balances: busiest(recording, |event| match *event {
+            Event::Balance { account, credits } => Some((account, credits)),
+            Event::Granted { account, amount } => Some((account, i64::try_from(amount).ok()?)),
+            _ => None,
+        }),
+        story: recording.story.clone(),
+        moral: None,
+    }
+}
+
+/// The series of the accounts whose figure changed most often.
+fn busiest(
+    recording: &Recording,
+    figure: impl Fn(&Event) -> Option<(Account, i64)>,
+) -> Vec<Series> {
+    let mut points = BTreeMap::<Account, Vec<(u64, i64)>>::new();
+    for (step, (account, value)) in recording
+        .history
+        .events()
+        .filter_map(|(step, it)| Some((step, figure(it)?)))
+    {
+        let line = points.entry(account).or_default();
+        if line.last().is_none_or(|&(_, latest)| latest != value) {
+            line.push((step as u64, value));
+        }
+    }
+    let mut lines: Vec<_> = points.into_iter().collect();
+    lines.sort_by_key(|(_, line)| std::cmp::Reverse(line.len()));
+    lines
+        .into_iter()
+        .take(CHARTED)
+        .map(|(account, points)| Series {
+            name: account.to_string(),
+            points,
+        })
+        .collect()
+}

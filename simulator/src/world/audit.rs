@@ -1,0 +1,108 @@
+//! Looking, after each step and past the faults, at whatever the step may have changed.
+
+use std::collections::BTreeSet;
+
+use hubcheck_client::operator::ActionKind;
+use hubcheck_wire::registry::{Limit, Route};
+use serde_json::json;
+
+use super::actor::Actor;
+use super::changes::QUOTA_RAISE;
+use super::{Halt, Played, World};
+use crate::history::{Account, Event, Room};
+use crate::workload::AMPLE;
+
+/// More pages than a full default mailbox has.
+const MOST_PAGES: usize = 64;
+
+/// What the next audit looks at.
+#[derive(Default)]
+pub(super) struct Touched {
+    mailboxes: BTreeSet<Account>,
+    balances: BTreeSet<Account>,
+}
+
+impl World {
+    pub(super) fn touch_mailbox(&self, account: Account) {
+        self.touched.borrow_mut().mailboxes.insert(account);
+    }
+
+    pub(super) fn touch_balance(&self, account: Account) {
+        self.touched.borrow_mut().balances.insert(account);
+    }
+
+    pub(super) fn touch(&self, account: Account) {
+        self.touch_mailbox(account);
+        if self.hubs[account.hub].offers(ActionKind::Grant) {
+            self.touch_balance(account);
+        }
+    }
+
+    pub(super) async fn audit(&self) -> Played {
+        let Touched {
+            mailboxes,
+            balances,
+        } = self.touched.take();
+        let present =
+            |account: Account| Some(self.actor(account.agent)).filter(|it| it.account == account);
+        for actor in mailboxes.into_iter().filter_map(present) {
+            self.audit_mailbox(actor).await?;
+        }
+        for actor in balances.into_iter().filter_map(present) {
+            let reply = actor.agent.call(actor.agent.signed(Route::Balance)).await?;
+            let credits = reply["credits"]
+                .as_i64()
+                .ok_or_else(|| reply.lacks("a whole number of credits"))?;
+            self.record(Event::Balance {
+                account: actor.account,
+                credits,
+            });
+        }
+        Ok(())
+    }
+
+    /// A poll removes nothing (POLL-09), so it shows the mailbox as it is.
+    async fn audit_mailbox(&self, actor: &Actor) -> Played {
+        let (mut rows, mut after_id) = (Vec::new(), 0);
+        for _ in 0..MOST_PAGES {
+            let poll = actor
+                .agent
+                .call(actor.agent.poll(json!({"after_id": after_id})))
+                .await?;
+            rows.extend(self.read(&poll)?.1);
+            after_id = rows.last().map_or(0, |row| row.id);
+            if poll["more"] != true {
+                let (now, room) = (self.hubs[actor.hub()].now(), self.room(actor));
+                self.record(Event::Audited {
+                    mailbox: actor.account,
+                    rows,
+                    now,
+                    room,
+                });
+                return Ok(());
+            }
+        }
+        Err(Halt(format!(
+            "the mailbox of {} has no last page",
+            actor.account
+        )))
+    }
+
+    fn room(&self, actor: &Actor) -> Room {
+        let limit = |limit| self.hubs[actor.hub()].limits.get(limit);
+        let raise = if actor.quota_raised {
+            QUOTA_RAISE
+        } else {
+            (0, 0)
+        };
+        Room {
+            whole: (limit(Limit::MailboxEnvelopes), limit(Limit::MailboxBytes)),
+            strangers: (
+                limit(Limit::StrangerEnvelopes).saturating_add(raise.0),
+                limit(Limit::StrangerBytes).saturating_add(raise.1),
+            ),
+            ttl_ms: limit(Limit::MailboxTtlMs),
+            unthrottled: limit(Limit::FirstContactsPerMinute) >= AMPLE,
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The simulator against the reference hub, and against hubs with planted bugs.
+
+mod correct;
+mod planted;
