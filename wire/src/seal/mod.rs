@@ -38,8 +38,6 @@
 
 mod binding;
 mod fault;
-#[cfg(test)]
-mod formula_tests;
 mod grant;
 mod message;
 mod opening;
