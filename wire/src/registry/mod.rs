@@ -6,6 +6,8 @@ mod limits;
 mod members;
 mod model;
 mod objects;
+#[cfg(test)]
+mod property;
 mod routing;
 #[cfg(test)]
 mod tests;

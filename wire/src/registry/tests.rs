@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use data_encoding::{BASE64, BASE64URL_NOPAD};
+use proptest::prelude::ProptestConfig;
 use serde_json::Value;
 
 use super::*;
+use crate::tests::{damage, seeded};
 
 #[test]
 fn the_model_reads_every_member_of_the_file() {
@@ -200,5 +202,14 @@ fn fits(value: &Value, field: &Field) -> bool {
             None => object_fits(item, &field.fields),
         }),
         _ => false,
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
+
+    #[test]
+    fn a_damaged_registry_is_refused_with_a_place_or_read_as_written(damage in damage()) {
+        property::check(&String::from_utf8_lossy(&damage.apply(SOURCE.as_bytes())));
     }
 }
