@@ -4,6 +4,7 @@ mod arguments;
 mod console;
 mod explain;
 mod list;
+mod outputs;
 mod run;
 mod serve;
 mod sim;

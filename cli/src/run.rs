@@ -14,8 +14,9 @@ use hubcheck_reports::{CheckResult, Outcome, Report, TargetKind, Verdict, termin
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::Notify;
 
-use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_file, time_limit};
+use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, time_limit};
 use crate::console;
+use crate::outputs::Outputs;
 
 const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {wide_msg}";
 const PROGRESS_TICK: Duration = Duration::from_millis(200);
@@ -28,9 +29,6 @@ pub struct Args {
     /// Repeat the run that printed this seed [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Save the report as JSON
-    #[arg(long, value_name = "FILE", value_parser = output_file)]
-    json: Option<PathBuf>,
     /// Fail the hub for a broken `should` rule too
     #[arg(long)]
     strict: bool,
@@ -71,6 +69,9 @@ pub struct Args {
     /// Replay the fixture files in this folder instead of the checks
     #[arg(long, value_name = "DIR", help_heading = "Selection")]
     fixtures: Option<PathBuf>,
+
+    #[command(flatten)]
+    outputs: Outputs,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
@@ -103,9 +104,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         check.rerun = args.rerun_command(options.seed, &check.id);
     }
     console::print(terminal::render(&report))?;
-    if let Some(file) = &args.json {
-        report.write_json(file)?;
-    }
+    args.outputs.save(&report)?;
     Ok(report.verdict.exit_code().into())
 }
 

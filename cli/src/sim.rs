@@ -17,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_file, time_limit};
 use crate::console;
+use crate::outputs::Outputs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,9 +48,6 @@ pub struct Args {
     /// Where a shrunk failure is saved [default: hubcheck-schedule-SEED.json]
     #[arg(long, value_name = "FILE", value_parser = output_file)]
     save: Option<PathBuf>,
-    /// Save the report as JSON
-    #[arg(long, value_name = "FILE", value_parser = output_file)]
-    json: Option<PathBuf>,
 
     /// A live hub's base URL; may be repeated
     #[arg(long, value_name = "URL", help_heading = "Live hubs")]
@@ -60,6 +58,9 @@ pub struct Args {
     /// How long one exchange with a live hub may take
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = time_limit, help_heading = "Live hubs")]
     timeout: Duration,
+
+    #[command(flatten)]
+    outputs: Outputs,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
@@ -99,9 +100,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         broken.for_each(|check| check.rerun = args.replay_command(&file));
     }
     console::print(terminal::render(&report))?;
-    if let Some(file) = &args.json {
-        report.write_json(file)?;
-    }
+    args.outputs.save(&report)?;
     saved.map(|()| report.verdict.exit_code().into())
 }
 

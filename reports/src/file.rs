@@ -8,7 +8,18 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::{FORMAT, Report};
+use crate::{FORMAT, Report, junit, markdown};
+
+/// A form in which a report is saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// All of it, to be read again.
+    Json,
+    /// JUnit XML, for a CI system.
+    Junit,
+    /// A summary for a pull request.
+    Markdown,
+}
 
 /// Why a report could not be saved or loaded.
 #[derive(Debug, thiserror::Error)]
@@ -28,13 +39,26 @@ pub enum FileError {
 }
 
 impl Report {
-    /// Saves the report as JSON. A reader sees the old file or the whole new one, never a part.
-    pub fn write_json(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
+    /// The text of the report in `form`.
+    pub fn render(&self, form: Form) -> io::Result<String> {
+        Ok(match form {
+            Form::Json => serde_json::to_string_pretty(self)? + "\n",
+            Form::Junit => junit::render(self).map_err(io::Error::other)?,
+            Form::Markdown => markdown::render(self),
+        })
+    }
+
+    /// Saves the report. A reader sees the old file or the whole new one, never a part.
+    pub fn write(&self, form: Form, path: impl AsRef<Path>) -> Result<(), FileError> {
         let path = path.as_ref();
-        serde_json::to_string_pretty(self)
-            .map_err(io::Error::from)
-            .and_then(|json| replace_file(path, &(json + "\n")))
+        self.render(form)
+            .and_then(|text| replace_file(path, &text))
             .map_err(|error| FileError::Write(path.into(), error))
+    }
+
+    /// Saves the report as [`Form::Json`].
+    pub fn write_json(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
+        self.write(Form::Json, path)
     }
 
     /// Loads a report that [`Report::write_json`] saved.

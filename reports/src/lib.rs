@@ -1,7 +1,10 @@
 //! The hubcheck report model and its renderers.
 
+mod digest;
 mod exchange;
 mod file;
+mod junit;
+mod markdown;
 mod model;
 mod simulation;
 mod story;
@@ -9,7 +12,7 @@ pub mod terminal;
 mod verdict;
 
 pub use exchange::{Body, Encoding, Exchange, Message};
-pub use file::FileError;
+pub use file::{FileError, Form};
 pub use model::{
     CheckResult, Coverage, FORMAT, Finding, Level, Outcome, Reach, Reached, Report, Scope, Target,
     TargetKind,

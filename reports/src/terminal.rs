@@ -1,25 +1,20 @@
 //! A report as coloured text.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::{self, Display, Formatter, Write},
-    time::Duration,
-};
+use std::collections::BTreeSet;
+use std::fmt::{self, Display, Formatter, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use crate::{
-    Body, CheckResult, Encoding, Finding, Level, Message, Outcome, Reach, Report, TargetKind,
-    Verdict,
-};
+use crate::digest::{self, RootCause};
+use crate::{Body, CheckResult, Encoding, Finding, Message, Outcome, Report, TargetKind, Verdict};
 
 /// The report as text with ANSI styles, which `anstream` drops where they are not wanted.
 ///
 /// What matters most comes last, where a terminal leaves it in view.
 pub fn render(report: &Report) -> String {
     fmt::from_fn(|f| {
-        write_not_run(f, report, Outcome::Skipped)?;
-        write_not_run(f, report, Outcome::Blocked)?;
+        write_remarks(f, report, Outcome::Skipped)?;
+        write_remarks(f, report, Outcome::Blocked)?;
         write_findings(f, report)?;
         report
             .simulation
@@ -41,38 +36,28 @@ pub fn escaped(text: &str) -> impl Display {
     })
 }
 
+/// The findings of one check with their exchanges, as text without styles.
+pub(crate) fn plain_findings(check: &CheckResult) -> String {
+    let styled = fmt::from_fn(|f| {
+        for finding in &check.findings {
+            write_finding(f, finding, digest::weight(check, finding), true)?;
+        }
+        write_rerun(f, check.rerun.as_deref())
+    });
+    anstream::adapter::strip_str(&styled.to_string()).to_string()
+}
+
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 
-/// How many of a group's checks are named. The JSON report has them all.
-const NAMED_CHECKS: usize = 5;
-
-/// Findings with one rule, expectation and actual result.
-struct RootCause<'a> {
-    finding: &'a Finding,
-    rerun: Option<&'a str>,
-    checks: BTreeSet<&'a str>,
-}
-
-fn write_not_run(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fmt::Result {
-    let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
-    for check in report.checks_with(outcome) {
-        let why = check.message.as_deref().unwrap_or("no cause was recorded");
-        groups.entry(why).or_default().insert(check.id.as_str());
-    }
-    let problem = report.problem.as_ref().map(|problem| &*problem.message);
-    for (why, checks) in groups {
-        let why = if Some(why) == problem {
-            "see the problem below"
-        } else {
-            why
-        };
+fn write_remarks(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fmt::Result {
+    for (why, checks) in digest::remarks(report, outcome) {
         let (label, count) = (label(outcome), checks.len());
         writeln!(f, "{label} ({count}) {}", escaped(why))?;
-        write_field(f, "checks", check_names(&checks))?;
+        write_checks(f, &checks)?;
         writeln!(f)?;
     }
     Ok(())
@@ -80,54 +65,29 @@ fn write_not_run(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fm
 
 fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     for outcome in [Outcome::KnownFailure, Outcome::Warned, Outcome::Failed] {
-        for cause in root_causes(report, outcome) {
+        for RootCause {
+            finding,
+            rerun,
+            checks,
+        } in digest::root_causes(report, outcome)
+        {
             // A sound hub may earn many warnings, whose exchanges would bury the failures.
-            let fatal = outcome == Outcome::Failed || (outcome == Outcome::Warned && report.strict);
-            write_root_cause(f, &cause, outcome, fatal)?;
+            write_finding(f, finding, outcome, digest::is_fatal(report, outcome))?;
+            write_checks(f, &checks)?;
+            write_rerun(f, rerun)?;
+            writeln!(f)?;
         }
-        let checks = report.checks_with(outcome);
-        for check in checks.filter(|check| check.findings.is_empty()) {
-            let why = check.message.as_ref().unwrap_or(&check.title);
-            let id = escaped(&check.id);
-            writeln!(f, "{} {id}: {}\n", label(outcome), escaped(why))?;
-        }
+        write_remarks(f, report, outcome)?;
     }
     Ok(())
 }
 
-fn root_causes(report: &Report, outcome: Outcome) -> impl Iterator<Item = RootCause<'_>> {
-    let mut causes = BTreeMap::new();
-    for check in &report.checks {
-        let findings = check.findings.iter();
-        for finding in findings.filter(|finding| weight(check, finding) == outcome) {
-            let key = (&finding.rule, &finding.expected, &finding.actual);
-            let cause = causes.entry(key).or_insert_with(|| RootCause {
-                finding,
-                rerun: check.rerun.as_deref(),
-                checks: BTreeSet::new(),
-            });
-            cause.checks.insert(&check.id);
-        }
-    }
-    causes.into_values()
-}
-
-/// A `should` finding stays a warning in a check that failed for another cause.
-fn weight(check: &CheckResult, finding: &Finding) -> Outcome {
-    match (check.outcome, finding.level) {
-        (Outcome::KnownFailure, _) => Outcome::KnownFailure,
-        (_, Level::Must) => Outcome::Failed,
-        (_, Level::Should) => Outcome::Warned,
-    }
-}
-
-fn write_root_cause(
+fn write_finding(
     f: &mut Formatter<'_>,
-    cause: &RootCause,
+    finding: &Finding,
     outcome: Outcome,
     with_exchange: bool,
 ) -> fmt::Result {
-    let finding = cause.finding;
     let rule = styled(BOLD, escaped(&finding.rule));
     let (label, level) = (label(outcome), finding.level);
     writeln!(
@@ -145,11 +105,19 @@ fn write_root_cause(
             None => write_field(f, "response", "none")?,
         }
     }
-    write_field(f, "checks", check_names(&cause.checks))?;
-    if let Some(command) = cause.rerun {
-        write_field(f, "rerun", escaped(command))?;
-    }
-    writeln!(f)
+    Ok(())
+}
+
+fn write_checks(f: &mut Formatter<'_>, checks: &BTreeSet<&str>) -> fmt::Result {
+    write_field(
+        f,
+        "checks",
+        digest::some_names(checks, |id| escaped(id).to_string()),
+    )
+}
+
+fn write_rerun(f: &mut Formatter<'_>, command: Option<&str>) -> fmt::Result {
+    command.map_or(Ok(()), |command| write_field(f, "rerun", escaped(command)))
 }
 
 fn write_message(f: &mut Formatter<'_>, name: &str, message: &Message) -> fmt::Result {
@@ -187,52 +155,24 @@ fn write_summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         format!("{count} {outcome}")
     });
     writeln!(f, "Checks:  {}", counts.collect::<Vec<_>>().join(", "))?;
-    let coverage = &report.coverage;
-    writeln!(
-        f,
-        "Reached: {} rules, {} routes, {} reason codes, {} x402 reasons",
-        reached(&coverage.rules),
-        reached(&coverage.routes),
-        reached(&coverage.reasons),
-        reached(&coverage.payment_reasons),
-    )?;
-    let seconds = Duration::from_millis(report.duration_ms).as_secs_f64();
-    writeln!(f, "Run:     seed {}, {seconds:.1} s", report.seed)?;
+    writeln!(f, "Reached: {}", digest::reach_summary(report))?;
+    let seconds = digest::seconds(report.duration_ms);
+    writeln!(f, "Run:     seed {}, {seconds}", report.seed)?;
     write_verdict(f, report)
 }
 
 fn write_verdict(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let verdict = styled(verdict_style(report.verdict), report.verdict);
-    let strict = if report.strict { ", strict" } else { "" };
-    write!(f, "Verdict: {verdict} ({} scope{strict})", report.scope)?;
-    match (report.target.kind, &report.target.url) {
-        (TargetKind::Embedded, _) => {
-            writeln!(
-                f,
-                " for the embedded reference hub; give a URL to judge yours"
-            )
-        }
-        (_, Some(url)) => writeln!(f, " for {}", escaped(url)),
-        (_, None) => writeln!(f),
-    }
+    let (scope, subject) = (digest::scope(report), escaped(digest::subject(report)));
+    let advice = match report.target.kind {
+        TargetKind::Embedded => "; give a URL to judge yours",
+        _ => "",
+    };
+    writeln!(f, "Verdict: {verdict} ({scope}) for {subject}{advice}")
 }
 
 fn write_field(f: &mut Formatter<'_>, name: &str, value: impl Display) -> fmt::Result {
     writeln!(f, "  {name:<9} {value}")
-}
-
-fn check_names(checks: &BTreeSet<&str>) -> String {
-    let named = checks.iter().take(NAMED_CHECKS);
-    let named: Vec<_> = named.map(|id| escaped(id).to_string()).collect();
-    match checks.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
-}
-
-fn reached(items: &BTreeMap<String, Reach>) -> String {
-    let reached = items.values().filter(|&&reach| reach != Reach::Unreached);
-    format!("{} of {}", reached.count(), items.len())
 }
 
 fn label(outcome: Outcome) -> impl Display {
