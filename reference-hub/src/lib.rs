@@ -4,6 +4,8 @@
 //! randomness and spawns nothing, so one seed gives one behaviour. [`Server`] puts a hub on a
 //! socket, with the control API beside it, and [`EmbeddedHubs`] starts such servers on demand.
 
+#![deny(clippy::disallowed_methods, clippy::iter_over_hash_type)]
+
 mod auth;
 mod config;
 mod control;

@@ -3,6 +3,8 @@
 //! Record first, judge later. A seed draws a [`Schedule`]; agents play it on a [`Fleet`] of hubs and
 //! record a history; named invariants judge that. A violation is shrunk to a few steps.
 
+#![deny(clippy::disallowed_methods, clippy::iter_over_hash_type)]
+
 mod campaign;
 mod fleet;
 mod history;

@@ -4,6 +4,8 @@
 //! milliseconds given by the caller. AIDs are plain strings, and each CBOR object has `to_map`,
 //! so that a test can break one thing and sign again.
 
+#![deny(clippy::disallowed_methods, clippy::iter_over_hash_type)]
+
 pub mod access;
 pub mod b64;
 pub mod card;

@@ -5,6 +5,7 @@ mod catalogue;
 mod federation;
 mod run;
 mod serve;
+mod sim;
 mod support;
 mod usage;
 mod vectors;

@@ -33,6 +33,7 @@ impl EmbeddedHubs {
 
 impl Default for EmbeddedHubs {
     /// Open hubs with the default limits, on the machine's clock and with random identities.
+    #[expect(clippy::disallowed_methods, reason = "the shell seeds the core")]
     fn default() -> Self {
         Self::new(HubConfig::new(Clock::system(), rand::random()))
     }
