@@ -7,5 +7,5 @@ pub mod index;
 mod verify;
 
 pub use folder::{FolderError, drift, write};
-pub use generate::{Fault, Files, generate};
+pub use generate::{Fault, Files, generate, uncovered};
 pub use verify::{Error, FileOutcome, Verification, verify};

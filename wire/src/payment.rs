@@ -1,6 +1,7 @@
 //! Payment authorizations and receipts of the x402 scheme `anet-credit` (PAY-01 to PAY-05).
 
 use crate::cbor::{FromCbor, Map, Node};
+use crate::hash::sha256;
 use crate::signed::Statement;
 use crate::{Invalid, decimal};
 
@@ -56,6 +57,16 @@ pub struct Receipt {
 /// The x402 network of a hub's ledger.
 pub fn network(hub: &str) -> String {
     format!("hub:{hub}")
+}
+
+/// How a hub remembers that a payer has paid for an interaction.
+pub fn settle_guard(payer: &str, interaction: &str) -> [u8; 32] {
+    sha256(&[
+        b"anet-settle-guard/v1\0",
+        payer.as_bytes(),
+        &[0],
+        interaction.as_bytes(),
+    ])
 }
 
 /// Reads an amount string, which may be 0 (PAY-05).

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hubcheck_wire::hash::sha256;
+use hubcheck_wire::payment::settle_guard;
 use hubcheck_wire::time::DAY;
 
 use super::payment::{Payment, unknown_payer};
@@ -167,8 +167,8 @@ impl State {
 
 fn guard_of(payment: &Payment) -> Option<[u8; 32]> {
     let order = payment.order();
-    let (payer, task) = (order.payer.as_bytes(), order.interaction_id.as_bytes());
-    (!task.is_empty()).then(|| sha256(&[b"anet-settle-guard/v1\0", payer, b"\0", task]))
+    let task = &order.interaction_id;
+    (!task.is_empty()).then(|| settle_guard(&order.payer, task))
 }
 
 fn insufficient_funds() -> Fault {

@@ -8,3 +8,4 @@ mod federation;
 mod money;
 mod shell;
 mod support;
+mod vectors;

@@ -11,7 +11,7 @@ use super::{id_of, schema};
 const REFUSAL_STATUSES: Range<u16> = 400..600;
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 /// The most bytes or items that a member may require, since generated cases spell them out.
-const LARGEST_MINIMUM: usize = 4096;
+pub(super) const LARGEST_MINIMUM: usize = 4096;
 
 /// A mistake in a registry.
 #[derive(Debug, thiserror::Error)]
@@ -190,7 +190,7 @@ fn listed(registry: &Registry, place: &str, code: &str) -> Result<(), Fault> {
     )
 }
 
-fn distinct(place: &str, mut names: impl Iterator<Item = String>) -> Result<(), Fault> {
+pub(super) fn distinct(place: &str, mut names: impl Iterator<Item = String>) -> Result<(), Fault> {
     let mut seen = BTreeSet::new();
     match names.find(|name| !seen.insert(name.clone())) {
         Some(name) => Err(Fault::new(place, format_args!("`{name}` is listed twice"))),
@@ -198,7 +198,7 @@ fn distinct(place: &str, mut names: impl Iterator<Item = String>) -> Result<(), 
     }
 }
 
-fn require(holds: bool, place: &str, cause: impl Display) -> Result<(), Fault> {
+pub(super) fn require(holds: bool, place: &str, cause: impl Display) -> Result<(), Fault> {
     if holds {
         Ok(())
     } else {

@@ -1,6 +1,7 @@
 //! Everything that is derived from a registry. Nothing here reads a file, a clock or a random
 //! source, so one registry always gives the same bytes.
 
+mod bytes;
 mod faults;
 mod openapi;
 pub(crate) mod schema;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use hubcheck_wire::registry::{Endpoint, Registry};
 use serde::Serialize;
 
+pub use self::bytes::uncovered;
 pub use self::faults::Fault;
 use crate::fixture::slug;
 use crate::index::{self, Index, IndexedReason, IndexedRoute};
@@ -21,7 +23,7 @@ pub type Files = BTreeMap<String, String>;
 /// One kind of output.
 type Part = fn(&Registry) -> Result<Files, Fault>;
 
-const PARTS: &[Part] = &[schema::files, openapi::files, tables::files];
+const PARTS: &[Part] = &[bytes::files, schema::files, openapi::files, tables::files];
 
 /// Every generated file, or the first fault of the registry.
 pub fn generate(registry: &Registry) -> Result<Files, Fault> {
