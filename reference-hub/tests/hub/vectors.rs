@@ -4,7 +4,7 @@ use hubcheck_client::{Agent, Entropy, Parcel, Payment, Reply, Request};
 use hubcheck_reference_hub::Hub;
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::identity::Identity;
-use hubcheck_wire::registry::{Limit, Registry, Route};
+use hubcheck_wire::registry::{Registry, Route};
 use hubcheck_wire::signed::Signed;
 use hubcheck_wire::time::DAY;
 use hubcheck_wire::{b64, hex};
@@ -21,13 +21,12 @@ async fn stage(cast: &Value) -> Agent {
     let now = cast["now"].as_u64().unwrap();
     let seed = |name: &str| sha256(&[b"hubcheck-bytes/", name.as_bytes()]);
     let mut config = config(1);
-    config.identity = Some(Identity::hub(seed("hub"), now - 2 * DAY));
-    config.limits.set(Limit::Probation, 0);
-    config.clock.set(now - DAY, true);
+    config.identity = Some(Identity::hub(seed("hub"), now - 5 * DAY));
+    config.clock.set(now - 4 * DAY, true);
     let hub = in_memory(&Hub::new(config));
     let [mut agent, mut provider] = ["agent", "provider"].map(|name| {
-        let mut identity = Identity::agent(seed(name), now - 2 * DAY);
-        identity.rotate(Some(hub.aid()), now - DAY);
+        let mut identity = Identity::agent(seed(name), now - 5 * DAY);
+        identity.rotate(Some(hub.aid()), now - 4 * DAY);
         assert_eq!(identity.kel_bytes(), raw(&cast[name]["kel"]));
         Agent::with_identity(&hub, identity, Entropy::derived_from(&[name.as_bytes()]))
     });

@@ -32,10 +32,11 @@ pub(super) fn bytes<const N: usize>(name: &str) -> [u8; N] {
 
 impl Cast {
     pub(super) fn new() -> Self {
-        let hub = Identity::hub(bytes("hub"), NOW - 2 * DAY);
+        let hub = Identity::hub(bytes("hub"), NOW - 5 * DAY);
         let [agent, provider] = ["agent", "provider"].map(|name| {
-            let mut identity = Identity::agent(bytes(name), NOW - 2 * DAY);
-            identity.rotate(Some(hub.aid()), NOW - DAY);
+            let mut identity = Identity::agent(bytes(name), NOW - 5 * DAY);
+            // One that registered then is past its probation.
+            identity.rotate(Some(hub.aid()), NOW - 4 * DAY);
             identity
         });
         let mailbox_key = SigningKey::from_seed(bytes("mailbox"));
