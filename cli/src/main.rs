@@ -1,8 +1,10 @@
 //! The `hubcheck` command line.
 
 mod arguments;
+mod completions;
 mod console;
 mod explain;
+mod gating;
 mod list;
 mod outputs;
 mod run;
@@ -40,9 +42,14 @@ enum Command {
     List(list::Args),
     /// Describe one rule, check or reason code
     Explain(explain::Args),
+    /// Work on saved reports
+    #[command(subcommand)]
+    Report(gating::Command),
     /// Work on golden vectors
     #[command(subcommand)]
     Vectors(vectors::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
 }
 
 /// A command returns the status of its judgment; an error means that it was asked wrongly.
@@ -54,7 +61,9 @@ async fn main() -> ExitCode {
         Command::Sim(args) => sim::execute(*args).await,
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
+        Command::Report(command) => command.execute(),
         Command::Vectors(args) => vectors::execute(args),
+        Command::Completions(args) => completions::execute(args),
     };
     judged.unwrap_or_else(|error| {
         console::error(format_args!("{error:#}"));

@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 
 use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, time_limit};
 use crate::console;
+use crate::gating::Bookkeeping;
 use crate::outputs::Outputs;
 
 const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {wide_msg}";
@@ -72,14 +73,17 @@ pub struct Args {
 
     #[command(flatten)]
     outputs: Outputs,
+    #[command(flatten)]
+    bookkeeping: Bookkeeping,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options();
-    let checks = options.select(&match &args.fixtures {
+    let all = match &args.fixtures {
         Some(folder) => load_fixtures(folder)?,
         None => catalogue(),
-    })?;
+    };
+    let (checks, mut ledger) = args.bookkeeping.select(&options, &all)?;
     let transport = Arc::new(HttpTransport::new(args.timeout.unwrap_or(DEFAULT_TIMEOUT))?);
     let target = match &args.url {
         Some(url) => args.target_at(url, transport)?,
@@ -96,6 +100,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
             "interrupted again; the run's agents may still be registered",
         ));
     };
+    ledger.enter(&mut report);
     for check in report
         .checks
         .iter_mut()
@@ -105,7 +110,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     }
     console::print(terminal::render(&report))?;
     args.outputs.save(&report)?;
-    Ok(report.verdict.exit_code().into())
+    ledger.close(&report)
 }
 
 impl Args {
@@ -113,7 +118,10 @@ impl Args {
         let defaults = Options::default();
         Options {
             // Short enough to type, and for any JSON reader to keep exact.
-            seed: self.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+            seed: self
+                .seed
+                .or(self.bookkeeping.default_seed())
+                .unwrap_or_else(|| rand::random::<u32>().into()),
             only: self.only.clone(),
             skip: self.skip.clone(),
             without: self.without.clone(),

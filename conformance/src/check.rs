@@ -210,6 +210,8 @@ impl Check {
             message,
             findings: Vec::new(),
             reached: Vec::new(),
+            stumbles: Vec::new(),
+            known_failure: None,
             rerun: None,
             duration_ms: 0,
         }

@@ -22,6 +22,6 @@ pub use checks::catalogue;
 pub use fixtures::{FixtureError, load_fixtures};
 pub use options::{Options, SelectionError};
 pub use rules::{Basis, Rule};
-pub use schedule::{Progress, run};
+pub use schedule::{Progress, covers_catalogue, run};
 pub use target::Target;
 pub use trial::{Answer, Judge, Lease, Step, Stop, Trial};

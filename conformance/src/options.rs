@@ -1,6 +1,7 @@
 //! What the user asked of a run.
 
 use globset::{Glob, GlobMatcher};
+use hubcheck_reports::check_names;
 
 use crate::{Area, Check};
 
@@ -80,11 +81,5 @@ fn patterns(texts: &[String], checks: &[Check]) -> Result<Vec<GlobMatcher>, Sele
 
 /// A glob selects a check by its id, a folder of its id, one of its rules, or that rule's stem.
 fn matches(glob: &GlobMatcher, check: &Check) -> bool {
-    let folders = check.id.match_indices('/').map(|(end, _)| &check.id[..end]);
-    let stems = check
-        .rules
-        .iter()
-        .filter_map(|rule| Some(rule.split_once('.')?.0));
-    let mut names = folders.chain(stems).chain(check.rules.iter().copied());
-    glob.is_match(&check.id) || names.any(|name| glob.is_match(name))
+    check_names(&check.id, check.rules.iter().copied()).any(|name| glob.is_match(name))
 }

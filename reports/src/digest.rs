@@ -47,7 +47,8 @@ pub fn remarks(report: &Report, outcome: Outcome) -> BTreeMap<&str, BTreeSet<&st
     let problem = report.problem.as_ref().map(|problem| &*problem.message);
     let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
     let checks = report.checks_with(outcome);
-    for check in checks.filter(|check| !outcome.ran() || check.findings.is_empty()) {
+    let excused = |it: &CheckResult| outcome == Outcome::KnownFailure && it.known_failure.is_some();
+    for check in checks.filter(|it| !outcome.ran() || it.findings.is_empty() || excused(it)) {
         let why = match check.message.as_deref() {
             None => "no cause was recorded",
             why if why == problem => "see the run's problem",
@@ -114,7 +115,9 @@ pub fn reach_summary(report: &Report) -> String {
 /// What always stands beside the verdict, as in `partial scope, strict`.
 pub fn scope(report: &Report) -> String {
     let strict = if report.strict { ", strict" } else { "" };
-    format!("{} scope{strict}", report.scope)
+    let shard = report.shard.as_ref();
+    let shard = shard.map_or(String::new(), |shard| format!(", shard {}", shard.part));
+    format!("{} scope{shard}{strict}", report.scope)
 }
 
 /// Whom the verdict is about.

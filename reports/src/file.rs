@@ -80,7 +80,7 @@ impl Report {
     }
 }
 
-fn replace_file(path: &Path, content: &str) -> io::Result<()> {
+pub(crate) fn replace_file(path: &Path, content: &str) -> io::Result<()> {
     // Renaming over a link, pipe or device such as /dev/stdout would destroy it.
     if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return fs::write(path, content);

@@ -64,7 +64,7 @@ fn check_case(report: &Report, check: &CheckResult) -> TestCase {
         outcome if digest::is_fatal(report, outcome) => {
             TestCaseStatus::non_success(NonSuccessKind::Failure)
         }
-        Outcome::Blocked if report.verdict != Verdict::Conforms => {
+        Outcome::Blocked if check.leaves_doubt() && report.verdict != Verdict::Conforms => {
             TestCaseStatus::non_success(NonSuccessKind::Error)
         }
         Outcome::Passed | Outcome::Warned => TestCaseStatus::success(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Exchange, Problem, Simulation, Verdict};
+use crate::{Exchange, Problem, Shard, Simulation, Verdict};
 
 /// The value of [`Report::format`] that this version writes and reads.
 pub const FORMAT: &str = "hubcheck-report/1";
@@ -36,6 +36,9 @@ pub struct Report {
     pub checks: Vec<CheckResult>,
     /// What the run's exchanges reached.
     pub coverage: Coverage,
+    /// Set if this is one part of a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// What only a simulation reports.
     #[serde(flatten)]
     pub simulation: Option<Simulation>,
@@ -99,6 +102,12 @@ pub struct CheckResult {
     pub findings: Vec<Finding>,
     /// The routes that it called and the answers that it got.
     pub reached: Vec<Reached>,
+    /// The answers that broke a `must` rule or, in a blocked check, the prerequisite's answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stumbles: Vec<Stumble>,
+    /// Why the list of known failures excuses it. On a passed or warned check, the entry is stale.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_failure: Option<String>,
     /// A command that runs this check alone.
     pub rerun: Option<String>,
     /// How long it took.
@@ -161,6 +170,15 @@ pub struct Reached {
     pub answer: String,
 }
 
+/// An answer that a check could not accept.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Stumble {
+    /// The route, as in `POST /relay/poll`.
+    pub route: String,
+    /// The status, and the reason code if there was one: `500 internal`.
+    pub answer: String,
+}
+
 /// How far a run got with every rule, route and reason code, each by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
@@ -195,6 +213,26 @@ impl Report {
         let checks = self.checks.iter();
         checks.filter(move |check| check.outcome == outcome)
     }
+}
+
+impl CheckResult {
+    /// Whether it was blocked, and not by a known failure.
+    pub fn leaves_doubt(&self) -> bool {
+        self.outcome == Outcome::Blocked && self.known_failure.is_none()
+    }
+}
+
+/// The names by which a glob selects a check: its id, the folders of its id, its rules, and the
+/// stems of those rules.
+pub fn check_names<'a>(
+    id: &'a str,
+    rules: impl Iterator<Item = &'a str> + Clone,
+) -> impl Iterator<Item = &'a str> {
+    let folders = id.match_indices('/').map(|(end, _)| &id[..end]);
+    let stems = rules
+        .clone()
+        .filter_map(|rule| Some(rule.split_once('.')?.0));
+    std::iter::once(id).chain(folders).chain(stems).chain(rules)
 }
 
 impl Outcome {

@@ -10,7 +10,7 @@ use crate::{CheckResult, Outcome};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// Checks ran, and none of them failed or was blocked.
+    /// Checks ran, and none of them failed or was blocked, known failures aside.
     Conforms,
     /// The hub broke a rule that binds it.
     Fails,
@@ -35,7 +35,7 @@ impl Verdict {
         let nothing_ran = !checks.iter().any(|check| check.outcome.ran());
         if hub_at_fault || any(Outcome::Failed) || (strict && any(Outcome::Warned)) {
             Self::Fails
-        } else if problem.is_some() || any(Outcome::Blocked) || nothing_ran {
+        } else if problem.is_some() || checks.iter().any(CheckResult::leaves_doubt) || nothing_ran {
             Self::Inconclusive
         } else {
             Self::Conforms

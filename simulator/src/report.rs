@@ -117,6 +117,7 @@ impl Totals {
             problem,
             coverage: self.coverage(&checks),
             checks,
+            shard: None,
             simulation: Some(Simulation {
                 history_digest: live.is_none().then(|| hex::encode(sha256(&digests))),
                 operations: self.operations,
@@ -176,6 +177,8 @@ impl Totals {
             message: (outcome == Outcome::Skipped).then(|| unchecked.to_owned()),
             findings: finding.into_iter().collect(),
             reached: Vec::new(),
+            stumbles: Vec::new(),
+            known_failure: None,
             rerun: None,
             duration_ms: 0,
         }

@@ -3,6 +3,7 @@
 mod catalogue;
 #[cfg(unix)]
 mod federation;
+mod gating;
 mod run;
 mod serve;
 mod sim;

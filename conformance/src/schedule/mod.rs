@@ -207,12 +207,14 @@ impl Run<'_> {
             problem,
             checks,
             coverage: self.tally.coverage(),
+            shard: None,
             simulation: None,
         }
     }
 }
 
-fn covers_catalogue(checks: &[Check]) -> bool {
+/// Whether a run of `checks` has full scope, if each of them runs.
+pub fn covers_catalogue(checks: &[Check]) -> bool {
     let ids: BTreeSet<_> = checks.iter().map(|check| &check.id).collect();
     catalogue()
         .iter()

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hubcheck_client::{Observer, PeerHub, Reply, Request};
-use hubcheck_reports::{Body, CheckResult, Exchange, Finding, Level, Message, Outcome, Reached};
+use hubcheck_reports::{
+    Body, CheckResult, Exchange, Finding, Level, Message, Outcome, Reached, Stumble,
+};
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::{Bucket, Reason, Route};
 use parking_lot::Mutex;
 
+use super::stop::stumble;
 use super::{Step, Stop};
 use crate::coverage::{Subject, Tally};
 use crate::{Area, Check, Options, Rule, universal};
@@ -39,6 +42,7 @@ struct Entries {
     /// A cited rule was broken, so later steps of the story may have lost their footing.
     derailed: bool,
     reached: BTreeSet<(Route, Option<Reason>)>,
+    stumbles: BTreeSet<Stumble>,
     spent: BTreeMap<Bucket, u64>,
     absent_area: Option<Area>,
     latest: Option<Reply>,
@@ -80,6 +84,7 @@ impl Journal {
         let route = evidence.as_ref().and_then(|reply| reply.request().route());
         if let (Some(route), Level::Must) = (route, rule.level()) {
             entries.tally.note(Subject::Route(route), false);
+            entries.stumbles.extend(evidence.as_ref().and_then(stumble));
         }
         entries.record(rule, &expected, &actual, || {
             evidence.as_ref().map(transcript)
@@ -133,6 +138,9 @@ impl Journal {
         if !matches!(outcome, Outcome::Passed | Outcome::Warned) {
             entries.tally.forget_passes();
         }
+        if let (Outcome::Blocked, Err(Stop::Prerequisite(_, stumble))) = (outcome, &ending) {
+            entries.stumbles.insert(stumble.clone());
+        }
         let reached = entries.reached.iter().map(|(route, reason)| Reached {
             route: route.to_string(),
             answer: reason.map_or("ok", |reason| reason.code()).to_owned(),
@@ -140,6 +148,7 @@ impl Journal {
         let result = CheckResult {
             findings: entries.findings,
             reached: reached.collect(),
+            stumbles: entries.stumbles.into_iter().collect(),
             ..check.result(outcome, ending.err().and_then(Stop::into_message))
         };
         Conclusion {
@@ -262,8 +271,10 @@ impl Entries {
             return Outcome::Failed;
         }
         match ending {
-            Err(Stop::Blocked(_)) if self.derailed => Outcome::Warned,
-            Err(Stop::Blocked(_) | Stop::Unanswered(_)) => Outcome::Blocked,
+            Err(Stop::Blocked(_) | Stop::Prerequisite(..)) if self.derailed => Outcome::Warned,
+            Err(Stop::Blocked(_) | Stop::Prerequisite(..) | Stop::Unanswered(_)) => {
+                Outcome::Blocked
+            }
             Err(Stop::Skipped(_)) => Outcome::Skipped,
             Ok(()) if self.findings.is_empty() => Outcome::Passed,
             Ok(()) | Err(Stop::Violated) => Outcome::Warned,

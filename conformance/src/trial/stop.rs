@@ -2,10 +2,13 @@
 
 use hubcheck_client::operator::OperatorError;
 use hubcheck_client::{Error, Reply};
-use hubcheck_reports::Problem;
+use hubcheck_reports::{Problem, Stumble};
 use hubcheck_wire::registry::Reason;
 
 use crate::universal;
+
+/// The status of a spent quota or bucket, which no known failure excuses.
+const TOO_MANY_REQUESTS: u16 = 429;
 
 /// One step of a story.
 pub type Step<T = ()> = Result<T, Stop>;
@@ -17,8 +20,10 @@ pub enum Stop {
     Violated,
     /// The target lacks something; says what, and how to supply it.
     Skipped(String),
-    /// A prerequisite failed, so the rule was not judged.
+    /// The set-up failed or a quota is spent, so the rule was not judged.
     Blocked(String),
+    /// Blocked by the hub's wrong answer to an earlier step, which may be a known failure.
+    Prerequisite(String, Stumble),
     /// A request went unanswered. That blocks the check: silence is never a refusal.
     Unanswered(String),
 }
@@ -63,18 +68,35 @@ impl Stop {
     pub(crate) fn into_message(self) -> Option<String> {
         match self {
             Self::Violated => None,
-            Self::Skipped(why) | Self::Blocked(why) | Self::Unanswered(why) => Some(why),
+            Self::Skipped(why)
+            | Self::Blocked(why)
+            | Self::Prerequisite(why, _)
+            | Self::Unanswered(why) => Some(why),
         }
     }
 }
 
+/// The route and the answer of a reply that a check could not accept.
+pub(super) fn stumble(reply: &Reply) -> Option<Stumble> {
+    Some(Stumble {
+        route: reply.request().route()?.to_string(),
+        answer: reply.summary(),
+    })
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        let prerequisite = || Self::Blocked(format!("a prerequisite failed: {error}"));
+        let prerequisite = |reply: &Reply| {
+            let why = format!("a prerequisite failed: {error}");
+            match stumble(reply).filter(|_| reply.status() != TOO_MANY_REQUESTS) {
+                Some(stumble) => Self::Prerequisite(why, stumble),
+                None => Self::Blocked(why),
+            }
+        };
         match &error {
             Error::NoAnswer { .. } => Self::Unanswered(error.to_string()),
-            Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(prerequisite),
-            Error::Malformed { .. } => prerequisite(),
+            Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(|| prerequisite(reply)),
+            Error::Malformed { reply, .. } => prerequisite(reply),
         }
     }
 }

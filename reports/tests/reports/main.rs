@@ -2,6 +2,9 @@
 
 mod bodies;
 mod files;
+mod gate;
+mod known;
 mod samples;
+mod shards;
 mod terminal;
 mod verdicts;

@@ -16,6 +16,7 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
         names.zip(reaches).take(count).collect()
     };
     Report {
+        shard: None,
         simulation: None,
         format: FORMAT.into(),
         tool_version: "0.1.0".into(),
@@ -56,6 +57,8 @@ pub fn check(id: &str, outcome: Outcome) -> CheckResult {
             route: "POST /relay/poll".into(),
             answer: "ok".into(),
         }],
+        stumbles: Vec::new(),
+        known_failure: None,
         rerun: Some(format!("hubcheck run https://hub.example --only {id}")),
         duration_ms: 3,
     }
