@@ -84,3 +84,27 @@ fn without_a_terminal_a_run_is_quiet(#[case] variables: &[&str], #[case] coloure
     assert_eq!(output.stdout.contains(&b'\x1b'), coloured);
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_pipeline_script_gates_and_reads_no_value_as_shell_text() {
+    use std::path::Path;
+
+    let folder = tempfile::tempdir().unwrap();
+    let served = crate::support::Served::start(crate::support::TOKEN, &[]);
+    let binaries = Path::new(env!("CARGO_BIN_EXE_hubcheck")).parent().unwrap();
+    let script = |url: &str, required: &str| {
+        let mut script = std::process::Command::new("../pipelines/gate.sh");
+        script
+            .env("PATH", format!("{}:{}", binaries.display(), env!("PATH")))
+            .env("HUBCHECK_URL", url)
+            .env("HUBCHECK_REPORTS", folder.path().join("my reports"))
+            .env("HUBCHECK_ARGUMENTS", "--read-only\r\n\n  --only=WIRE-*")
+            .env("HUBCHECK_MIN_COVERAGE", "routes=1")
+            .env("HUBCHECK_REQUIRE", required);
+        script
+    };
+    assert!(exits(0, &mut script(&served.url, "")).contains("Gate: passed"));
+    assert!(exits(1, &mut script(&served.url, "$(echo a) *")).contains("`$(echo a) *`"));
+    assert!(exits(2, &mut script(" ", "")).contains("give the hub's URL"));
+}

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use hubcheck_client::{Transport, TransportError};
 use hubcheck_conformance::{Options, Target};
-use hubcheck_reports::{Level, Verdict, terminal};
+use hubcheck_reports::{KnownFailures, Level, Outcome, Verdict, terminal};
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::{b64, header};
 use rstest::rstest;
@@ -83,6 +83,44 @@ async fn a_broken_hub_fails(#[case] rule: &str, #[case] flaw: Flaw) {
         "{}",
         terminal::render(&report)
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_known_failure_excuses_the_checks_that_it_blocks() {
+    let flaw = After(|it| {
+        if it.request.uri().path() == "/relay/poll" && it.head.status.is_success() {
+            it.head.status = StatusCode::NOT_FOUND;
+            it.body = json!({"error": "not built yet", "reason": Reason::NotFound.code()});
+        }
+    });
+    let transport = Arc::new(Flawed {
+        sound: http(),
+        flaw,
+    });
+    let only = vec![
+        "SEND-24".to_owned(),
+        "AUTH-19".to_owned(),
+        "POLL-*".to_owned(),
+    ];
+    let target = Target {
+        transport,
+        ..embedded().await
+    };
+    let mut report = judge(
+        target,
+        Options {
+            only,
+            ..Options::default()
+        },
+    )
+    .await;
+    let mut known = KnownFailures::default();
+    known.update(&report);
+    known.apply(&mut report);
+
+    let text = terminal::render(&report);
+    assert_ne!(report.checks_with(Outcome::Blocked).count(), 0, "{text}");
+    assert_eq!(report.verdict, Verdict::Conforms, "{text}");
 }
 
 /// What goes wrong, before the hub sees a request or after it has answered.
