@@ -3,13 +3,13 @@
 use std::env::{self, VarError};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use hubcheck_client::commands::TOKEN_VARIABLE;
+use hubcheck_client::{ControlApi, Transport};
 use url::Url;
-
-/// Holds the control API's token, which as an argument would show in process lists and CI logs.
-pub const TOKEN_VARIABLE: &str = "HUBCHECK_CONTROL_TOKEN";
 
 /// The control API's token; `None` if the variable is unset or blank.
 pub fn control_token() -> anyhow::Result<Option<String>> {
@@ -24,6 +24,20 @@ pub fn control_token() -> anyhow::Result<Option<String>> {
         "{TOKEN_VARIABLE} must hold only visible ASCII characters"
     );
     Ok(Some(token).filter(|token| !token.is_empty()))
+}
+
+/// The control API at `url`, under the token from the environment.
+pub fn control_api(url: &str, transport: Arc<dyn Transport>) -> anyhow::Result<ControlApi> {
+    let url = base_url(url).context("the control API's URL is unusable")?;
+    let token = control_token()?
+        .with_context(|| format!("the control API needs its token in {TOKEN_VARIABLE}"))?;
+    Ok(ControlApi::new(transport, &url, token))
+}
+
+/// `NAME=VALUE`.
+pub fn assignment(text: &str) -> anyhow::Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 /// A base URL, without its trailing slash. The errors never repeat it, as it may hold a password.

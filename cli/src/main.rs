@@ -3,13 +3,19 @@
 mod arguments;
 mod completions;
 mod console;
+mod control;
 mod explain;
 mod gating;
+mod identities;
+mod init;
 mod list;
 mod outputs;
 mod run;
+mod seed_file;
 mod serve;
 mod sim;
+mod target;
+mod text_file;
 mod vectors;
 
 use std::process::ExitCode;
@@ -38,6 +44,12 @@ enum Command {
     /// Simulate agents on several hubs, under faults
     #[command(after_help = EXIT_STATUSES)]
     Sim(Box<sim::Args>),
+    /// Write a target file to start from
+    Init(init::Args),
+    /// Print the AIDs for the operator of a closed hub to admit
+    Identities(identities::Args),
+    /// Call a hub's control API
+    Control(control::Args),
     /// List the checks, or the rules
     List(list::Args),
     /// Describe one rule, check or reason code
@@ -59,6 +71,9 @@ async fn main() -> ExitCode {
         Command::Run(args) => run::execute(*args).await,
         Command::Serve(args) => serve::execute(args).await,
         Command::Sim(args) => sim::execute(*args).await,
+        Command::Init(args) => init::execute(args),
+        Command::Identities(args) => identities::execute(args),
+        Command::Control(args) => control::execute(args).await,
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
         Command::Report(command) => command.execute(),

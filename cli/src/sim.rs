@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use clap::value_parser;
+use hubcheck_client::HttpTransport;
 use hubcheck_client::operator::Operator;
-use hubcheck_client::{ControlApi, HttpTransport};
 use hubcheck_reports::terminal;
 use hubcheck_simulator::{Campaign, Fleet, LiveHub, Outcome, Scenario, Size};
 use indicatif::ProgressBar;
 use tokio::sync::watch;
 
-use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_file, time_limit};
+use crate::arguments::{base_url, control_api, output_file, time_limit};
 use crate::console;
 use crate::outputs::Outputs;
 
@@ -117,12 +117,7 @@ pub fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow:
             Arc::new(HttpTransport::new(timeout)?),
         );
         let operator = controls.get(index).map(|control| {
-            let control = base_url(control).context("a --control URL is unusable")?;
-            let token = control_token()?
-                .with_context(|| format!("--control needs the API's token in {TOKEN_VARIABLE}"))?;
-            anyhow::Ok(
-                Arc::new(ControlApi::new(transport.clone(), &control, token)) as Arc<dyn Operator>,
-            )
+            anyhow::Ok(Arc::new(control_api(control, transport.clone())?) as Arc<dyn Operator>)
         });
         live.push(LiveHub {
             url,

@@ -14,10 +14,29 @@ pub struct HttpTransport {
     client: reqwest::Client,
 }
 
+/// What was given as a CA is none.
+#[derive(Debug, thiserror::Error)]
+#[error("it holds no readable certificate in PEM form")]
+pub struct UnusableCa;
+
 impl HttpTransport {
     /// A transport that gives each exchange `timeout`, from connecting to the last byte.
     pub fn new(timeout: Duration) -> Result<Self, TransportError> {
-        let client = reqwest::Client::builder()
+        Self::build(reqwest::Client::builder(), timeout)
+    }
+
+    /// Like [`HttpTransport::new`], trusting the certificates in `pem` instead of the system's.
+    pub fn trusting(pem: &[u8], timeout: Duration) -> Result<Self, UnusableCa> {
+        let roots = reqwest::Certificate::from_pem_bundle(pem).map_err(|_| UnusableCa)?;
+        if roots.is_empty() {
+            return Err(UnusableCa);
+        }
+        let builder = reqwest::Client::builder().tls_certs_only(roots);
+        Self::build(builder, timeout).map_err(|_| UnusableCa)
+    }
+
+    fn build(builder: reqwest::ClientBuilder, timeout: Duration) -> Result<Self, TransportError> {
+        let client = builder
             .user_agent(concat!("hubcheck/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())

@@ -5,12 +5,15 @@
 
 mod agent;
 mod clock;
+pub mod commands;
 mod connection;
 mod control;
 mod entropy;
 mod error;
+mod extra_headers;
 mod faults;
 mod http_transport;
+mod kept_identities;
 mod listener;
 pub mod operator;
 mod parcel;
@@ -29,8 +32,10 @@ pub use connection::{Connection, Observer};
 pub use control::ControlApi;
 pub use entropy::Entropy;
 pub use error::Error;
+pub use extra_headers::ExtraHeaders;
 pub use faults::{Fault, FaultLayer, InFlight};
-pub use http_transport::HttpTransport;
+pub use http_transport::{HttpTransport, UnusableCa};
+pub use kept_identities::{KeptIdentities, Returning};
 pub use listener::Listener;
 pub use parcel::Parcel;
 pub use payment::Payment;

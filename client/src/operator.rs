@@ -21,6 +21,16 @@ pub trait Operator: Send + Sync {
 
     /// Returns once the action has taken effect.
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError>;
+
+    /// False if [`HubState::now_ms`] is only this machine's time.
+    fn reads_the_clock(&self) -> bool {
+        true
+    }
+
+    /// The end of the hub's log, where that is at hand.
+    fn log(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Starts empty hubs.
@@ -228,4 +238,12 @@ pub enum OperatorError {
     /// The action could not be delivered, or its outcome not read.
     #[error("{0}")]
     Failed(String),
+    /// A fresh hub never answered.
+    #[error("the hub did not start: {cause}")]
+    NotStarted {
+        /// What happened instead.
+        cause: String,
+        /// The end of its log.
+        log: Option<String>,
+    },
 }

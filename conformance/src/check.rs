@@ -30,6 +30,7 @@ pub struct Check {
 pub(crate) struct Needs {
     pub agents: u32,
     pub doomed_agents: u32,
+    pub deactivates: bool,
     pub newcomers: bool,
     pub costs: BTreeMap<Bucket, u64>,
     pub drains_address: bool,
@@ -83,6 +84,11 @@ impl Check {
     /// Takes this many of [`Trial::doomed_agent`].
     pub fn doomed_agents(self, count: u32) -> Self {
         self.needing(|needs| needs.doomed_agents = count)
+    }
+
+    /// Ends a doomed agent's AID for good, so it never gets one that an operator admitted by hand.
+    pub fn deactivates(self) -> Self {
+        self.needing(|needs| needs.deactivates = true)
     }
 
     /// Takes any number of [`Trial::newcomer`] and [`Trial::applicant`].
@@ -212,6 +218,7 @@ impl Check {
             reached: Vec::new(),
             stumbles: Vec::new(),
             known_failure: None,
+            hub_log: None,
             rerun: None,
             duration_ms: 0,
         }
@@ -235,11 +242,12 @@ impl Needs {
 
     /// Whether the check stores anything at the hub.
     pub fn writes(&self) -> bool {
-        self.pooled_agents() > 0 || self.needs_disposable_hub() || !self.actions.is_empty()
+        self.pooled_agents() > 0 || self.needs_disposable_hub()
     }
 
     /// Whether the check may harm a hub that people rely on.
     pub fn needs_disposable_hub(&self) -> bool {
-        self.newcomers || self.drains_address || self.leaves_traces || self.own_hub
+        let operates = self.own_hub || !self.actions.is_empty();
+        self.newcomers || self.drains_address || self.leaves_traces || operates
     }
 }

@@ -15,6 +15,7 @@ mod schedule;
 mod target;
 mod trial;
 mod universal;
+mod wire_one;
 
 pub use area::Area;
 pub use check::Check;

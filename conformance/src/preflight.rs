@@ -10,6 +10,8 @@ use hubcheck_wire::registry::{Limit, Limits, Reason, Route, WIRE_VERSION};
 use hubcheck_wire::time::{CLOCK_SKEW, SECOND};
 use hubcheck_wire::{cid, header};
 
+use crate::{universal, wire_one};
+
 /// `Date` is cut to the second and may be cached for one, so a smaller offset means nothing.
 const DATE_PRECISION: u64 = 2 * SECOND;
 
@@ -36,7 +38,7 @@ impl Survey {
     ) -> Result<Self, Problem> {
         let hub = Connection::new(transport, url, Clock::system());
         let health = fetch(&hub, Route::Healthz).await?;
-        if let Some(problem) = other_wire(&health) {
+        if let Some(problem) = other_wire(&hub, &health).await {
             return Err(problem);
         }
         let identity = fetch(&hub, Route::HubIdentity).await?;
@@ -58,9 +60,11 @@ impl Survey {
             limits: Limits::default(),
             admission: None,
         };
-        match &survey.operator {
-            Some(operator) => survey.note(operator.state().await.map_err(inconclusive)?),
-            None => follow_date(survey.hub.clock(), &health)?,
+        if let Some(operator) = &survey.operator {
+            survey.note(operator.state().await.map_err(inconclusive)?);
+        }
+        if !survey.is_told_the_time() {
+            follow_date(survey.hub.clock(), &health)?;
         }
         Ok(survey)
     }
@@ -70,7 +74,8 @@ impl Survey {
         // A reading arrives late, so it sets a running clock back only if that is really off.
         let clock = self.hub.clock();
         let lag = clock.now_ms().checked_sub(state.now_ms);
-        if state.frozen || clock.is_frozen() || lag.is_none_or(|lag| lag > SECOND) {
+        let is_off = state.frozen || clock.is_frozen() || lag.is_none_or(|lag| lag > SECOND);
+        if is_off && self.is_told_the_time() {
             clock.set(state.now_ms, state.frozen);
         }
         self.limits = state.limits.clone();
@@ -99,6 +104,12 @@ impl Survey {
             .as_ref()
             .is_some_and(|state| state.adjustable_limits.contains(&limit))
     }
+
+    fn is_told_the_time(&self) -> bool {
+        self.operator
+            .as_ref()
+            .is_some_and(|it| it.reads_the_clock())
+    }
 }
 
 /// A cause that leaves the hub unjudged.
@@ -106,19 +117,30 @@ pub(crate) fn inconclusive(message: impl ToString) -> Problem {
     Problem {
         verdict: Verdict::Inconclusive,
         message: message.to_string(),
+        changes: Vec::new(),
+    }
+}
+
+/// A cause that fails the hub before any check.
+fn failure(message: String) -> Problem {
+    Problem {
+        verdict: Verdict::Fails,
+        ..inconclusive(message)
     }
 }
 
 async fn fetch(hub: &Connection, route: Route) -> Result<Reply, Problem> {
     hub.send(Request::to(route)).await.map_err(|error| {
         let url = hub.url();
-        inconclusive(format!(
-            "{url} is unreachable ({error}); check the URL and that the hub runs"
-        ))
+        let remedy = match error.to_string().contains("certificate") {
+            true => "for a private CA, name its certificate under `ca` in a target file",
+            false => "check the URL and that the hub runs",
+        };
+        inconclusive(format!("{url} is unreachable ({error}); {remedy}"))
     })
 }
 
-fn other_wire(health: &Reply) -> Option<Problem> {
+async fn other_wire(hub: &Connection, health: &Reply) -> Option<Problem> {
     let declared = health
         .header(header::WIRE)
         .and_then(|value| value.parse::<u64>().ok());
@@ -128,9 +150,13 @@ fn other_wire(health: &Reply) -> Option<Problem> {
         _ => return None,
     };
     let message = format!("the hub speaks {spoken}, and this suite judges wire {WIRE_VERSION}");
+    let changes = match declared {
+        Some(1) => wire_one::changes(hub).await,
+        _ => Vec::new(),
+    };
     Some(Problem {
-        verdict: Verdict::Fails,
-        message,
+        changes,
+        ..failure(message)
     })
 }
 
@@ -143,10 +169,17 @@ fn no_identity(url: &str, health: &Reply, identity: &Reply) -> Problem {
     if identity.header(header::WIRE).is_some() && identity.status() != Reason::RateLimited.status()
     {
         let message = format!("the hub does not name itself, so nothing can be signed: {answers}");
-        return Problem {
-            verdict: Verdict::Fails,
-            message,
-        };
+        return failure(message);
+    }
+    let remedy = match identity.status() {
+        _ if universal::is_from_proxy(identity) => Some("check that the hub behind it runs"),
+        401 | 403 => Some("give what it asks for under [headers] in a target file"),
+        _ => None,
+    };
+    if let Some(remedy) = remedy {
+        return inconclusive(format!(
+            "at {url} a proxy answers in the hub's place: {answers}; {remedy}"
+        ));
     }
     inconclusive(format!(
         "{url} is not a hub: {answers}; give the hub's own base URL (redirects are not followed)"

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use hubcheck_client::Transport;
 use hubcheck_client::operator::{HubFactory, Operator, OperatorError, Setup};
+use hubcheck_client::{KeptIdentities, Transport};
 use hubcheck_reports::TargetKind;
 use hubcheck_wire::registry::Limits;
 
@@ -27,6 +27,8 @@ pub struct Target {
     pub limits: Limits,
     /// The address of this machine on which played peers listen; the hub must reach it.
     pub peer_address: IpAddr,
+    /// Agents that its operator has admitted, to register in place of new ones.
+    pub identities: Option<KeptIdentities>,
 }
 
 impl Target {
@@ -41,6 +43,7 @@ impl Target {
             disposable: false,
             limits: Limits::default(),
             peer_address: Ipv4Addr::LOCALHOST.into(),
+            identities: None,
         }
     }
 
@@ -67,5 +70,13 @@ impl Target {
             factory: Some(factory),
             ..target
         })
+    }
+
+    /// False if played peers would listen on loopback, and the hub's URL leads elsewhere.
+    pub(crate) fn reaches_peers(&self) -> bool {
+        let url = self.url.parse::<http::Uri>().unwrap_or_default();
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        is_local || !self.peer_address.is_loopback()
     }
 }

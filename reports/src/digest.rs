@@ -59,6 +59,12 @@ pub fn remarks(report: &Report, outcome: Outcome) -> BTreeMap<&str, BTreeSet<&st
     groups
 }
 
+/// The hub's log as the first of `checks` that has one saw it.
+pub fn hub_log<'a>(report: &'a Report, checks: &BTreeSet<&str>) -> Option<&'a str> {
+    let mut named = report.checks.iter().filter(|it| checks.contains(&*it.id));
+    named.find_map(|check| check.hub_log.as_deref())
+}
+
 /// A `should` finding stays a warning in a check that failed for another cause.
 pub fn weight(check: &CheckResult, finding: &Finding) -> Outcome {
     match (check.outcome, finding.level) {

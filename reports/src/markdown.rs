@@ -30,6 +30,8 @@ pub fn render(report: &Report) -> String {
     );
     if let Some(problem) = &report.problem {
         page += &format!("> **Problem:** {}\n\n", code(&problem.message));
+        let changes = problem.changes.iter().take(LISTED_CAUSES);
+        page.extend(changes.map(|change| format!("- {}\n\n", code(change))));
     }
     page += &counts(report);
     page += &format!("Reached {}.\n", digest::reach_summary(report));

@@ -108,6 +108,9 @@ pub struct CheckResult {
     /// Why the list of known failures excuses it. On a passed or warned check, the entry is stale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
+    /// The end of the log of a hub that the runner started, if the check failed or was blocked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hub_log: Option<String>,
     /// A command that runs this check alone.
     pub rerun: Option<String>,
     /// How long it took.

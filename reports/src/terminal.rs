@@ -42,6 +42,7 @@ pub(crate) fn plain_findings(check: &CheckResult) -> String {
         for finding in &check.findings {
             write_finding(f, finding, digest::weight(check, finding), true)?;
         }
+        write_log(f, check.hub_log.as_deref())?;
         write_rerun(f, check.rerun.as_deref())
     });
     anstream::adapter::strip_str(&styled.to_string()).to_string()
@@ -57,6 +58,7 @@ fn write_remarks(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fm
     for (why, checks) in digest::remarks(report, outcome) {
         let (label, count) = (label(outcome), checks.len());
         writeln!(f, "{label} ({count}) {}", escaped(why))?;
+        write_log(f, digest::hub_log(report, &checks))?;
         write_checks(f, &checks)?;
         writeln!(f)?;
     }
@@ -73,6 +75,9 @@ fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         {
             // A sound hub may earn many warnings, whose exchanges would bury the failures.
             write_finding(f, finding, outcome, digest::is_fatal(report, outcome))?;
+            if digest::is_fatal(report, outcome) {
+                write_log(f, digest::hub_log(report, &checks))?;
+            }
             write_checks(f, &checks)?;
             write_rerun(f, rerun)?;
             writeln!(f)?;
@@ -120,6 +125,14 @@ fn write_rerun(f: &mut Formatter<'_>, command: Option<&str>) -> fmt::Result {
     command.map_or(Ok(()), |command| write_field(f, "rerun", escaped(command)))
 }
 
+fn write_log(f: &mut Formatter<'_>, log: Option<&str>) -> fmt::Result {
+    const SHOWN_LINES: usize = 10;
+    let lines: Vec<_> = log.unwrap_or_default().lines().collect();
+    let shown = lines.iter().skip(lines.len().saturating_sub(SHOWN_LINES));
+    let names = std::iter::once("hub log").chain(std::iter::repeat(""));
+    (names.zip(shown)).try_for_each(|(name, line)| write_field(f, name, styled(DIM, escaped(line))))
+}
+
 fn write_message(f: &mut Formatter<'_>, name: &str, message: &Message) -> fmt::Result {
     write_field(f, name, escaped(&message.start_line))?;
     for (header, value) in &message.headers {
@@ -148,7 +161,11 @@ fn write_body(f: &mut Formatter<'_>, body: &Body) -> fmt::Result {
 fn write_summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     if let Some(problem) = &report.problem {
         let label = styled(verdict_style(problem.verdict), "Problem:");
-        writeln!(f, "{label} {}\n", escaped(&problem.message))?;
+        writeln!(f, "{label} {}", escaped(&problem.message))?;
+        for change in &problem.changes {
+            writeln!(f, "  - {}", escaped(change))?;
+        }
+        writeln!(f)?;
     }
     let counts = Outcome::ALL.iter().map(|&outcome| {
         let count = report.checks_with(outcome).count();

@@ -25,6 +25,9 @@ pub struct Problem {
     pub verdict: Verdict,
     /// What happened, and what to do.
     pub message: String,
+    /// What a hub of an older wire has to change, one sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<String>,
 }
 
 impl Verdict {

@@ -84,6 +84,7 @@ impl Totals {
             .map(|(seed, cause)| format!("seed {seed}: {cause}"));
         let cause = halt.or(campaign.stop.borrow().then(|| "interrupted".to_owned()));
         let problem = cause.map(|message| Problem {
+            changes: Vec::new(),
             verdict: Verdict::Inconclusive,
             message,
         });
@@ -179,6 +180,7 @@ impl Totals {
             reached: Vec::new(),
             stumbles: Vec::new(),
             known_failure: None,
+            hub_log: None,
             rerun: None,
             duration_ms: 0,
         }

@@ -24,6 +24,17 @@ impl Identity {
         Self::incept(seed, ts, 0)
     }
 
+    /// This identity where an earlier use of its seed left it; `None` for another's history.
+    pub fn resumed(&self, kel: &Kel) -> Option<Self> {
+        let events = kel.events().to_vec();
+        let key = self.key_at(events.last()?.event.seq);
+        (kel.aid() == self.aid()).then_some(Self {
+            seed: self.seed,
+            key,
+            events,
+        })
+    }
+
     /// The AID.
     pub fn aid(&self) -> &str {
         &self.events[0].id

@@ -9,9 +9,8 @@ use hubcheck_reports::terminal::escaped;
 use serde::Deserialize;
 use serde_json::Deserializer;
 
-use super::read_json_text;
 use crate::arguments::base_url;
-use crate::console;
+use crate::{console, text_file};
 
 #[derive(Deserialize)]
 struct Stored {
@@ -25,7 +24,7 @@ struct Stored {
 /// The peers and switches in `file`. What has no effect is noted on standard error.
 pub fn read(file: &Path) -> anyhow::Result<FederationConfig> {
     let note = |remark: &str| console::note(escaped(&format!("{}: {remark}", file.display())));
-    read_json_text(file)
+    text_file::read_json(file)
         .and_then(|text| parse(&text, note))
         .with_context(|| format!("cannot use {} as a peer table", file.display()))
 }

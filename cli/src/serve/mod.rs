@@ -1,25 +1,24 @@
 //! `hubcheck serve`: the reference hub.
 
 mod federation_file;
-mod identity_file;
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::ValueEnum;
 use hubcheck_client::Clock;
+use hubcheck_client::commands::TOKEN_VARIABLE;
 use hubcheck_client::operator::Admission;
 use hubcheck_reference_hub::{ControlConfig, HubConfig, Server, ServerConfig};
+use hubcheck_wire::identity::Identity;
+use hubcheck_wire::registry::Limit;
 
-use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, listen_address};
-use crate::console;
+use crate::arguments::{assignment, base_url, control_token, listen_address};
+use crate::{console, seed_file};
 
-/// Many times what a full peer table takes.
-const LARGEST_FILE: u64 = 1 << 20;
+const IDENTITY_FORMAT: &str = "hubcheck-hub-identity/1";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,6 +43,9 @@ pub struct Args {
     /// The address that the hub gives as its own, if not the one that a request came to
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+    /// Change a limit, such as pow_bits=8; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    limit: Vec<(Limit, u64)>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,19 +73,26 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         .map(federation_file::read)
         .transpose()?;
     let clock = Clock::system();
-    let stored = |file| identity_file::read_or_create(file, clock.now_ms());
+    let stored = |file| {
+        seed_file::create_if_missing(file, IDENTITY_FORMAT)?;
+        seed_file::read(file, IDENTITY_FORMAT)
+            .map(|seed| Identity::hub(seed.bytes, seed.created_ms))
+    };
     let identity = args.identity.as_deref().map(stored).transpose()?;
     if let Some(identity) = identity.as_ref().filter(|_| args.print_aid) {
         console::print(format_args!("{}\n", identity.aid()))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let hub = HubConfig {
+    let mut hub = HubConfig {
         admission,
         identity,
         public_url,
         federation: federation.unwrap_or_default(),
         ..HubConfig::new(clock, rand::random())
     };
+    for (limit, value) in args.limit {
+        hub.limits.set(limit, value);
+    }
     let control = args.control.map(control_config).transpose()?;
     let stop = console::stop_request()?;
     let server = Server::start(ServerConfig {
@@ -114,17 +123,7 @@ fn control_config(listen: SocketAddr) -> anyhow::Result<ControlConfig> {
     Ok(ControlConfig { listen, token })
 }
 
-/// The text of a small file that holds a JSON object, without a byte order mark.
-fn read_json_text(file: &Path) -> anyhow::Result<String> {
-    let text = io::read_to_string(File::open(file)?.take(LARGEST_FILE + 1))?;
-    ensure!(
-        text.len() as u64 <= LARGEST_FILE,
-        "it is larger than {LARGEST_FILE} bytes"
-    );
-    let text = text.trim_start_matches('\u{feff}');
-    ensure!(
-        text.trim_start().starts_with('{'),
-        "it is not a JSON object"
-    );
-    Ok(text.to_owned())
+fn limit(text: &str) -> anyhow::Result<(Limit, u64)> {
+    let (name, value) = assignment(text)?;
+    Ok((serde_json::from_value(name.into())?, value.parse()?))
 }

@@ -167,6 +167,10 @@ impl Run<'_> {
             return Ok(());
         }
         let left = self.pool.dismiss().await;
+        if let Some(hub) = self.survey.as_mut().filter(|_| !self.target.disposable) {
+            let unrevoked = |error| inconclusive(format!("an admission was not revoked: {error}"));
+            self.pool.revoke_admissions(hub).await.map_err(unrevoked)?;
+        }
         if left.is_empty() || self.target.disposable {
             return Ok(());
         }

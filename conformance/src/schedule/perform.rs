@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use hubcheck_client::Request;
-use hubcheck_reports::Problem;
+use hubcheck_reports::{Outcome, Problem};
 use hubcheck_wire::registry::Route;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -34,10 +34,12 @@ pub(super) async fn perform(
     };
     let _job = jobs.acquire().await;
     let started = Instant::now();
+    let mut hub_log = None;
     let (ending, journal) = match stage.trial(check, slot.own_hub).await {
         Ok((trial, journal)) => {
             let ending = tell(check, trial.clone()).await;
             trial.judge_calls_to_peers();
+            hub_log = trial.hub_log();
             (ending, journal)
         }
         Err(stop) => (Err(stop), Journal::new(None, &stage.options).into()),
@@ -45,6 +47,10 @@ pub(super) async fn perform(
     let silent = matches!(ending, Err(Stop::Unanswered(_)));
     let mut conclusion = journal.conclude(check, ending);
     conclusion.result.duration_ms = super::millis_since(started);
+    conclusion.result.hub_log = hub_log.filter(|_| match conclusion.result.outcome {
+        Outcome::Warned => stage.options.strict,
+        outcome => matches!(outcome, Outcome::Failed | Outcome::Blocked),
+    });
     (conclusion, if silent { demise(stage).await } else { None })
 }
 

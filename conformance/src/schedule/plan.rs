@@ -84,6 +84,13 @@ impl Planner<'_> {
             return Err("stores something at the hub; leave out --read-only".to_owned());
         }
         self.require_operator(needs)?;
+        if needs.peers > 0 && !stage.target.reaches_peers() {
+            return Err(
+                "the hub cannot reach a test peer on this machine's loopback; give an \
+                        address that it can reach as `peer_address` in a target file"
+                    .to_owned(),
+            );
+        }
         if needs.needs_disposable_hub() && !stage.target.disposable && !needs.own_hub {
             return Err(
                 "would leave traces, or use more agents or tokens than is safe on a live \
@@ -106,7 +113,7 @@ impl Planner<'_> {
         let remedy = if hub.operator.is_some() {
             "the target lacks it"
         } else {
-            "pass --control"
+            "pass --control, or a --target with the means"
         };
         let action = needs.actions.iter().find(|&&action| !hub.offers(action));
         let limit = needs.limits.keys().find(|&&limit| !hub.adjusts(limit));
@@ -167,6 +174,9 @@ impl Planner<'_> {
         let stage = self.stage;
         let pooled = stage.pool.is_some();
         let ruins = pooled && needs.doomed_agents > 0;
+        if pooled && needs.deactivates && stage.target.identities.is_some() {
+            return Err("would end an admitted AID for good; pass --control".to_owned());
+        }
         let available = if ruins {
             self.agents_left
         } else {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use hubcheck_client::operator::{Action, ActionKind, Admission};
-use hubcheck_client::{Agent, Challenge, Entropy};
+use hubcheck_client::operator::{Action, ActionKind, Admission, OperatorError};
+use hubcheck_client::{Agent, Challenge, Entropy, Error, KeptIdentities, Returning};
 use hubcheck_wire::registry::Reason;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -15,11 +15,20 @@ use crate::{Step, Stop};
 /// An address gets 20 sign-ups a day, so this allows five runs (REG-25).
 pub(super) const MOST_AGENTS: u32 = 4;
 
+const CLOSED: &str = "the hub is closed; have its operator admit the AIDs that `hubcheck identities \
+    FILE` prints, and pass --identities FILE";
+const NOT_ADMITTED: &str = "the hub has not admitted the agents of --identities; its operator must \
+    admit every AID that `hubcheck identities FILE` prints";
+const WORN_OUT: &str = "the key histories of --identities have grown too long; make a new file \
+    with `hubcheck identities FILE`, and have its AIDs admitted";
+
 /// Agents registered for the length of a run.
 pub(crate) struct Pool {
     idle: Mutex<Vec<Agent>>,
     /// Agents that no check may use, and that may still be registered.
     retired: Mutex<Vec<Agent>>,
+    /// The AIDs that the operator has admitted for the pool.
+    admitted: Mutex<Vec<String>>,
     permits: Arc<Semaphore>,
     has_mailboxes: bool,
 }
@@ -42,6 +51,7 @@ impl Pool {
         Self {
             idle: Mutex::default(),
             retired: Mutex::default(),
+            admitted: Mutex::default(),
             permits,
             has_mailboxes,
         }
@@ -52,10 +62,13 @@ impl Pool {
         &self,
         survey: &mut Survey,
         wanted: u32,
+        kept: Option<&KeptIdentities>,
         entropy: &Entropy,
     ) -> Filling {
         let mut filling = Filling::default();
-        let outcome = self.try_fill(survey, wanted, entropy, &mut filling).await;
+        let outcome = self
+            .try_fill(survey, wanted, kept, entropy, &mut filling)
+            .await;
         filling.shortfall = outcome
             .err()
             .filter(|_| wanted > 0)
@@ -104,38 +117,60 @@ impl Pool {
             .collect()
     }
 
+    /// Takes the run's agents off the admission list again, if the operator can.
+    pub(super) async fn revoke_admissions(&self, survey: &mut Survey) -> Result<(), OperatorError> {
+        let admitted = std::mem::take(&mut *self.admitted.lock());
+        if survey.offers(ActionKind::RevokeAdmission) {
+            for aid in admitted {
+                survey.perform(Action::RevokeAdmission { aid }).await?;
+            }
+        }
+        Ok(())
+    }
+
     async fn try_fill(
         &self,
         survey: &mut Survey,
         wanted: u32,
+        kept: Option<&KeptIdentities>,
         entropy: &Entropy,
         filling: &mut Filling,
     ) -> Step {
-        let admitter = survey
-            .operator
-            .clone()
-            .filter(|_| survey.offers(ActionKind::Admit));
+        let admits = kept.is_none() && survey.offers(ActionKind::Admit);
         let mut challenge = None;
-        if admitter.is_none() {
+        if !admits {
             filling.register_calls += 1;
             challenge = self.knock(survey, entropy).await?;
         }
+        let mut returning = match kept {
+            Some(kept) => Some(kept.return_to(&survey.hub, entropy).await?.into_iter()),
+            None if !admits && survey.admission == Some(Admission::Closed) => {
+                return Err(Stop::skipped(CLOSED));
+            }
+            None => None,
+        };
         while filling.agents < wanted {
+            let agent = match &mut returning {
+                Some(returning) => next_unregistered(returning).await?,
+                None => Agent::new(&survey.hub, entropy.fork()),
+            };
             let mut joining = Joining(self, None);
-            let agent = joining.1.insert(Agent::new(&survey.hub, entropy.fork()));
-            if let Some(operator) = &admitter {
-                operator
-                    .perform(Action::Admit {
-                        aid: agent.aid().to_owned(),
-                        grant: 0,
-                    })
-                    .await?;
+            let agent = joining.1.insert(agent);
+            if admits {
+                let aid = agent.aid().to_owned();
+                self.admitted.lock().push(aid.clone());
+                survey.perform(Action::Admit { aid, grant: 0 }).await?;
             }
             if let Some(challenge) = &challenge {
                 agent.prove(challenge).await;
             }
             filling.register_calls += 1;
-            agent.join().await?;
+            agent.join().await.map_err(|error| match &error {
+                Error::Refused(reply) if kept.is_some() && reply.is(Reason::AdmissionRequired) => {
+                    Stop::skipped(NOT_ADMITTED)
+                }
+                _ => error.into(),
+            })?;
             self.idle.lock().extend(joining.1.take());
             filling.agents += 1;
         }
@@ -148,9 +183,7 @@ impl Pool {
         let reply = survey.hub.send(agent.registration(json!({}))).await?;
         if reply.is(Reason::AdmissionRequired) {
             survey.admission = Some(Admission::Closed);
-            return Err(Stop::skipped(
-                "the hub is closed; open its admission, or pass --control",
-            ));
+            return Ok(None);
         }
         if reply.is(Reason::PowRequired) {
             survey.admission.get_or_insert(Admission::Open);
@@ -162,6 +195,15 @@ impl Pool {
         self.retire(agent);
         Ok(None)
     }
+}
+
+/// One that a killed run left registered leaves first, which clears its keys and mail (LEAVE-03).
+async fn next_unregistered(returning: &mut impl Iterator<Item = Returning>) -> Step<Agent> {
+    let Returning { agent, registered } = returning.next().ok_or(Stop::skipped(WORN_OUT))?;
+    if registered {
+        agent.leave().await?;
+    }
+    Ok(agent)
 }
 
 impl Drop for Joining<'_> {

@@ -80,8 +80,9 @@ impl Stage {
                 hub: addresses.next_for(&shared.hub),
                 ..shared.clone()
             };
+            let kept = target.identities.as_ref();
             filling = pool
-                .fill(&mut entrance, wanted.min(MOST_AGENTS), &entropy)
+                .fill(&mut entrance, wanted.min(MOST_AGENTS), kept, &entropy)
                 .await;
             shared.admission = entrance.admission;
         }

@@ -125,6 +125,11 @@ impl Trial {
         Ok(())
     }
 
+    /// The end of the hub's log, if the runner started it.
+    pub(crate) fn hub_log(&self) -> Option<String> {
+        self.0.survey.lock().operator.as_ref()?.log()
+    }
+
     /// Moves the hub's clock ahead.
     pub async fn advance(&self, ms: u64) -> Step {
         self.operate(Action::AdvanceClock { ms }).await

@@ -112,6 +112,11 @@ impl From<OperatorError> for Stop {
         let message = format!("an operator action failed: {error}");
         match error {
             OperatorError::Unsupported => Self::Skipped(message),
+            OperatorError::NotStarted { ref log, .. } => {
+                let last_line = log.as_deref().and_then(|log| log.lines().last());
+                let said = last_line.map(|line| format!("; its log ends with: {line}"));
+                Self::Blocked(format!("{error}{}", said.unwrap_or_default()))
+            }
             _ => Self::Blocked(message),
         }
     }

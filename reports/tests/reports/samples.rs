@@ -59,6 +59,7 @@ pub fn check(id: &str, outcome: Outcome) -> CheckResult {
         }],
         stumbles: Vec::new(),
         known_failure: None,
+        hub_log: None,
         rerun: Some(format!("hubcheck run https://hub.example --only {id}")),
         duration_ms: 3,
     }
@@ -100,6 +101,7 @@ pub fn finding(rule: &str, level: Level, actual: &str) -> Finding {
 
 pub fn problem(verdict: Verdict) -> Problem {
     Problem {
+        changes: Vec::new(),
         verdict,
         message: "nothing answers at this address; start the hub".into(),
     }

@@ -48,6 +48,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("registration/push/deactivation-deregisters", deactivation)
             .proves(&["PUSH-13", "PUSH-10", "LEAVE-05"])
             .doomed_agents(1)
+            .deactivates()
             .costs(Bucket::KelPush, 1),
         Check::new("registration/push/extends-a-tombstone", extends_a_tombstone)
             .proves(&["PUSH-14"])

@@ -1,0 +1,145 @@
+//! Refusing a target file that would not do what it seems to say.
+
+use std::path::Component;
+
+use anyhow::{Context, bail, ensure};
+use hubcheck_client::commands::{Launch, Template, placeholders_of};
+use hubcheck_client::operator::ActionKind;
+
+use super::file::{Start, TargetFile};
+
+impl TargetFile {
+    pub(super) fn validate(&self) -> anyhow::Result<()> {
+        let controlled = self.control.is_some() || self.start.as_ref().is_some_and(|it| it.control);
+        ensure!(
+            !controlled || self.commands.is_empty(),
+            "a control API does all that [commands] do; keep one of the two"
+        );
+        let operated = self.start.is_some() || !self.commands.is_empty();
+        ensure!(
+            controlled || !operated || self.admission.is_some(),
+            "say how the hub admits agents: `admission = \"open\"` or `admission = \"closed\"`"
+        );
+        ensure!(
+            !self.peer_address.is_some_and(|it| it.is_unspecified()),
+            "`peer_address` is given to the hub, so it must be one address of this machine"
+        );
+        if let Some((limit, _)) = self.limits.iter().find(|&(_, value)| value == 0) {
+            bail!("limits.{limit} must be at least 1");
+        }
+        let about_hub = match &self.start {
+            Some(start) => self.validate_start(start).map(|()| Launch::PLACEHOLDERS)?,
+            None => &["url"],
+        };
+        for (&action, command) in &self.commands {
+            validate_action(action, command, about_hub)
+                .with_context(|| format!("commands.{action}"))?;
+        }
+        Ok(())
+    }
+
+    fn validate_start(&self, start: &Start) -> anyhow::Result<()> {
+        let for_running_hubs = [
+            ("url", self.url.is_some()),
+            ("control", self.control.is_some()),
+            ("identities", self.identities.is_some()),
+            ("disposable = false", self.disposable == Some(false)),
+        ];
+        if let Some((key, _)) = for_running_hubs.iter().find(|(_, given)| *given) {
+            bail!("`{key}` is for a hub that runs already, and [start] starts new ones; keep one");
+        }
+        let address: &[&str] = &["port", "url"];
+        let needed = [address, &["control_port"]];
+        let needed = needed.into_iter().take(1 + usize::from(start.control));
+        validate(&start.command, Launch::PLACEHOLDERS, needed).context("start.command")?;
+        for (limit, arguments) in &start.limits {
+            let known = [Launch::PLACEHOLDERS, &["value"]].concat();
+            validate(arguments, &known, [&["value"][..]])
+                .with_context(|| format!("start.limits.{limit}"))?;
+        }
+        let mut steps = start.peers_file.iter().flat_map(|file| file.components());
+        ensure!(
+            steps.all(|step| matches!(step, Component::Normal(_) | Component::CurDir)),
+            "start.peers_file must be a path inside the hub's folder, such as \"federation.json\""
+        );
+        Ok(())
+    }
+}
+
+/// A command that ignores part of its action would make a correct hub look broken.
+fn validate_action(action: ActionKind, command: &Template, hub: &[&str]) -> anyhow::Result<()> {
+    let own = placeholders_of(action).context("this action needs a control API")?;
+    let needed = match action {
+        ActionKind::Admit => vec![&["aid"][..]],
+        ActionKind::OpenWindow => vec![&["places"][..], &["duration_ms", "duration_minutes"]],
+        _ => own.chunks(1).collect(),
+    };
+    validate(command, &[own, hub].concat(), needed)
+}
+
+/// `command` uses only `known` placeholders, and one of each set that is `needed`.
+fn validate<'a>(
+    command: &Template,
+    known: &[&str],
+    needed: impl IntoIterator<Item = &'a [&'a str]>,
+) -> anyhow::Result<()> {
+    ensure!(!command.is_empty(), "it is empty");
+    if let Some(name) = command.placeholders().find(|name| !known.contains(name)) {
+        bail!(
+            "{{{name}}} is unknown here; there are {{{}}}",
+            known.join("}, {")
+        );
+    }
+    for names in needed {
+        let used = command.placeholders().any(|name| names.contains(&name));
+        ensure!(used, "it must use {{{}}}", names.join("} or {"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+    use rstest::rstest;
+
+    use super::*;
+    use crate::init::Starter;
+
+    #[test]
+    fn every_starter_file_is_valid() {
+        for starter in Starter::value_variants() {
+            TargetFile::parse(starter.text()).unwrap().launch().unwrap();
+        }
+    }
+
+    #[rstest]
+    #[case("disposible = true", "line 3: unknown field `disposible`")]
+    #[case("limits.pow_bit = 4", "unknown limit")]
+    #[case("limits.register_burst = 0", "at least 1")]
+    #[case("peer_address = '0.0.0.0'", "one address")]
+    #[case("commands.admit = 'hub admit {aid}'", "a list of strings")]
+    #[case("commands.admit = []", "commands.admit: it is empty")]
+    #[case("commands.admit = ['hub', '{AID}']", "{AID} is unknown")]
+    #[case("commands.admit = ['hub', '{aid}', '{dir}']", "{dir} is unknown")]
+    #[case("commands.grant = ['hub', '{aid}']", "must use {amount}")]
+    #[case("commands.reset = ['hub']", "needs a control API")]
+    #[case("start.command = ['hub']", "must use {port} or {url}")]
+    #[case("start = {command = ['{port}'], control = true}", "{control_port}")]
+    #[case("start = {command = ['{port}'], peers_file = '../x'}", "inside")]
+    #[case("url = 'http://a'\nstart.command = ['{port}']", "keep one")]
+    #[case("headers.Key = 'secret", "line 3")]
+    fn a_mistake_is_named(#[case] lines: &str, #[case] cause: &str) {
+        let text = format!("format = 'hubcheck-target/1'\nadmission = 'open'\n{lines}");
+        let error = format!("{:#}", TargetFile::parse(&text).err().unwrap());
+        assert!(
+            error.contains(cause) && !error.contains("secret"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn a_later_version_is_refused_as_such() {
+        let error = TargetFile::parse("format = 'hubcheck-target/2'\nnew = 1").err();
+        assert!(error.unwrap().to_string().contains("hubcheck-target/1"));
+    }
+}

@@ -1,0 +1,219 @@
+//! Fresh hubs from a start command.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, TcpListener};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use hubcheck_wire::registry::{Limit, Route};
+use serde_json::json;
+
+use super::process::Process;
+use super::template::Values;
+use super::{CommandOperator, Profile, TOKEN_VARIABLE, Template, program};
+use crate::operator::{
+    Action, ActionKind, Deployment, HubFactory, HubState, Operator, OperatorError, Peer, Setup,
+};
+use crate::{Clock, Connection, ControlApi, Request, Transport};
+
+/// Below the ports that systems hand out themselves, so none is taken before the hub binds it.
+const PORTS: Range<u16> = 20_000..32_000;
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// How a hub is started.
+#[derive(Clone)]
+pub struct Launch {
+    /// Runs the hub in the foreground; see [`Launch::PLACEHOLDERS`].
+    pub command: Template,
+    /// For each limit that can be chosen, the further arguments that set it to `{value}`.
+    pub limits: BTreeMap<Limit, Template>,
+    /// Where in `{dir}` the peer table is written, in the form of `federation.json`.
+    pub peers_file: Option<PathBuf>,
+    /// Whether the hub serves the control API on `{control_port}`.
+    pub control: bool,
+    /// How long it may take to answer.
+    pub ready_within: Duration,
+}
+
+impl Launch {
+    /// What every command may say about a started hub.
+    pub const PLACEHOLDERS: &[&str] = &["url", "port", "control_port", "dir"];
+}
+
+/// A [`HubFactory`] that starts each hub on a free loopback port, with an empty data folder.
+pub struct CommandHubs {
+    launch: Launch,
+    profile: Arc<Profile>,
+    transport: Arc<dyn Transport>,
+    token: String,
+    ports_tried: AtomicUsize,
+}
+
+/// A hub's operator, and its process.
+struct Started {
+    operator: Box<dyn Operator>,
+    process: Process,
+    token: String,
+}
+
+impl CommandHubs {
+    /// Every command finds a token, made for this run, in [`TOKEN_VARIABLE`].
+    pub fn new(launch: Launch, mut profile: Profile, transport: Arc<dyn Transport>) -> Self {
+        let token = format!("{:032x}", rand::random::<u128>());
+        let environment = &mut profile.environment;
+        environment.insert(TOKEN_VARIABLE.to_owned(), token.clone());
+        Self {
+            launch,
+            profile: profile.into(),
+            transport,
+            token,
+            ports_tried: rand::random_range(0..PORTS.len()).into(),
+        }
+    }
+
+    fn free_port(&self) -> Result<u16, OperatorError> {
+        let next = |_| {
+            let tried = self.ports_tried.fetch_add(1, Ordering::Relaxed);
+            { PORTS }.nth(tried % PORTS.len())
+        };
+        let is_free = |&port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok();
+        let port = PORTS.filter_map(next).find(is_free);
+        port.ok_or_else(|| failed(format!("no port in {PORTS:?} is free")))
+    }
+
+    fn spawn(&self, setup: &Setup, values: &mut Values) -> Result<Process, OperatorError> {
+        let data = tempfile::TempDir::with_prefix("hubcheck-hub-").map_err(failed)?;
+        values.insert("dir".to_owned(), data.path().display().to_string());
+        if let Some(file) = &self.launch.peers_file {
+            write_peers(&data.path().join(file), &setup.peers).map_err(failed)?;
+        }
+        let mut words = self.launch.command.fill(values);
+        for (limit, value) in &setup.limits {
+            let mut values = values.clone();
+            values.insert("value".to_owned(), value.to_string());
+            let arguments = self.launch.limits.get(limit);
+            words.extend(arguments.iter().flat_map(|it| it.fill(&values)));
+        }
+        Process::spawn(self.profile.command(&words), data)
+            .map_err(|error| failed(format!("`{}` cannot be run: {error}", program(&words))))
+    }
+
+    fn commands(&self, setup: &Setup, values: Values) -> CommandOperator {
+        let mut operator = CommandOperator::new(self.profile.clone(), values);
+        let state = operator.state.get_mut();
+        state.adjustable_limits.extend(self.launch.limits.keys());
+        for (&limit, &value) in &setup.limits {
+            state.limits.set(limit, value);
+        }
+        if self.launch.peers_file.is_some() {
+            state.actions.insert(ActionKind::AddPeer);
+        }
+        operator
+    }
+
+    /// Any answer but a server error counts, so that a hub without `/healthz` is judged for it.
+    async fn wait_for(&self, url: &str, hub: &Started) -> Result<(), String> {
+        let connection = Connection::new(self.transport.clone(), url, Clock::system());
+        let mut silence = format!("GET {url}/healthz got no answer");
+        let answered = async {
+            loop {
+                let health = connection.send(Request::to(Route::Healthz).once()).await;
+                if let Some(status) = hub.process.exit_status() {
+                    return Err(format!("it ended with {status} before it answered"));
+                }
+                if health.is_ok_and(|reply| reply.status() < 500) {
+                    match hub.state().await {
+                        Ok(_) => return Ok(()),
+                        Err(error) => silence = error.to_string(),
+                    }
+                }
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        };
+        let patience = self.launch.ready_within;
+        let outcome = tokio::time::timeout(patience, answered).await;
+        outcome.unwrap_or_else(|_| Err(format!("it was not ready in {patience:?}: {silence}")))
+    }
+}
+
+#[async_trait]
+impl HubFactory for CommandHubs {
+    async fn start(&self, setup: &Setup) -> Result<Deployment, OperatorError> {
+        let (port, control_port) = (self.free_port()?, self.free_port()?);
+        let url = format!("http://127.0.0.1:{port}");
+        let mut values = Values::from([
+            ("url".to_owned(), url.clone()),
+            ("port".to_owned(), port.to_string()),
+            ("control_port".to_owned(), control_port.to_string()),
+        ]);
+        let (process, token) = (self.spawn(setup, &mut values)?, self.token.clone());
+        let operator: Box<dyn Operator> = if self.launch.control {
+            let (transport, url) = (
+                self.transport.clone(),
+                format!("http://127.0.0.1:{control_port}"),
+            );
+            Box::new(ControlApi::new(transport, &url, token.clone()))
+        } else {
+            Box::new(self.commands(setup, values))
+        };
+        let hub = Started {
+            operator,
+            process,
+            token,
+        };
+        if let Err(cause) = self.wait_for(&url, &hub).await {
+            let log = hub.log();
+            return Err(OperatorError::NotStarted { cause, log });
+        }
+        if self.launch.control && !setup.limits.is_empty() {
+            let limits = setup.limits.clone();
+            hub.perform(Action::SetLimits { limits }).await?;
+        }
+        if self.launch.peers_file.is_none() {
+            for Peer { aid, endpoint } in setup.peers.iter().cloned() {
+                hub.perform(Action::AddPeer { aid, endpoint }).await?;
+            }
+        }
+        let operator = Arc::new(hub);
+        Ok(Deployment { url, operator })
+    }
+}
+
+#[async_trait]
+impl Operator for Started {
+    async fn state(&self) -> Result<HubState, OperatorError> {
+        self.operator.state().await
+    }
+
+    async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
+        self.operator.perform(action).await
+    }
+
+    fn reads_the_clock(&self) -> bool {
+        self.operator.reads_the_clock()
+    }
+
+    fn log(&self) -> Option<String> {
+        let log = self.process.log().ok().filter(|log| !log.is_empty())?;
+        Some(log.replace(&self.token, "[hidden]"))
+    }
+}
+
+fn write_peers(file: &Path, peers: &[Peer]) -> std::io::Result<()> {
+    let table = json!({
+        "delivery": "allowlist", "discovery": "allowlist", "witness": "off", "peers": peers,
+    });
+    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    std::fs::write(file, table.to_string())
+}
+
+fn failed(cause: impl ToString) -> OperatorError {
+    OperatorError::NotStarted {
+        cause: cause.to_string(),
+        log: None,
+    }
+}
