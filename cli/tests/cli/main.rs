@@ -8,5 +8,6 @@ mod run;
 mod serve;
 mod sim;
 mod support;
+mod targets;
 mod usage;
 mod vectors;

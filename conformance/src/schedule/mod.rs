@@ -5,6 +5,7 @@ mod budget;
 mod perform;
 mod plan;
 mod pool;
+mod priority;
 mod stage;
 
 use std::collections::BTreeSet;

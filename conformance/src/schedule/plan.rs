@@ -8,6 +8,7 @@ use hubcheck_wire::registry::Bucket;
 use tokio::time::Instant;
 
 use super::budget::Budget;
+use super::priority;
 use super::stage::Stage;
 use crate::check::Needs;
 use crate::{Area, Check};
@@ -41,7 +42,7 @@ pub(super) fn plan(stage: &Stage, checks: &[Check]) -> Vec<Result<Slot, String>>
         budget,
         agents_left: stage.filling.agents,
     };
-    // Scarce tokens go to `must` checks first, and among them to those that prove most for least.
+    // Tokens that buy no further rule go to `must` checks first, the cheapest of them first.
     let mut order: Vec<_> = checks.iter().enumerate().collect();
     order.sort_by_key(|(_, check)| {
         let tokens: u64 = check.needs.costs.values().sum();
@@ -51,10 +52,13 @@ pub(super) fn plan(stage: &Stage, checks: &[Check]) -> Vec<Result<Slot, String>>
             Reverse(check.rules.len()),
         )
     });
-    let mut slots: Vec<_> = order
-        .iter()
-        .map(|&(index, it)| (index, planner.place(it)))
-        .collect();
+    let mut slots = Vec::new();
+    priority::offer(order, &stage.shared.limits, |index, check| {
+        let slot = planner.place(check);
+        let runs = slot.is_ok();
+        slots.push((index, slot));
+        runs
+    });
     slots.sort_by_key(|&(index, _)| index);
     slots.into_iter().map(|(_, slot)| slot).collect()
 }

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use hubcheck_conformance::{Options, Target};
-use hubcheck_reports::{Report, Verdict};
+use hubcheck_reports::{Problem, Report, Verdict};
 use jiff::fmt::rfc2822::DateTimePrinter;
 use jiff::{SignedDuration, Timestamp};
 use rstest::rstest;
@@ -37,7 +37,8 @@ fn identity() -> String {
     serde_json::json!({"aid": AID}).to_string()
 }
 
-async fn assert_stops(address: SocketAddr, verdict: Verdict, cause: &str) {
+/// Gives the changes that the problem lists.
+async fn assert_stops(address: SocketAddr, verdict: Verdict, cause: &str) -> Vec<String> {
     let target = Target::at(&format!("http://{address}"), http());
     let Report {
         verdict: given,
@@ -45,9 +46,12 @@ async fn assert_stops(address: SocketAddr, verdict: Verdict, cause: &str) {
         checks,
         ..
     } = judge(target, Options::default()).await;
-    let message = problem.unwrap().message;
+    let Problem {
+        message, changes, ..
+    } = problem.unwrap();
     assert!(message.contains(cause), "{message}");
     assert_eq!((given, checks), (verdict, vec![]));
+    changes
 }
 
 #[tokio::test]
@@ -100,5 +104,14 @@ async fn a_wire_1_hub_fails_with_one_message() {
             r#"{"error":"?"}"#.to_owned(),
         ),
     });
-    assert_stops(address.await, Verdict::Fails, "speaks wire 1").await;
+    let changes = assert_stops(address.await, Verdict::Fails, "speaks wire 1").await;
+    let asks_for = |rule| changes.iter().any(|change| change.contains(rule));
+    assert!(asks_for("PUSH-21") && asks_for("ERR-01"), "{changes:?}");
+    assert!(!asks_for("GONE-01"), "it serves no removed route");
+}
+
+#[tokio::test]
+async fn a_proxy_without_its_hub_is_inconclusive() {
+    let address = server(|_| ("502 Bad Gateway".to_owned(), String::new())).await;
+    assert_stops(address, Verdict::Inconclusive, "a proxy answers").await;
 }

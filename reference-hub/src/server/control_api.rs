@@ -126,7 +126,9 @@ impl From<OperatorError> for Failure {
         let status = match error {
             OperatorError::Unsupported => StatusCode::NOT_IMPLEMENTED,
             OperatorError::Refused(_) => StatusCode::CONFLICT,
-            OperatorError::Failed(_) | OperatorError::NotStarted { .. } => StatusCode::INTERNAL_SERVER_ERROR,
+            OperatorError::Failed(_) | OperatorError::NotStarted { .. } => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
         };
         Self(status, error.to_string())
     }
