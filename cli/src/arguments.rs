@@ -88,3 +88,14 @@ pub fn output_file(text: &str) -> anyhow::Result<PathBuf> {
     );
     Ok(file)
 }
+
+/// A folder that results will be saved in. It is made when there is one to save.
+pub fn output_folder(text: &str) -> anyhow::Result<PathBuf> {
+    let folder = std::path::absolute(text)?;
+    let nearest = folder.ancestors().find(|path| path.exists());
+    ensure!(
+        nearest.is_none_or(|path| path.is_dir()),
+        "a file is in its place"
+    );
+    Ok(folder)
+}

@@ -5,11 +5,17 @@ mod completions;
 mod console;
 mod control;
 mod explain;
+mod fuzz;
 mod gating;
+<<<<<<< HEAD
 mod identities;
 mod init;
+=======
+mod judging;
+>>>>>>> 347ef60 (Fuzz strict decoding, and replay what it finds)
 mod list;
 mod outputs;
+mod replay;
 mod run;
 mod seed_file;
 mod serve;
@@ -39,6 +45,12 @@ enum Command {
     /// Judge a hub
     #[command(after_help = EXIT_STATUSES)]
     Run(Box<run::Args>),
+    /// Fuzz a hub's strict decoding at length
+    #[command(after_help = EXIT_STATUSES)]
+    Fuzz(Box<fuzz::Args>),
+    /// Try a saved finding again, signed afresh
+    #[command(after_help = EXIT_STATUSES)]
+    Replay(Box<replay::Args>),
     /// Run the reference hub
     Serve(serve::Args),
     /// Simulate agents on several hubs, under faults
@@ -69,6 +81,8 @@ enum Command {
 async fn main() -> ExitCode {
     let judged = match Command::parse() {
         Command::Run(args) => run::execute(*args).await,
+        Command::Fuzz(args) => fuzz::execute(*args).await,
+        Command::Replay(args) => replay::execute(*args).await,
         Command::Serve(args) => serve::execute(args).await,
         Command::Sim(args) => sim::execute(*args).await,
         Command::Init(args) => init::execute(args),

@@ -1,8 +1,8 @@
 //! `hubcheck run`: judge a hub.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+<<<<<<< HEAD
 use std::time::Duration;
 
 use hubcheck_conformance::{Area, Check, Options, Target, catalogue, load_fixtures};
@@ -49,22 +49,33 @@ pub struct Args {
     /// Also run the slow checks, such as those of the full default sizes
     #[arg(long, help_heading = "Selection")]
     slow: bool,
+=======
+
+use hubcheck_conformance::{catalogue, load_fixtures};
+
+use crate::judging::{Job, Judging};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    judging: Judging,
+>>>>>>> 347ef60 (Fuzz strict decoding, and replay what it finds)
     /// Replay the fixture files in this folder instead of the checks
     #[arg(long, value_name = "DIR", help_heading = "Selection")]
     fixtures: Option<PathBuf>,
-
-    #[command(flatten)]
-    outputs: Outputs,
-    #[command(flatten)]
-    bookkeeping: Bookkeeping,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.options();
-    let all = match &args.fixtures {
-        Some(folder) => load_fixtures(folder)?,
+    let options = args.judging.options();
+    let mut command = vec!["run".to_owned()];
+    let checks = match &args.fixtures {
+        Some(folder) => {
+            command.extend(["--fixtures".to_owned(), folder.display().to_string()]);
+            load_fixtures(folder)?
+        }
         None => catalogue(),
     };
+<<<<<<< HEAD
     let (checks, mut ledger) = args.bookkeeping.select(&options, &all)?;
     let target = match args.hub.open().await? {
         Ok(target) => target,
@@ -178,4 +189,9 @@ async fn judge(
 fn give_up(why: &str) -> ExitCode {
     console::error(why);
     Verdict::Inconclusive.exit_code().into()
+=======
+    args.judging
+        .execute(Job::new(command, options, checks))
+        .await
+>>>>>>> 347ef60 (Fuzz strict decoding, and replay what it finds)
 }

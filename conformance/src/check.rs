@@ -43,6 +43,7 @@ pub(crate) struct Needs {
     pub preferred_limits: BTreeMap<Limit, u64>,
     pub peers: usize,
     pub slow: bool,
+    pub without_deadline: bool,
 }
 
 impl Check {
@@ -168,6 +169,11 @@ impl Check {
     /// Takes many seconds or much memory, so it runs only with `--slow`.
     pub fn slow(self) -> Self {
         self.needing(|needs| needs.slow = true)
+    }
+
+    /// Runs for as long as the user has asked, so the scheduler does not cut it off.
+    pub(crate) fn without_deadline(self) -> Self {
+        self.needing(|needs| needs.without_deadline = true)
     }
 
     /// The same story against the limits that the hub has, for `--slow`.

@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 use hubcheck_reports::check_names;
 
-use crate::{Area, Check};
+use crate::{Area, Check, FuzzLog};
 
 /// The settings of one run.
 #[derive(Clone, Debug)]
@@ -26,6 +26,8 @@ pub struct Options {
     pub jobs: usize,
     /// Block a check whose story differs from what it declares. For hubcheck's own tests.
     pub audit: bool,
+    /// Where the fuzzer counts its cases and keeps its findings.
+    pub fuzz_log: FuzzLog,
 }
 
 impl Default for Options {
@@ -40,6 +42,7 @@ impl Default for Options {
             slow: false,
             jobs: 8,
             audit: false,
+            fuzz_log: FuzzLog::default(),
         }
     }
 }

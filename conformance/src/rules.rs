@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 const FILES: &[&str] = &[
     include_str!("../rules/transport.toml"),
+    include_str!("../rules/fuzz.toml"),
     include_str!("../rules/identity.toml"),
     include_str!("../rules/registration.toml"),
     include_str!("../rules/directory.toml"),

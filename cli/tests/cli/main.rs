@@ -3,6 +3,7 @@
 mod catalogue;
 #[cfg(unix)]
 mod federation;
+mod fuzz;
 mod gating;
 mod run;
 mod serve;

@@ -2,13 +2,13 @@
 
 mod directory;
 mod envelope;
-mod federation;
+pub(crate) mod federation;
 mod identity;
 mod payments;
 mod registration;
 mod relay;
 mod reviews;
-mod transport;
+pub(crate) mod transport;
 
 use crate::Check;
 
@@ -26,6 +26,7 @@ mod prelude {
 pub fn catalogue() -> Vec<Check> {
     [
         transport::checks(),
+        crate::fuzz::checks(),
         identity::checks(),
         registration::checks(),
         directory::checks(),

@@ -55,7 +55,9 @@ pub(super) async fn perform(
 }
 
 async fn tell(check: &Check, trial: Trial) -> Step {
-    let deadline = if check.is_slow() {
+    let deadline = if check.needs.without_deadline {
+        Duration::MAX
+    } else if check.is_slow() {
         SLOW_DEADLINE
     } else {
         DEADLINE

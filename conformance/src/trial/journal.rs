@@ -23,8 +23,7 @@ const FINDINGS_PER_RULE: usize = 3;
 /// Watches a trial's exchanges and collects its findings.
 pub(crate) struct Journal {
     hub_kel: Option<Kel>,
-    without: Vec<Area>,
-    audit: bool,
+    pub options: Options,
     entries: Mutex<Entries>,
 }
 
@@ -50,11 +49,9 @@ struct Entries {
 
 impl Journal {
     pub fn new(hub_kel: Option<Kel>, options: &Options) -> Self {
-        let without = options.without.clone();
         Self {
             hub_kel,
-            without,
-            audit: options.audit,
+            options: options.clone(),
             entries: Mutex::default(),
         }
     }
@@ -113,6 +110,18 @@ impl Journal {
         }
     }
 
+    /// Records a finding about a request that got no answer.
+    pub fn silence(&self, rule: &'static Rule, expected: &str, actual: &str, request: &Request) {
+        self.cite(rule, false);
+        let exchange = || {
+            Some(Exchange {
+                request: message(request),
+                response: None,
+            })
+        };
+        self.entries.lock().record(rule, expected, actual, exchange);
+    }
+
     /// Takes back a token that the runner spent on the story's behalf.
     pub fn excuse(&self, bucket: Bucket) {
         self.entries
@@ -133,7 +142,7 @@ impl Journal {
                 tally: Tally::default(),
             };
         }
-        let ending = ending.and_then(|()| entries.confirm(check, self.audit));
+        let ending = ending.and_then(|()| entries.confirm(check, self.options.audit));
         let outcome = entries.outcome(&ending);
         if !matches!(outcome, Outcome::Passed | Outcome::Warned) {
             entries.tally.forget_passes();
@@ -171,7 +180,7 @@ impl Observer for Journal {
                 self.violation(rule, expected, actual, Some(reply));
             }
         }
-        self.entries.lock().count(reply, &self.without);
+        self.entries.lock().count(reply, &self.options.without);
     }
 }
 

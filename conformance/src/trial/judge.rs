@@ -161,16 +161,24 @@ impl Judge {
         else {
             return Ok(());
         };
-        let expected = match &self.case {
-            Some(case) => format!("{case}: {expected}"),
-            None => expected.to_string(),
-        };
+        let expected = self.in_case(expected);
         journal.violation(rule, expected, actual.to_string(), self.evidence.as_ref());
         if level == Level::Must {
             Err(Stop::Violated)
         } else {
             Ok(())
         }
+    }
+
+    /// The hub has broken the rule by leaving `request` unanswered.
+    pub(crate) fn unanswered(&self, request: &Request, expected: &str, actual: &str) -> Step {
+        for rule in self.catalogued()? {
+            self.trial
+                .0
+                .journal
+                .silence(rule, &self.in_case(expected), actual, request);
+        }
+        Err(Stop::Violated)
     }
 
     /// A decoding or verification of something that the hub returned has succeeded.
@@ -205,6 +213,13 @@ impl Judge {
         }
     }
 
+    fn in_case(&self, expected: impl Display) -> String {
+        match &self.case {
+            Some(case) => format!("{case}: {expected}"),
+            None => expected.to_string(),
+        }
+    }
+
     fn catalogued(&self) -> Step<Vec<&'static Rule>> {
         let unknown = |id| Stop::blocked(format!("a fault in hubcheck: there is no rule {id}"));
         self.rules
@@ -215,7 +230,7 @@ impl Judge {
 }
 
 impl Answer {
-    fn fits(self, reply: &Reply) -> bool {
+    pub(crate) fn fits(self, reply: &Reply) -> bool {
         match self {
             Self::Ok => reply.is_ok(),
             Self::Refusal(reason) => reply.is(reason),

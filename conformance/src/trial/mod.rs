@@ -19,6 +19,7 @@ pub use self::cast::Lease;
 pub(crate) use self::journal::{Conclusion, Journal, address_bucket};
 pub use self::judge::{Answer, Judge};
 pub use self::stop::{Step, Stop};
+use crate::Options;
 use crate::preflight::Survey;
 
 const OVERSIZED_ATTEMPTS: u32 = 3;
@@ -112,6 +113,38 @@ impl Trial {
         Err(Stop::skipped(
             "the hub closed the connection during an oversized upload, unanswered",
         ))
+    }
+
+    /// Sends for a story that rations itself by the hub's real limits, and so is not held to the
+    /// costs that it declares. If it `roams`, the request comes from an unused address.
+    pub(crate) async fn send_rationed(
+        &self,
+        request: Request,
+        roams: bool,
+    ) -> Result<Reply, Error> {
+        let reply = if roams {
+            let hub = self.0.survey.lock().hub.clone();
+            let elsewhere = self.0.cast.addresses.next_for(&hub);
+            elsewhere
+                .observed_by(self.0.journal.clone())
+                .send(request)
+                .await?
+        } else {
+            self.hub().send(request).await?
+        };
+        if let Some(bucket) = reply
+            .request()
+            .route()
+            .and_then(|it| address_bucket(it, reply.reason()))
+        {
+            self.0.journal.excuse(bucket);
+        }
+        Ok(reply)
+    }
+
+    /// The settings of the run.
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.journal.options
     }
 
     /// Asks the operator for an action that the check declares.

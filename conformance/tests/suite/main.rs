@@ -2,6 +2,7 @@
 
 mod broken;
 mod catalogue;
+mod lenient;
 mod live;
 mod reference;
 mod support;

@@ -81,7 +81,12 @@ fn well_formed(t: &Trial, route: Route, caller: &Identity, agent: &Agent) -> Req
 }
 
 /// An unsigned request that the route answers with 200, however often `peer` signs it.
-async fn acceptable(t: &Trial, route: Route, peer: &PeerHub, agent: &Agent) -> Step<Request> {
+pub(crate) async fn acceptable(
+    t: &Trial,
+    route: Route,
+    peer: &PeerHub,
+    agent: &Agent,
+) -> Step<Request> {
     if route == Route::FedClear {
         let payment = t.agent_at(peer).payment(agent.aid(), DEBT);
         let receipt = payment.receipt_at(t.now()).sign(&peer.identity());

@@ -3,7 +3,7 @@
 mod buckets;
 mod home;
 mod home_limits;
-mod inbound;
+pub(crate) mod inbound;
 mod merging;
 mod origin;
 mod origin_faults;

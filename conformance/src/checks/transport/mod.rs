@@ -9,7 +9,7 @@ mod errors;
 mod freshness;
 mod removed;
 mod replay;
-mod routes;
+pub(crate) mod routes;
 mod routing;
 mod signatures;
 mod signers;

@@ -47,7 +47,7 @@ where
 }
 
 /// Declares what a check needs to send a [`Specimen`] of `route` so many times.
-pub(super) fn sending(check: Check, route: Route, requests: usize) -> Check {
+pub(crate) fn sending(check: Check, route: Route, requests: usize) -> Check {
     let check = check.agents(needs_agent(route).into());
     if route == Route::Witness {
         return check.leaves_traces();
@@ -55,18 +55,20 @@ pub(super) fn sending(check: Check, route: Route, requests: usize) -> Check {
     if route == Route::Reviews {
         return reviewing(check);
     }
-    let name = endpoint(route).bucket.as_deref();
-    match Bucket::ALL
-        .iter()
-        .find(|bucket| bucket.is_per_address() && Some(bucket.name()) == name)
-    {
-        Some(&bucket) => check.costs(bucket, requests as u64),
+    match bucket(route).filter(|bucket| bucket.is_per_address()) {
+        Some(bucket) => check.costs(bucket, requests as u64),
         None => check,
     }
 }
 
+/// The bucket that every request to `route` takes a token from.
+pub(crate) fn bucket(route: Route) -> Option<Bucket> {
+    let name = endpoint(route).bucket.as_deref()?;
+    Bucket::ALL.iter().copied().find(|it| it.name() == name)
+}
+
 /// A well-formed body for the route, whoever sends it; null if it takes no JSON.
-pub(super) fn example(route: Route) -> Value {
+pub(crate) fn example(route: Route) -> Value {
     endpoint(route)
         .request
         .as_ref()
@@ -75,7 +77,7 @@ pub(super) fn example(route: Route) -> Value {
 }
 
 /// An unsigned request to the route with its example body, about `aid`.
-pub(super) fn example_request(route: Route, aid: &str) -> Request {
+pub(crate) fn example_request(route: Route, aid: &str) -> Request {
     with_body(Request::about(route, aid), example(route))
 }
 
@@ -149,7 +151,7 @@ impl Specimen {
 }
 
 /// Leaves the agent fit for the next check, after its valid request to `route` was accepted.
-pub(super) async fn tidy(route: Route, agent: &Agent) -> Step {
+pub(crate) async fn tidy(route: Route, agent: &Agent) -> Step {
     // A session that was opened behind the agent's back may have ended its own (SESS-08).
     if route == Route::RelaySession {
         agent.open_session().await?;
@@ -159,7 +161,7 @@ pub(super) async fn tidy(route: Route, agent: &Agent) -> Step {
 
 /// Like [`valid_request`], with anyone else whom the request needs registered first. A review is
 /// accepted only once.
-pub(super) async fn staged_request(t: &Trial, route: Route, agent: &Agent) -> Step<Request> {
+pub(crate) async fn staged_request(t: &Trial, route: Route, agent: &Agent) -> Step<Request> {
     if route != Route::Reviews {
         return Ok(valid_request(route, agent));
     }
@@ -208,11 +210,13 @@ fn is_signed(request: &Request) -> bool {
         .is_some_and(|route| route.action().is_some())
 }
 
-fn needs_agent(route: Route) -> bool {
+/// Whether the valid request to `route` belongs to an agent.
+pub(crate) fn needs_agent(route: Route) -> bool {
     route.action().is_some() || matches!(route, Route::KelPush | Route::RelaySend | Route::Witness)
 }
 
-fn endpoint(route: Route) -> &'static Endpoint {
+/// What the registry says of `route`.
+pub(crate) fn endpoint(route: Route) -> &'static Endpoint {
     let found = Registry::embedded().endpoint(route.method(), route.path());
     found.expect("routes are generated from the registry")
 }

@@ -1,0 +1,262 @@
+//! What the commands that judge a hub have in common: the target, the selection and the report.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use hubcheck_client::{ControlApi, HttpTransport, Transport};
+use hubcheck_conformance::{Area, Check, FuzzLog, Options, Target};
+use hubcheck_reference_hub::EmbeddedHubs;
+use hubcheck_reports::{CheckResult, Outcome, Report, TargetKind, Verdict, terminal};
+use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
+use tokio::sync::Notify;
+
+use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_folder, time_limit};
+use crate::console;
+use crate::fuzz::save_findings;
+use crate::gating::Bookkeeping;
+use crate::outputs::Outputs;
+
+const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {cases} {wide_msg}";
+const PROGRESS_TICK: Duration = Duration::from_millis(200);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Judging {
+    /// The hub's base URL; without one, the embedded reference hub is judged
+    url: Option<String>,
+    /// Repeat the run that printed this seed [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Save the fuzzer's findings in this folder [default for `fuzz`: hubcheck-findings]
+    #[arg(long, value_name = "DIR", value_parser = output_folder)]
+    pub findings: Option<PathBuf>,
+    /// Fail the hub for a broken `should` rule too
+    #[arg(long)]
+    strict: bool,
+    /// How many checks run at once
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// How long one exchange may take, such as 10s [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = time_limit)]
+    timeout: Option<Duration>,
+
+    /// The hub's control API, with its token in HUBCHECK_CONTROL_TOKEN; the run empties the hub
+    #[arg(long, value_name = "URL", requires = "url", help_heading = "Target")]
+    control: Option<String>,
+    /// Nobody relies on this hub: the run may leave agents behind and drain its rate limits
+    #[arg(long, conflicts_with = "read_only", help_heading = "Target")]
+    disposable: bool,
+    /// Store nothing at the hub, and register no agent
+    #[arg(long, help_heading = "Target")]
+    read_only: bool,
+
+    /// Run only the checks whose id, folder or rule matches; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Selection")]
+    only: Vec<String>,
+    /// Leave out the checks whose id, folder or rule matches; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Selection")]
+    skip: Vec<String>,
+    /// An area of the API that the hub lacks, such as relay; may be repeated
+    #[arg(
+        long,
+        value_name = "AREA",
+        value_delimiter = ',',
+        help_heading = "Selection"
+    )]
+    without: Vec<Area>,
+    /// Also run the slow checks, such as those of the full default sizes
+    #[arg(long, help_heading = "Selection")]
+    slow: bool,
+
+    #[command(flatten)]
+    outputs: Outputs,
+    #[command(flatten)]
+    bookkeeping: Bookkeeping,
+}
+
+/// What one command has a hub judged by.
+pub struct Job {
+    /// The subcommand and its own arguments, with which a rerun command begins.
+    pub command: Vec<String>,
+    pub options: Options,
+    /// The checks that the selection options choose from.
+    pub checks: Vec<Check>,
+    /// The lines that follow the report.
+    pub epilogue: fn(&FuzzLog, &Report) -> String,
+}
+
+impl Job {
+    /// A job with nothing to say after the report.
+    pub fn new(command: Vec<String>, options: Options, checks: Vec<Check>) -> Self {
+        Self {
+            command,
+            options,
+            checks,
+            epilogue: |_, _| String::new(),
+        }
+    }
+}
+
+impl Judging {
+    pub async fn execute(&self, job: Job) -> anyhow::Result<ExitCode> {
+        let Job {
+            command,
+            options,
+            checks,
+            epilogue,
+        } = job;
+        let (checks, mut ledger) = self.bookkeeping.select(&options, &checks)?;
+        let transport = Arc::new(HttpTransport::new(self.timeout.unwrap_or(DEFAULT_TIMEOUT))?);
+        let target = match &self.url {
+            Some(url) => self.target_at(url, transport)?,
+            None => {
+                let hubs = Arc::new(EmbeddedHubs::default());
+                match Target::started_by(hubs, TargetKind::Embedded, transport).await {
+                    Ok(target) => target,
+                    Err(cause) => return Ok(give_up(&format!("the embedded hub failed: {cause}"))),
+                }
+            }
+        };
+        let Some(mut report) = judge(target, &options, &checks).await? else {
+            return Ok(give_up(
+                "interrupted again; the run's agents may still be registered",
+            ));
+        };
+        ledger.enter(&mut report);
+        for check in report
+            .checks
+            .iter_mut()
+            .filter(|check| check.outcome != Outcome::Passed)
+        {
+            check.rerun = self.rerun_command(&command, options.seed, &check.id);
+        }
+        console::print(terminal::render(&report) + &epilogue(&options.fuzz_log, &report))?;
+        self.outputs.save(&report)?;
+        if let Some(folder) = &self.findings {
+            save_findings(&options.fuzz_log, folder)?;
+        }
+        ledger.close(&report)
+    }
+
+    pub fn options(&self) -> Options {
+        let defaults = Options::default();
+        Options {
+            // Short enough to type, and for any JSON reader to keep exact.
+            seed: self
+                .seed
+                .or(self.bookkeeping.default_seed())
+                .unwrap_or_else(|| rand::random::<u32>().into()),
+            only: self.only.clone(),
+            skip: self.skip.clone(),
+            without: self.without.clone(),
+            read_only: self.read_only,
+            strict: self.strict,
+            slow: self.slow,
+            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
+            ..defaults
+        }
+    }
+
+    fn target_at(&self, url: &str, transport: Arc<dyn Transport>) -> anyhow::Result<Target> {
+        let url = base_url(url).context("the hub's URL is unusable")?;
+        let target = Target {
+            disposable: self.disposable,
+            ..Target::at(&url, transport.clone())
+        };
+        let Some(control) = &self.control else {
+            return Ok(target);
+        };
+        let control = base_url(control).context("the --control URL is unusable")?;
+        let token = control_token()?
+            .with_context(|| format!("--control needs the API's token in {TOKEN_VARIABLE}"))?;
+        Ok(target.controlled_by(Arc::new(ControlApi::new(transport, &control, token))))
+    }
+
+    /// A shell command that runs one check as this run did.
+    fn rerun_command(&self, command: &[String], seed: u64, check: &str) -> Option<String> {
+        let switches = [
+            ("--disposable", self.disposable),
+            ("--read-only", self.read_only),
+            ("--strict", self.strict),
+            ("--slow", self.slow),
+        ];
+        let areas = self
+            .without
+            .iter()
+            .map(|area| ("--without", Some(area.to_string())));
+        let settings = areas.chain([
+            ("--control", self.control.clone()),
+            (
+                "--timeout",
+                self.timeout
+                    .map(|limit| humantime::format_duration(limit).to_string()),
+            ),
+            ("--seed", Some(seed.to_string())),
+            ("--only", Some(globset::escape(check))),
+        ]);
+        let settings: Vec<_> = settings
+            .filter_map(|(flag, value)| Some((flag, value?)))
+            .collect();
+        let words = (["hubcheck"]
+            .into_iter()
+            .chain(command.iter().map(String::as_str)))
+        .chain(self.url.as_deref())
+        .chain(
+            switches
+                .into_iter()
+                .filter_map(|(flag, on)| on.then_some(flag)),
+        )
+        .chain(settings.iter().flat_map(|(flag, value)| [*flag, value]));
+        shlex::try_join(words).ok()
+    }
+}
+
+/// Runs the checks under a progress bar, which shows only on a terminal. A first request to stop
+/// lets the run tidy up and report; a second abandons it, and gives `None`.
+async fn judge(
+    target: Target,
+    options: &Options,
+    checks: &[Check],
+) -> anyhow::Result<Option<Report>> {
+    let log = options.fuzz_log.clone();
+    let cases = move |_: &ProgressState, line: &mut dyn std::fmt::Write| {
+        let _ = write!(
+            line,
+            "{} fuzz cases",
+            HumanCount(log.cases().values().sum())
+        );
+    };
+    let bar = ProgressBar::new(checks.len().try_into()?)
+        .with_style(ProgressStyle::with_template(PROGRESS_LINE)?.with_key("cases", cases));
+    bar.enable_steady_tick(PROGRESS_TICK);
+    let advance = |ended: &CheckResult| {
+        bar.set_message(terminal::escaped(&ended.id).to_string());
+        bar.inc(1);
+    };
+    let (first_stop, interruption) = (console::stop_request()?, Notify::new());
+    let second_stop = async {
+        first_stop.await;
+        let second_stop = console::stop_request()?;
+        bar.finish_and_clear();
+        console::note("Stopping and tidying up; press Ctrl-C again to quit at once.");
+        interruption.notify_one();
+        second_stop.await;
+        anyhow::Ok(())
+    };
+    let run = hubcheck_conformance::run(target, options, checks, &advance, interruption.notified());
+    let report = tokio::select! {
+        report = run => Some(report),
+        stopped = second_stop => stopped.map(|()| None)?,
+    };
+    bar.finish_and_clear();
+    Ok(report)
+}
+
+fn give_up(why: &str) -> ExitCode {
+    console::error(why);
+    Verdict::Inconclusive.exit_code().into()
+}

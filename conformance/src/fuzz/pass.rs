@@ -1,0 +1,186 @@
+//! Fuzzing one route: drawing cases, grouping what they find, and shrinking it.
+
+use std::collections::BTreeSet;
+
+use hubcheck_client::Entropy;
+use hubcheck_wire::registry::Route;
+
+use super::campaign::Share;
+use super::case::Case;
+use super::dice::Dice;
+use super::mutations::Card;
+use super::probe::{Breach, Outcome, Probe, WITHOUT_EFFECT};
+use crate::{Step, Trial};
+
+/// Refusals that are sent before one look at the hub's state.
+const ROUND: usize = 256;
+/// Bulky mutations are dealt once in so many times through the deck.
+const BULKY_INTERVAL: u64 = 256;
+/// The sites at which shrinking tries the plainest case of a mutation.
+const PLAIN_ATTEMPTS: usize = 16;
+
+struct Pass<'d> {
+    probe: Probe,
+    route: Route,
+    deck: &'d [Card<'static>],
+    dice: Dice,
+    /// The cards that are left of this time through the deck.
+    hand: Vec<&'d Card<'static>>,
+    deals: u64,
+    /// Each cause is a mutation, the rule that it broke, and the status that showed it.
+    causes: BTreeSet<(&'static str, &'static str, Option<u16>)>,
+}
+
+/// Sends the route its share of cases.
+pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
+    // The trial's own entropy differs between runs on a live hub, and the cases must not.
+    let seed = Entropy::derived_from(&[&t.options().seed.to_be_bytes(), route.id().as_bytes()]);
+    let mut pass = Pass {
+        probe: Probe::of(&t, route).await?,
+        route,
+        deck: &super::deck(route),
+        dice: Dice::seeded(u64::from_be_bytes(seed.array())),
+        hand: Vec::new(),
+        deals: 0,
+        causes: BTreeSet::new(),
+    };
+    let ending = pass.spend(share).await;
+    if matches!(ending, Err(crate::Stop::Unanswered(_))) {
+        return ending;
+    }
+    ending.and(pass.probe.subject.tidy().await)
+}
+
+impl<'d> Pass<'d> {
+    async fn spend(&mut self, mut share: Share) -> Step {
+        let mut has_twin = false;
+        while self.probe.allowance.requests > 1 && !share.is_spent() {
+            let size = share.at_most(ROUND);
+            let mut round: Vec<_> = (0..size).map_while(|_| self.draw()).collect();
+            // Refusals come first, while the valid request has had no effect.
+            let legal: Vec<_> = round.extract_if(.., |(_, case)| case.is_legal()).collect();
+            self.send(&round, &mut share).await?;
+            self.watch(&round).await?;
+            if !std::mem::replace(&mut has_twin, true) {
+                self.probe.twin().await?;
+            }
+            self.send(&legal, &mut share).await?;
+            if share.end_round(size == ROUND) {
+                break;
+            }
+        }
+        if self.probe.allowance.requests <= 1 {
+            self.probe.t.options().fuzz_log.note_rationed(self.route);
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self) -> Option<(&'d Card<'static>, Case)> {
+        if self.hand.is_empty() {
+            let with_bulk = self.deals.is_multiple_of(BULKY_INTERVAL);
+            self.hand.extend(
+                self.deck
+                    .iter()
+                    .filter(|it| with_bulk || !it.mutation.is_bulky()),
+            );
+            self.dice.shuffle(&mut self.hand);
+            self.deals += 1;
+        }
+        let card = self.hand.pop()?;
+        Some((card, card.draw(&mut self.dice)))
+    }
+
+    async fn send(&mut self, cases: &[(&Card<'_>, Case)], share: &mut Share) -> Step {
+        for (card, case) in cases {
+            if share.is_spent() {
+                break;
+            }
+            let mut outcome = self.probe.attempt(case, false).await?;
+            if matches!(outcome, Outcome::Unjudged) && !case.noise.is_empty() {
+                // The noise may have carried the body over the cap.
+                let quiet = Case {
+                    noise: Vec::new(),
+                    ..case.clone()
+                };
+                outcome = self.probe.attempt(&quiet, false).await?;
+            }
+            if !matches!(outcome, Outcome::Unjudged) {
+                share.count_case();
+                self.probe.t.options().fuzz_log.count_case(self.route);
+            }
+            self.note(card, case, outcome).await?;
+        }
+        Ok(())
+    }
+
+    /// Looks for an effect of the refused cases, and if there is one, for the case that has it.
+    async fn watch(&mut self, refused: &[(&Card<'_>, Case)]) -> Step {
+        let t = self.probe.t.clone();
+        if !self.probe.has_leaked().await? {
+            let is_judged = self.probe.subject.has_visible_effect();
+            return if is_judged {
+                t.rule(WITHOUT_EFFECT).holds(true, "", "")
+            } else {
+                Ok(())
+            };
+        }
+        for (card, case) in refused {
+            let outcome = self.probe.attempt(case, true).await?;
+            self.note(card, case, outcome).await?;
+        }
+        let is_traced = self.causes.iter().any(|cause| cause.1 == WITHOUT_EFFECT);
+        let actual = "one of a series of refused requests has had the effect of the valid one";
+        t.rule(WITHOUT_EFFECT).holds(is_traced, "no effect", actual)
+    }
+
+    /// Shrinks and reports the first case of each cause.
+    async fn note(&mut self, card: &Card<'_>, case: &Case, outcome: Outcome) -> Step {
+        let Outcome::Broken(breach) = outcome else {
+            return Ok(());
+        };
+        let (rule, status) = symptom(&breach);
+        if !self.causes.insert((card.mutation.name, rule, status)) {
+            return Ok(());
+        }
+        let mut smallest = (case.clone(), breach);
+        let shrunk = self.shrink(card, &mut smallest).await;
+        self.probe.report(&smallest.0, &smallest.1).and(shrunk)
+    }
+
+    /// Replaces a case by the plainest one of its mutation that has the same symptom. If there is
+    /// none, it drops each rewrite that the symptom does not need.
+    async fn shrink(&mut self, card: &Card<'_>, smallest: &mut (Case, Box<Breach>)) -> Step {
+        for plain in card.plain_cases().into_iter().take(PLAIN_ATTEMPTS) {
+            if plain == smallest.0 || self.adopt(plain, smallest).await? {
+                return Ok(());
+            }
+        }
+        for index in (0..smallest.0.noise.len()).rev() {
+            let mut quieter = smallest.0.clone();
+            quieter.noise.remove(index);
+            self.adopt(quieter, smallest).await?;
+        }
+        Ok(())
+    }
+
+    async fn adopt(&mut self, candidate: Case, smallest: &mut (Case, Box<Breach>)) -> Step<bool> {
+        if smallest.1.is_final {
+            return Ok(false);
+        }
+        let watched = smallest.1.rule == WITHOUT_EFFECT;
+        match self.probe.attempt(&candidate, watched).await? {
+            Outcome::Broken(breach) if symptom(&breach) == symptom(&smallest.1) => {
+                *smallest = (candidate, breach);
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+fn symptom(breach: &Breach) -> (&'static str, Option<u16>) {
+    (
+        breach.rule,
+        breach.evidence.as_ref().ok().map(|reply| reply.status()),
+    )
+}
