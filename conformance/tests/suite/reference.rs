@@ -1,9 +1,11 @@
 //! A correct hub conforms, however the runner reaches it.
 
+use std::collections::BTreeSet;
+
 use hubcheck_client::operator::Setup;
 use hubcheck_conformance::{Options, Target};
-use hubcheck_reports::Outcome;
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_reports::{Coverage, Outcome, Reach, Report};
+use hubcheck_wire::registry::{Bucket, Limit, Reason, Route};
 
 use crate::support::{assert_outcomes, embedded, http, judge, options};
 
@@ -18,6 +20,44 @@ async fn every_check_passes_and_is_what_it_declares() {
     )
     .await;
     assert_outcomes(&report, &[Outcome::Passed]);
+    if options().only.is_empty() {
+        assert_reaches_the_whole_api(&report);
+    }
+}
+
+fn assert_reaches_the_whole_api(report: &Report) {
+    let Coverage {
+        routes,
+        reasons,
+        payment_reasons,
+        ..
+    } = &report.coverage;
+    let subjects = routes.iter().chain(reasons).chain(payment_reasons);
+    let missed: Vec<_> = subjects
+        .filter(|(_, reach)| **reach != Reach::Passed)
+        .collect();
+    assert!(missed.is_empty(), "{missed:?}");
+
+    let reached = report.checks.iter().flat_map(|check| &check.reached);
+    let reached: BTreeSet<_> = reached
+        .map(|it| (it.route.clone(), it.answer.as_str()))
+        .collect();
+    let listed = Route::ALL
+        .iter()
+        .flat_map(|&route| route.reasons().iter().map(move |&reason| (route, reason)));
+    let missed: Vec<_> = listed
+        .filter(|(route, reason)| !reached.contains(&(route.to_string(), reason.code())))
+        .collect();
+    let beyond_one_hub = [
+        // Wire 3 cannot produce the stored history that this refusal is about (KEYS-23).
+        (Route::PublishKeys, Reason::KelInvalid),
+        // The API page names no code here; a hub picks one of two (META-07, PROF-13).
+        (Route::Agent, Reason::NotFound),
+        (Route::AgentJwks, Reason::NotFound),
+        (Route::A2aCard, Reason::UnknownAid),
+        (Route::Visibility, Reason::UnknownAid),
+    ];
+    assert_eq!(missed, beyond_one_hub);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,10 +1,12 @@
 //! The streams of cards and reviews between hubs.
 
+mod feed;
+mod learned;
 mod pulled;
 mod served;
 
 use crate::Check;
 
 pub(super) fn checks() -> Vec<Check> {
-    [served::checks(), pulled::checks()].concat()
+    [served::checks(), pulled::checks(), learned::checks()].concat()
 }

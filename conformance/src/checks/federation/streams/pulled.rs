@@ -1,21 +1,14 @@
 //! What the hub makes of a peer's streams.
 
-use std::time::Duration;
-
-use hubcheck_client::{PeerAnswer, PeerHub, Reply};
-use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::review::Attestation;
 use hubcheck_wire::signed::Statement;
-use hubcheck_wire::time::{DAY, MINUTE};
 use serde_json::Value;
 
+use super::feed::{
+    PATIENCE, ROUND, card_after_round, card_entry, card_of, cursor_of, review_entry, serve,
+};
 use crate::checks::prelude::*;
-
-/// The longest gap between two rounds (FSYNC-08).
-const ROUND: u64 = 2 * MINUTE;
-/// A round may run beside the operator action that made it due.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn checks() -> Vec<Check> {
     let id = |name| format!("federation/streams/{name}");
@@ -199,25 +192,7 @@ async fn learns_reviews(t: Trial) -> Step {
     let entry = |rating, signer: &Identity, attester: &Identity, alter: fn(&mut Attestation)| {
         let mut task = reviewer.task_done_by(&provider.identity);
         task.receipt.attribution.sig = task.receipt.body.clone().sign(signer).attribution.sig;
-        let review = task.review(rating);
-        let mut attestation = Attestation {
-            review_cid: review.id(),
-            receipt_cid: review.receipt_cid.clone(),
-            subject: provider.aid().to_owned(),
-            tag: t.entropy().array(),
-            tag_key_id: 1,
-            day: t.now() / DAY,
-            hub: peer.aid().to_owned(),
-        };
-        alter(&mut attestation);
-        let upload = task.upload(review);
-        json!({
-            "format": "review/2",
-            "receipt": upload["receipt"],
-            "review": upload["review"],
-            "attestation": b64::encode(attestation.sign(attester).encode()),
-            "provider_kel": provider.kel_text(),
-        })
+        review_entry(&provider, &task, rating, attester, alter)
     };
     let (honest, hub) = (&provider.identity, &peer.identity());
     let good = entry(5, honest, hub, |_| {});
@@ -257,57 +232,4 @@ async fn learns_reviews(t: Trial) -> Step {
     let counts = [&reply["local"]["reviews"], &reply["combined"]["reviews"]];
     t.rule("FSYNC-15")
         .equal("local and combined reviews", counts, [0, 2])
-}
-
-fn card_entry(agent: &Agent, seq: u64) -> Value {
-    let mut card = agent.card(seq);
-    // Fixed, so that the entry can be made again after the clock has moved.
-    let params = &mut card["capabilities"]["extensions"][0]["params"];
-    (params["issuedAt"], params["notBefore"]) = ("1".into(), "1".into());
-    json!({
-        "format": "a2a-card/1",
-        "card": agent.signed_card(card),
-        "kel": agent.kel_text(),
-        "keys": agent.signed_keys(agent.key_set()),
-        "home": agent.hub().url(),
-    })
-}
-
-/// Has the peer serve these entries, numbered from 1, from whatever cursor is asked for.
-fn serve(peer: &PeerHub, route: Route, mut entries: Vec<Value>) {
-    entries
-        .iter_mut()
-        .zip(1_u64..)
-        .for_each(|(entry, seq)| entry["fed_seq"] = seq.into());
-    let list = if route == Route::FedCards {
-        "cards"
-    } else {
-        "reviews"
-    };
-    peer.on(route, move |request| {
-        let cursor = cursor_of(request);
-        let page = entries.get(cursor..).unwrap_or_default();
-        PeerAnswer::ok(json!({"cursor": cursor.max(entries.len()), list: page}))
-    });
-}
-
-fn cursor_of(request: &Request) -> usize {
-    let value = request
-        .target
-        .split(['?', '&'])
-        .find_map(|part| part.strip_prefix("cursor="));
-    value
-        .and_then(|value| value.parse().ok())
-        .unwrap_or_default()
-}
-
-fn card_of(agent: &Agent) -> Request {
-    Request::about(Route::A2aCard, agent.aid())
-}
-
-/// Lets a round pass, and waits for the agent's card to be `present` or not.
-async fn card_after_round(t: &Trial, agent: &Agent, present: bool) -> Step<Reply> {
-    t.advance(ROUND).await?;
-    t.send_until(PATIENCE, card_of(agent), |reply| reply.is_ok() == present)
-        .await
 }
