@@ -15,6 +15,9 @@ const LONGEST_WAIT_SECONDS: u64 = 10;
 /// How often one request is sent again.
 const RETRIES: u32 = 16;
 
+/// A parsed value takes up to a hundred times its text, so the size limit alone bounds too little.
+const MOST_JSON_VALUES: usize = 200_000;
+
 /// Sees every exchange of a [`Connection`], retried ones too.
 pub trait Observer: Send + Sync {
     /// Called once for each response.
@@ -161,7 +164,20 @@ impl Connection {
                 .map_err(unsendable)?;
             outgoing.headers_mut().entry(name).or_insert(value);
         }
-        self.transport.send(outgoing).await
+        let response = self.transport.send(outgoing).await?;
+        let values = || {
+            response
+                .body()
+                .iter()
+                .filter(|byte| b",[{".contains(byte))
+                .count()
+        };
+        if response.body().len() > MOST_JSON_VALUES && values() > MOST_JSON_VALUES {
+            return Err(TransportError::Broken(format!(
+                "the answer has over {MOST_JSON_VALUES} JSON values"
+            )));
+        }
+        Ok(response)
     }
 
     fn short_wait(&self, reply: &Reply) -> Option<Duration> {

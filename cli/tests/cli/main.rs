@@ -5,6 +5,7 @@ mod catalogue;
 mod federation;
 mod fuzz;
 mod gating;
+mod hostile;
 mod run;
 mod serve;
 mod sim;

@@ -1,6 +1,7 @@
 //! Running one check in its slot.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -16,6 +17,8 @@ use crate::preflight::inconclusive;
 use crate::trial::{Conclusion, Journal};
 use crate::{Check, Step, Stop, Trial};
 
+/// A hub that is up and stalls would otherwise cost each check a whole time-out.
+const MOST_TIMEOUTS: u32 = 15;
 const DEADLINE: Duration = Duration::from_secs(180);
 const SLOW_DEADLINE: Duration = Duration::from_secs(1_800);
 
@@ -44,14 +47,24 @@ pub(super) async fn perform(
         }
         Err(stop) => (Err(stop), Journal::new(None, &stage.options).into()),
     };
-    let silent = matches!(ending, Err(Stop::Unanswered(_)));
+    let problem = match ending {
+        Err(Stop::TimedOut(_))
+            if stage.timeouts.fetch_add(1, Ordering::Relaxed) >= MOST_TIMEOUTS =>
+        {
+            Some(inconclusive(
+                "the hub leaves request after request unanswered; see the blocked checks",
+            ))
+        }
+        Err(Stop::Unanswered(_) | Stop::TimedOut(_)) => demise(stage).await,
+        _ => None,
+    };
     let mut conclusion = journal.conclude(check, ending);
     conclusion.result.duration_ms = super::millis_since(started);
     conclusion.result.hub_log = hub_log.filter(|_| match conclusion.result.outcome {
         Outcome::Warned => stage.options.strict,
         outcome => matches!(outcome, Outcome::Failed | Outcome::Blocked),
     });
-    (conclusion, if silent { demise(stage).await } else { None })
+    (conclusion, problem)
 }
 
 async fn tell(check: &Check, trial: Trial) -> Step {
@@ -70,7 +83,7 @@ async fn tell(check: &Check, trial: Trial) -> Step {
     {
         Ok(Ok(ending)) => ending,
         Ok(Err(_panic)) => Err(Stop::blocked("a fault in hubcheck: the check panicked")),
-        Err(_) => Err(Stop::Unanswered(format!(
+        Err(_) => Err(Stop::TimedOut(format!(
             "not finished after {} s",
             deadline.as_secs()
         ))),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use hubcheck_client::operator::{Action, ActionKind, Peer, Setup};
 use hubcheck_client::{Entropy, PeerHub, Request};
@@ -33,6 +34,8 @@ pub(super) struct Stage {
     pub filling: Filling,
     /// False if the hub says that it was built without federation.
     pub federates: bool,
+    /// How many checks have ended in a time-out.
+    pub timeouts: AtomicU32,
     nonce: u64,
 }
 
@@ -97,6 +100,7 @@ impl Stage {
             pool,
             filling,
             federates,
+            timeouts: AtomicU32::default(),
             nonce,
         })
     }

@@ -281,9 +281,9 @@ impl Entries {
         }
         match ending {
             Err(Stop::Blocked(_) | Stop::Prerequisite(..)) if self.derailed => Outcome::Warned,
-            Err(Stop::Blocked(_) | Stop::Prerequisite(..) | Stop::Unanswered(_)) => {
-                Outcome::Blocked
-            }
+            Err(
+                Stop::Blocked(_) | Stop::Prerequisite(..) | Stop::Unanswered(_) | Stop::TimedOut(_),
+            ) => Outcome::Blocked,
             Err(Stop::Skipped(_)) => Outcome::Skipped,
             Ok(()) if self.findings.is_empty() => Outcome::Passed,
             Ok(()) | Err(Stop::Violated) => Outcome::Warned,

@@ -1,7 +1,7 @@
 //! The ways in which a story ends early.
 
 use hubcheck_client::operator::OperatorError;
-use hubcheck_client::{Error, Reply};
+use hubcheck_client::{Error, Reply, TransportError};
 use hubcheck_reports::{Problem, Stumble};
 use hubcheck_wire::registry::Reason;
 
@@ -26,6 +26,8 @@ pub enum Stop {
     Prerequisite(String, Stumble),
     /// A request went unanswered. That blocks the check: silence is never a refusal.
     Unanswered(String),
+    /// The same, after a long wait.
+    TimedOut(String),
 }
 
 impl Stop {
@@ -71,7 +73,8 @@ impl Stop {
             Self::Skipped(why)
             | Self::Blocked(why)
             | Self::Prerequisite(why, _)
-            | Self::Unanswered(why) => Some(why),
+            | Self::Unanswered(why)
+            | Self::TimedOut(why) => Some(why),
         }
     }
 }
@@ -94,6 +97,10 @@ impl From<Error> for Stop {
             }
         };
         match &error {
+            Error::NoAnswer {
+                cause: TransportError::TimedOut,
+                ..
+            } => Self::TimedOut(error.to_string()),
             Error::NoAnswer { .. } => Self::Unanswered(error.to_string()),
             Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(|| prerequisite(reply)),
             Error::Malformed { reply, .. } => prerequisite(reply),

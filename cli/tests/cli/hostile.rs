@@ -1,0 +1,210 @@
+//! A target that passes the pre-flight and then misbehaves: the run ends, reports, and never passes.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use hubcheck_reports::Report;
+use hubcheck_wire::b64;
+use hubcheck_wire::identity::Identity;
+use serde_json::json;
+
+use crate::support::hubcheck;
+
+const MOST_KIB: u64 = 256 << 10;
+const DRIP: Duration = Duration::from_millis(50);
+
+type Misbehaviour = fn(&mut TcpStream) -> io::Result<()>;
+
+#[test]
+fn never_answers() {
+    survives(|stream| io::copy(stream, &mut io::sink()).map(drop));
+}
+
+#[test]
+fn drips_bytes() {
+    survives(|stream| {
+        head(stream, "200 OK", "")?;
+        loop {
+            stream.write_all(b" ")?;
+            thread::sleep(DRIP);
+        }
+    });
+}
+
+#[test]
+fn sends_an_endless_body() {
+    survives(|stream| flood(stream, ""));
+}
+
+#[test]
+fn sends_a_gibibyte() {
+    survives(|stream| flood(stream, "content-length: 1073741824\r\n"));
+}
+
+#[test]
+fn nests_json_deeply() {
+    survives(|stream| {
+        answer(
+            stream,
+            "200 OK",
+            "",
+            &("[".repeat(100_000) + &"]".repeat(100_000)),
+        )
+    });
+}
+
+#[test]
+fn sends_a_million_values() {
+    survives(|stream| {
+        answer(
+            stream,
+            "200 OK",
+            "",
+            &format!("[{}0]", "[0],".repeat(1_000_000)),
+        )
+    });
+}
+
+#[test]
+fn pages_for_ever() {
+    survives(|stream| {
+        let page = json!({"agents": [], "nextCursor": "AA", "entries": [], "next": "AA", "max_bits": 0, "messages": [], "more": true});
+        answer(stream, "200 OK", "", &page.to_string())
+    });
+}
+
+#[test]
+fn redirects() {
+    survives(|stream| {
+        answer(
+            stream,
+            "307 Temporary Redirect",
+            "location: /healthz\r\n",
+            "{}",
+        )
+    });
+}
+
+#[test]
+fn asks_for_a_day_of_patience() {
+    let refusal = |stream: &mut TcpStream| {
+        answer(
+            stream,
+            "429 Too Many Requests",
+            "retry-after: 86400\r\n",
+            r#"{"reason":"rate_limited","error":"Wait."}"#,
+        )
+    };
+    survives(refusal);
+}
+
+#[test]
+fn dies_mid_run() {
+    let report = judged(|stream| answer(stream, "200 OK", "", "{}"), 12);
+    assert!(
+        report
+            .problem
+            .unwrap()
+            .message
+            .contains("stopped answering")
+    );
+}
+
+fn survives(misbehave: Misbehaviour) {
+    assert!(!judged(misbehave, u32::MAX).checks.is_empty());
+}
+
+/// Runs the checks that store nothing against a target that lives for so many requests.
+fn judged(misbehave: Misbehaviour, life: u32) -> Report {
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let url = serve(misbehave, life);
+    let mut command = hubcheck(&[
+        "run",
+        &url,
+        "--timeout=1s",
+        "--only=directory",
+        "--only=transport/wire",
+    ]);
+    let mut child = command
+        .arg("--read-only")
+        .arg("--json")
+        .arg(&file)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut peak = 0;
+    let status = loop {
+        peak = peak.max(peak_kib(child.id()).unwrap_or_default());
+        match child.try_wait().unwrap() {
+            Some(status) => break status,
+            None => thread::sleep(DRIP),
+        }
+    };
+    assert!(matches!(status.code(), Some(1 | 3)), "{status}");
+    assert!(peak < MOST_KIB, "{peak} KiB");
+    Report::read(&file).unwrap()
+}
+
+/// Only Linux tells.
+fn peak_kib(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status
+        .split_once("VmHWM:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
+
+fn serve(misbehave: Misbehaviour, life: u32) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let served = Arc::new(AtomicU32::new(0));
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            if served.fetch_add(1, Ordering::Relaxed) < life {
+                thread::spawn(move || respond(&mut stream, misbehave));
+            }
+        }
+    });
+    url
+}
+
+fn respond(stream: &mut TcpStream, misbehave: Misbehaviour) -> io::Result<()> {
+    let lines = BufReader::new(&*stream).lines().map_while(Result::ok);
+    let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let hub = Identity::hub([1; 32], 1);
+    let body = match request.first().map(String::as_str) {
+        Some("GET /healthz HTTP/1.1") => json!({"status": "ok"}),
+        Some("GET /hub/identity HTTP/1.1") => {
+            json!({"aid": hub.aid(), "kel": b64::encode(hub.kel_bytes())})
+        }
+        _ => return misbehave(stream),
+    };
+    answer(stream, "200 OK", "", &body.to_string())
+}
+
+fn head(stream: &mut TcpStream, status: &str, headers: &str) -> io::Result<()> {
+    let usual = "x-anet-wire: 3\r\ncontent-type: application/json\r\nconnection: close\r\n";
+    stream.write_all(format!("HTTP/1.1 {status}\r\n{usual}{headers}\r\n").as_bytes())
+}
+
+fn answer(stream: &mut TcpStream, status: &str, headers: &str, body: &str) -> io::Result<()> {
+    head(
+        stream,
+        status,
+        &format!("{headers}content-length: {}\r\n", body.len()),
+    )?;
+    stream.write_all(body.as_bytes())
+}
+
+fn flood(stream: &mut TcpStream, headers: &str) -> io::Result<()> {
+    head(stream, "200 OK", headers)?;
+    io::copy(&mut io::repeat(b' '), stream).map(drop)
+}
