@@ -4,6 +4,8 @@ mod broken;
 mod catalogue;
 mod lenient;
 mod live;
+mod legal;
 mod reference;
+mod sensitivity;
 mod support;
 mod unjudged;
