@@ -16,8 +16,14 @@ use serde_json::{Value, json};
 
 use crate::support::{embedded, http, options};
 
-/// These judge what the operator is told or what a peer receives, so no answer can move them.
-const BEYOND_ANSWERS: &[&str] = &[
+/// Checks that this test cannot show to be able to fail.
+const UNPROVEN: &[&str] = &[
+    // These need a hub that behaves differently over many answers.
+    "transport/address/is-an-ipv4-address-or-a-64",
+    "transport/address/comes-from-x-real-ip-alone",
+    "relay/ack/needs-no-poll",
+    "payments/supply/at-most-one-epoch-a-day",
+    // These judge what the operator is told, or what a peer receives.
     "relay/quota/has-bounds",
     "federation/outbound/times-rise",
     "federation/settle/operator-clears-what-is-due",
@@ -55,7 +61,7 @@ enum Place {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_check_notices_an_altered_answer() {
     let mut unmoved = options().select(&catalogue()).unwrap();
-    unmoved.retain(|check| !BEYOND_ANSWERS.contains(&&*check.id));
+    unmoved.retain(|check| !UNPROVEN.contains(&&*check.id));
     let first = altered(Change::Leniency, Place::Everywhere, &unmoved)
         .await
         .0;
