@@ -2,9 +2,9 @@
 
 mod broken;
 mod catalogue;
+mod legal;
 mod lenient;
 mod live;
-mod legal;
 mod reference;
 mod sensitivity;
 mod support;
