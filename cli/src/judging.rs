@@ -3,31 +3,24 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
-use hubcheck_client::{ControlApi, HttpTransport, Transport};
 use hubcheck_conformance::{Area, Check, FuzzLog, Options, Target};
-use hubcheck_reference_hub::EmbeddedHubs;
-use hubcheck_reports::{CheckResult, Outcome, Report, TargetKind, Verdict, terminal};
+use hubcheck_reports::{CheckResult, Outcome, Report, Verdict, terminal};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use tokio::sync::Notify;
 
-use crate::arguments::{TOKEN_VARIABLE, base_url, control_token, output_folder, time_limit};
-use crate::console;
+use crate::arguments::output_folder;
 use crate::fuzz::save_findings;
 use crate::gating::Bookkeeping;
 use crate::outputs::Outputs;
+use crate::{console, target};
 
 const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {cases} {wide_msg}";
 const PROGRESS_TICK: Duration = Duration::from_millis(200);
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Judging {
-    /// The hub's base URL; without one, the embedded reference hub is judged
-    url: Option<String>,
     /// Repeat the run that printed this seed [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -40,19 +33,9 @@ pub struct Judging {
     /// How many checks run at once
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// How long one exchange may take, such as 10s [default: 60s]
-    #[arg(long, value_name = "DURATION", value_parser = time_limit)]
-    timeout: Option<Duration>,
 
-    /// The hub's control API, with its token in HUBCHECK_CONTROL_TOKEN; the run empties the hub
-    #[arg(long, value_name = "URL", requires = "url", help_heading = "Target")]
-    control: Option<String>,
-    /// Nobody relies on this hub: the run may leave agents behind and drain its rate limits
-    #[arg(long, conflicts_with = "read_only", help_heading = "Target")]
-    disposable: bool,
-    /// Store nothing at the hub, and register no agent
-    #[arg(long, help_heading = "Target")]
-    read_only: bool,
+    #[command(flatten)]
+    hub: target::Args,
 
     /// Run only the checks whose id, folder or rule matches; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Selection")]
@@ -110,16 +93,9 @@ impl Judging {
             epilogue,
         } = job;
         let (checks, mut ledger) = self.bookkeeping.select(&options, &checks)?;
-        let transport = Arc::new(HttpTransport::new(self.timeout.unwrap_or(DEFAULT_TIMEOUT))?);
-        let target = match &self.url {
-            Some(url) => self.target_at(url, transport)?,
-            None => {
-                let hubs = Arc::new(EmbeddedHubs::default());
-                match Target::started_by(hubs, TargetKind::Embedded, transport).await {
-                    Ok(target) => target,
-                    Err(cause) => return Ok(give_up(&format!("the embedded hub failed: {cause}"))),
-                }
-            }
+        let target = match self.hub.open().await? {
+            Ok(target) => target,
+            Err(status) => return Ok(status),
         };
         let Some(mut report) = judge(target, &options, &checks).await? else {
             return Ok(give_up(
@@ -153,7 +129,7 @@ impl Judging {
             only: self.only.clone(),
             skip: self.skip.clone(),
             without: self.without.clone(),
-            read_only: self.read_only,
+            read_only: self.hub.read_only,
             strict: self.strict,
             slow: self.slow,
             jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
@@ -161,56 +137,28 @@ impl Judging {
         }
     }
 
-    fn target_at(&self, url: &str, transport: Arc<dyn Transport>) -> anyhow::Result<Target> {
-        let url = base_url(url).context("the hub's URL is unusable")?;
-        let target = Target {
-            disposable: self.disposable,
-            ..Target::at(&url, transport.clone())
-        };
-        let Some(control) = &self.control else {
-            return Ok(target);
-        };
-        let control = base_url(control).context("the --control URL is unusable")?;
-        let token = control_token()?
-            .with_context(|| format!("--control needs the API's token in {TOKEN_VARIABLE}"))?;
-        Ok(target.controlled_by(Arc::new(ControlApi::new(transport, &control, token))))
-    }
-
     /// A shell command that runs one check as this run did.
     fn rerun_command(&self, command: &[String], seed: u64, check: &str) -> Option<String> {
-        let switches = [
-            ("--disposable", self.disposable),
-            ("--read-only", self.read_only),
-            ("--strict", self.strict),
-            ("--slow", self.slow),
-        ];
+        let switches = [("--strict", self.strict), ("--slow", self.slow)];
+        let switches = switches
+            .into_iter()
+            .filter_map(|(flag, on)| on.then_some(flag));
         let areas = self
             .without
             .iter()
-            .map(|area| ("--without", Some(area.to_string())));
-        let settings = areas.chain([
-            ("--control", self.control.clone()),
-            (
-                "--timeout",
-                self.timeout
-                    .map(|limit| humantime::format_duration(limit).to_string()),
-            ),
-            ("--seed", Some(seed.to_string())),
-            ("--only", Some(globset::escape(check))),
-        ]);
-        let settings: Vec<_> = settings
-            .filter_map(|(flag, value)| Some((flag, value?)))
+            .map(|area| ("--without", area.to_string()));
+        let settings: Vec<_> = areas
+            .chain([
+                ("--seed", seed.to_string()),
+                ("--only", globset::escape(check)),
+            ])
             .collect();
-        let words = (["hubcheck"]
+        let start = [command, &self.hub.words()].concat();
+        let words = ["hubcheck"]
             .into_iter()
-            .chain(command.iter().map(String::as_str)))
-        .chain(self.url.as_deref())
-        .chain(
-            switches
-                .into_iter()
-                .filter_map(|(flag, on)| on.then_some(flag)),
-        )
-        .chain(settings.iter().flat_map(|(flag, value)| [*flag, value]));
+            .chain(start.iter().map(String::as_str))
+            .chain(switches)
+            .chain(settings.iter().flat_map(|(flag, value)| [*flag, value]));
         shlex::try_join(words).ok()
     }
 }

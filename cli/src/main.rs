@@ -7,12 +7,9 @@ mod control;
 mod explain;
 mod fuzz;
 mod gating;
-<<<<<<< HEAD
 mod identities;
 mod init;
-=======
 mod judging;
->>>>>>> 347ef60 (Fuzz strict decoding, and replay what it finds)
 mod list;
 mod outputs;
 mod replay;
