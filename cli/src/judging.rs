@@ -35,7 +35,7 @@ pub struct Judging {
     pub jobs: Option<NonZeroUsize>,
 
     #[command(flatten)]
-    hub: target::Args,
+    pub hub: target::Args,
 
     /// Run only the checks whose id, folder or rule matches; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Selection")]
@@ -56,7 +56,7 @@ pub struct Judging {
     slow: bool,
 
     #[command(flatten)]
-    outputs: Outputs,
+    pub outputs: Outputs,
     #[command(flatten)]
     bookkeeping: Bookkeeping,
 }

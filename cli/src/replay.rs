@@ -4,15 +4,18 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use hubcheck_conformance::SavedCase;
+use hubcheck_reports::{TargetKind, terminal};
+use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Fleet, LiveHub, Schedule};
 use serde::Deserialize;
 
 use crate::judging::{Job, Judging};
+use crate::{console, sim};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding that the fuzzer saved
+    /// A finding that the fuzzer saved, or a schedule that the simulator saved
     file: PathBuf,
     #[command(flatten)]
     judging: Judging,
@@ -35,8 +38,9 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         SavedCase::FORMAT => {
             fuzz_case(serde_json::from_str(json).with_context(malformed)?, &args).await
         }
+        SCHEDULE_FORMAT => schedule(Schedule::parse(json).with_context(malformed)?, &args).await,
         _ => bail!(
-            "{file} has the format {format:?}; this hubcheck replays {:?}",
+            "{file} has the format {format:?}; this hubcheck replays {SCHEDULE_FORMAT:?} and {:?}",
             SavedCase::FORMAT
         ),
     }
@@ -49,4 +53,36 @@ async fn fuzz_case(case: SavedCase, args: &Args) -> anyhow::Result<ExitCode> {
     args.judging
         .execute(Job::new(command, options, checks))
         .await
+}
+
+/// The user's hub, if one is named, takes the place of hub 0.
+async fn schedule(schedule: Schedule, args: &Args) -> anyhow::Result<ExitCode> {
+    let options = args.judging.options();
+    ensure!(
+        !options.read_only,
+        "a schedule registers agents; leave out --read-only"
+    );
+    let target = match args.judging.hub.open().await? {
+        Ok(target) => target,
+        Err(status) => return Ok(status),
+    };
+    // The simulator empties a hub that it can operate.
+    let operator = target.operator.filter(|_| target.disposable);
+    let hub = LiveHub {
+        url: target.url,
+        transport: target.transport,
+        operator,
+    };
+    let live = Vec::from_iter((target.kind != TargetKind::Embedded).then_some(hub));
+    let campaign = Campaign {
+        fleet: Fleet { live, front: None },
+        strict: options.strict,
+        ..Campaign::default()
+    };
+    campaign.admits(&schedule)?;
+    let replay = move |campaign: &Campaign| hubcheck_simulator::replay(campaign, &schedule);
+    let report = sim::conduct(campaign, replay).await?.report;
+    console::print(terminal::render(&report))?;
+    args.judging.outputs.save(&report)?;
+    Ok(report.verdict.exit_code().into())
 }

@@ -105,7 +105,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// The live hubs at `urls`, the first of which have `controls`.
-pub fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Result<Fleet> {
+fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Result<Fleet> {
     ensure!(
         controls.len() <= urls.len(),
         "each --control belongs to a hub's URL, and there are more of them"
@@ -159,11 +159,15 @@ pub async fn conduct(
 
 impl Args {
     fn replay_command(&self, file: &Path) -> Option<String> {
-        let controls = self.control.iter().flat_map(|url| ["--control", url]);
+        let controls = self
+            .control
+            .iter()
+            .take(1)
+            .flat_map(|url| ["--control", url]);
         let start = ["hubcheck", "replay", file.to_str()?].into_iter();
         shlex::try_join(
             start
-                .chain(self.hub.iter().map(String::as_str))
+                .chain(self.hub.first().map(String::as_str))
                 .chain(controls),
         )
         .ok()

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use crate::invariants::{self, Ruling};
 use crate::report::{self, Totals};
-use crate::schedule::{MOST_HUBS, Schedule};
+use crate::schedule::{MOST_HUBS, Schedule, ScheduleError};
 use crate::shrink::shrink;
 use crate::workload::{self, Scenario, Size};
 use crate::world::{self, Halt, Recording, Traffic};
@@ -165,6 +165,23 @@ impl Campaign {
     /// How many seeds will run: one, on a hub that someone may rely on.
     pub fn seed_count(&self) -> u64 {
         if self.has_guests() { 1 } else { self.seeds }
+    }
+
+    /// Refuses a saved schedule that is too much for a hub that someone may rely on.
+    pub fn admits(&self, schedule: &Schedule) -> Result<(), ScheduleError> {
+        let guests = schedule
+            .homes
+            .values()
+            .filter(|&&hub| hub < self.fleet.live.len())
+            .count();
+        if self.has_guests()
+            && (guests > GUESTS_PER_HUB * self.fleet.live.len() || schedule.steps() > GUEST_STEPS)
+        {
+            return Err(ScheduleError(
+                "it is too large for a hub without --control".to_owned(),
+            ));
+        }
+        Ok(())
     }
 
     /// Whether some hub came without an operator.

@@ -38,7 +38,7 @@ pub struct Schedule {
 /// Why a text is no schedule.
 #[derive(Debug, thiserror::Error)]
 #[error("not a usable schedule: {0}")]
-pub struct ScheduleError(String);
+pub struct ScheduleError(pub(crate) String);
 
 /// Steps run one after another, and nothing is in flight between two of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

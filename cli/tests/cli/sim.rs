@@ -66,3 +66,18 @@ fn a_closed_hub_is_inconclusive() {
     let hub = Served::start(TOKEN, &["--admission=closed"]);
     assert!(exits(3, &mut hubcheck(&["sim", "--hub", &hub.url])).contains("admission_required"));
 }
+
+#[test]
+fn a_saved_schedule_replays_on_embedded_and_served_hubs() {
+    let schedule = r#"{"format": "hubcheck-schedule/1", "seed": 1, "hubs": 2, "peerings": [[0, 1]],
+        "homes": {"0": 0, "1": 1}, "limits": {},
+        "steps": [{"step": "acts", "acts": [{"act": "greet", "from": 0, "to": 1}]}]}"#;
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    std::fs::write(&file, schedule).unwrap();
+    let hub = Served::start(TOKEN, &[]);
+    for target in [&[][..], &[&*hub.url, "--control", &hub.control]] {
+        let mut command = hubcheck(&["replay", file.to_str().unwrap()]);
+        let (_, report) = reports(0, command.args(target).env(TOKEN_VARIABLE, TOKEN));
+        assert!(figures(report).rare_paths["mail forwarded"] > 0);
+    }
+}
