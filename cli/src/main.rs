@@ -13,6 +13,7 @@ mod judging;
 mod list;
 mod outputs;
 mod replay;
+mod report;
 mod run;
 mod seed_file;
 mod serve;
@@ -59,13 +60,13 @@ enum Command {
     Identities(identities::Args),
     /// Call a hub's control API
     Control(control::Args),
+    /// Work on saved reports
+    #[command(subcommand)]
+    Report(report::Args),
     /// List the checks, or the rules
     List(list::Args),
     /// Describe one rule, check or reason code
     Explain(explain::Args),
-    /// Work on saved reports
-    #[command(subcommand)]
-    Report(gating::Command),
     /// Work on golden vectors
     #[command(subcommand)]
     Vectors(vectors::Args),
@@ -85,9 +86,9 @@ async fn main() -> ExitCode {
         Command::Init(args) => init::execute(args),
         Command::Identities(args) => identities::execute(args),
         Command::Control(args) => control::execute(args).await,
+        Command::Report(args) => report::execute(args),
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
-        Command::Report(command) => command.execute(),
         Command::Vectors(args) => vectors::execute(args),
         Command::Completions(args) => completions::execute(args),
     };

@@ -1,5 +1,6 @@
 //! The files in which a command saves its report.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
@@ -15,6 +16,9 @@ pub struct Outputs {
     /// Save the report as JUnit XML, for a CI system
     #[arg(long, value_name = "FILE", value_parser = output_file, help_heading = "Reports")]
     junit: Option<PathBuf>,
+    /// Save the report as one HTML page
+    #[arg(long, value_name = "FILE", value_parser = output_file, help_heading = "Reports")]
+    html: Option<PathBuf>,
     /// Save a summary as Markdown, for a pull request
     #[arg(long, value_name = "FILE", value_parser = output_file, help_heading = "Reports")]
     markdown: Option<PathBuf>,
@@ -23,21 +27,29 @@ pub struct Outputs {
 impl Outputs {
     /// Writes each file that was asked for, atomically. One that fails does not cost the others.
     pub fn save(&self, report: &Report) -> anyhow::Result<()> {
-        let errors: Vec<_> = self
-            .files()
-            .filter_map(|(form, file)| report.write(form, file).err())
-            .map(|error| error.to_string())
-            .collect();
+        let (mut named, mut errors) = (BTreeSet::new(), Vec::new());
+        for (form, file) in self.files() {
+            if !named.insert(file) {
+                errors.push(format!(
+                    "{} is named twice, and holds one format",
+                    file.display()
+                ));
+            } else if let Err(error) = report.write(form, file) {
+                errors.push(error.to_string());
+            }
+        }
         if !errors.is_empty() {
             bail!(errors.join("; "));
         }
         Ok(())
     }
 
-    fn files(&self) -> impl Iterator<Item = (Form, &PathBuf)> {
+    /// The files that were asked for.
+    pub fn files(&self) -> impl Iterator<Item = (Form, &PathBuf)> {
         let files = [
             (Form::Json, &self.json),
             (Form::Junit, &self.junit),
+            (Form::Html, &self.html),
             (Form::Markdown, &self.markdown),
         ];
         files

@@ -1,8 +1,10 @@
 //! What every rendering says of a report: its root causes, its counts and its subject.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::time::Duration;
 
+use crate::terminal::escaped;
 use crate::{CheckResult, Finding, Level, Outcome, Reach, Report, TargetKind};
 
 /// The outcomes that need explaining, the gravest first.
@@ -59,10 +61,12 @@ pub fn remarks(report: &Report, outcome: Outcome) -> BTreeMap<&str, BTreeSet<&st
     groups
 }
 
-/// The hub's log as the first of `checks` that has one saw it.
-pub fn hub_log<'a>(report: &'a Report, checks: &BTreeSet<&str>) -> Option<&'a str> {
-    let mut named = report.checks.iter().filter(|it| checks.contains(&*it.id));
-    named.find_map(|check| check.hub_log.as_deref())
+/// Gives the hub's log as the first of some checks that has one saw it.
+pub fn hub_logs<'a>(report: &'a Report) -> impl Fn(&BTreeSet<&str>) -> Option<&'a str> {
+    let checks = report.checks.iter();
+    let logs = checks.filter_map(|check| Some((&*check.id, check.hub_log.as_deref()?)));
+    let logs = BTreeMap::from_iter(logs);
+    move |checks| checks.iter().find_map(|&id| logs.get(id).copied())
 }
 
 /// A `should` finding stays a warning in a check that failed for another cause.
@@ -138,4 +142,37 @@ pub fn subject(report: &Report) -> &str {
 /// A span in seconds, as in `1.2 s`.
 pub fn seconds(milliseconds: u64) -> String {
     format!("{:.1} s", Duration::from_millis(milliseconds).as_secs_f64())
+}
+
+/// The first part of a check's id.
+pub fn area(check: &CheckResult) -> &str {
+    check.id.split_once('/').map_or(&check.id, |(area, _)| area)
+}
+
+/// As in `1 check` and `2 checks`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    let plural = if count == "1" { "" } else { "s" };
+    format!("{count} {noun}{plural}")
+}
+
+/// The first `longest` characters of the [`escaped`] text.
+pub fn clipped(text: &str, longest: usize) -> String {
+    let text = escaped(text).to_string();
+    let mut characters = text.chars();
+    let mut kept: String = characters.by_ref().take(longest).collect();
+    kept.extend(characters.next().map(|_| '…'));
+    kept
+}
+
+/// The pieces of a sentence of the catalogue, and whether each stood between backticks.
+pub fn spans(sentence: &str) -> impl Iterator<Item = (&str, bool)> {
+    sentence.split('`').zip([false, true].into_iter().cycle())
+}
+
+/// Says which known failures are stale, since they fail a command whose verdict may be good.
+pub fn stale_entries(report: &Report) -> Option<String> {
+    let stale: BTreeSet<_> = report.stale_entries().map(|check| &*check.id).collect();
+    let names = some_names(&stale, str::to_owned);
+    (!stale.is_empty()).then(|| format!("Stale entries among the known failures: {names}"))
 }

@@ -1,10 +1,11 @@
 //! The evidence of a finding: a request and its response.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A request and what came back.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Exchange {
     /// What was sent.
     pub request: Message,
@@ -13,7 +14,7 @@ pub struct Exchange {
 }
 
 /// An HTTP request or response.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     /// The request line or the status line.
     pub start_line: String,
@@ -24,7 +25,7 @@ pub struct Message {
 }
 
 /// The beginning of a body.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Body {
     /// How `content` is written.
     pub encoding: Encoding,
@@ -35,7 +36,7 @@ pub struct Body {
 }
 
 /// How the content of a [`Body`] is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Encoding {
     /// As it is, being UTF-8.
@@ -68,6 +69,17 @@ impl Body {
             content,
             length: bytes.len(),
         }
+    }
+
+    /// How `content` differs from the body, if it does.
+    pub(crate) fn note(&self) -> Option<String> {
+        let form = match (self.encoding, self.is_cut()) {
+            (Encoding::Text, false) => return None,
+            (Encoding::Text, true) => "cut",
+            (Encoding::Base64url, false) => "base64url",
+            (Encoding::Base64url, true) => "base64url, cut",
+        };
+        Some(format!("{form}; {} bytes in all", self.length))
     }
 
     /// Whether the body was longer than what is kept.

@@ -8,7 +8,7 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::{FORMAT, Report, junit, markdown};
+use crate::{FORMAT, Report, html, junit, markdown};
 
 /// A form in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub enum Form {
     Json,
     /// JUnit XML, for a CI system.
     Junit,
+    /// One page that loads nothing else.
+    Html,
     /// A summary for a pull request.
     Markdown,
 }
@@ -44,6 +46,7 @@ impl Report {
         Ok(match form {
             Form::Json => serde_json::to_string_pretty(self)? + "\n",
             Form::Junit => junit::render(self).map_err(io::Error::other)?,
+            Form::Html => html::render(self),
             Form::Markdown => markdown::render(self),
         })
     }

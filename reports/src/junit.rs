@@ -14,7 +14,7 @@ const RUN_SUITE: &str = "hubcheck";
 pub fn render(report: &Report) -> Result<String, SerializeError> {
     let mut suites = BTreeMap::new();
     for check in &report.checks {
-        let area = check.id.split_once('/').map_or(&*check.id, |(it, _)| it);
+        let area = digest::area(check);
         let suite = suites
             .entry(area)
             .or_insert_with(|| TestSuite::new(text(area)));
@@ -32,11 +32,12 @@ pub fn render(report: &Report) -> Result<String, SerializeError> {
 
 /// Its one case is an error whenever the checks' own cases would not show what went wrong.
 fn run_suite(report: &Report, any_failure: bool) -> TestSuite {
+    let stale = digest::stale_entries(report);
     let trouble = match (&report.problem, report.verdict) {
         (Some(problem), _) => Some(&*problem.message),
         (None, Verdict::Inconclusive) => Some("inconclusive: checks were blocked, or none ran"),
         (None, Verdict::Fails) if !any_failure => Some("the run fails"),
-        (None, Verdict::Fails | Verdict::Conforms) => None,
+        (None, Verdict::Fails | Verdict::Conforms) => stale.as_deref(),
     };
     let mut status = match trouble {
         Some(_) => TestCaseStatus::non_success(NonSuccessKind::Error),

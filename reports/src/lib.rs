@@ -5,6 +5,7 @@ mod digest;
 mod exchange;
 mod file;
 mod gate;
+mod html;
 mod junit;
 mod known;
 mod markdown;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::digest::{self, RootCause};
-use crate::terminal::escaped;
 use crate::{Outcome, Report, Simulation, Verdict};
 
 /// No entry begins past this size, which keeps the whole within the 65,536 of a GitHub comment.
@@ -33,6 +32,7 @@ pub fn render(report: &Report) -> String {
         let changes = problem.changes.iter().take(LISTED_CAUSES);
         page.extend(changes.map(|change| format!("- {}\n\n", code(change))));
     }
+    page.extend(digest::stale_entries(report).map(|stale| format!("> {}\n\n", code(&stale))));
     page += &counts(report);
     page += &format!("Reached {}.\n", digest::reach_summary(report));
     page.extend(report.simulation.as_ref().map(simulation));
@@ -74,9 +74,8 @@ fn add_section(page: &mut String, report: &Report, outcome: Outcome) {
     }
     let open = digest::is_fatal(report, outcome) || outcome == Outcome::Blocked;
     let open = if open { " open" } else { "" };
-    let plural = if total == 1 { "" } else { "s" };
-    *page +=
-        &format!("\n<details{open}><summary><b>{outcome}</b>: {total} cause{plural}</summary>\n\n");
+    let count = digest::counted(total, "cause");
+    *page += &format!("\n<details{open}><summary><b>{outcome}</b>: {count}</summary>\n\n");
     let entries = (causes.iter().map(cause_entry)).chain(remarks.iter().map(remark_entry));
     let mut unlisted = total;
     for entry in entries.take(LISTED_CAUSES) {
@@ -112,7 +111,7 @@ fn field(name: &str, value: &str) -> String {
 
 /// A code span, the one place where a forge makes no link, mention or emoji of a hub's text.
 fn code(text: &str) -> String {
-    let text = clipped(text);
+    let text = digest::clipped(text, LONGEST_TEXT);
     let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
     let pad = if longest_run > 0 || text.is_empty() {
@@ -123,22 +122,18 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-/// The catalogue's own words, with whatever Markdown would act on made literal.
+/// The catalogue's own words. Their code spans stay, and all else that Markdown acts on is escaped.
 fn prose(text: &str) -> String {
     let mut prose = String::new();
-    for character in clipped(text).chars() {
-        if "\\`*_[]<>&~$|!".contains(character) {
-            prose.push('\\');
+    for (piece, is_code) in digest::spans(&digest::clipped(text, LONGEST_TEXT)) {
+        if is_code {
+            prose += &code(piece);
+            continue;
         }
-        prose.push(character);
+        for character in piece.chars() {
+            prose.extend("\\*_[]<>&~$|!".contains(character).then_some('\\'));
+            prose.push(character);
+        }
     }
     prose
-}
-
-fn clipped(text: &str) -> String {
-    let text = escaped(text).to_string();
-    let mut characters = text.chars();
-    let mut kept: String = characters.by_ref().take(LONGEST_TEXT).collect();
-    kept.extend(characters.next().map(|_| '…'));
-    kept
 }

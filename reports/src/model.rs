@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Exchange, Problem, Shard, Simulation, Verdict};
@@ -10,9 +11,10 @@ use crate::{Exchange, Problem, Shard, Simulation, Verdict};
 pub const FORMAT: &str = "hubcheck-report/1";
 
 /// The result of judging one hub.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// Always [`FORMAT`].
+    #[schemars(extend("const" = FORMAT), description = "The format and its version.")]
     pub format: String,
     /// The version of hubcheck that ran.
     pub tool_version: String,
@@ -45,7 +47,7 @@ pub struct Report {
 }
 
 /// A hub under test. Its AID, version and commit are its own claims.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Target {
     /// How the runner came by the hub.
     pub kind: TargetKind,
@@ -60,7 +62,7 @@ pub struct Target {
 }
 
 /// How the runner came by a hub.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TargetKind {
     /// The reference hub inside hubcheck itself.
@@ -74,7 +76,7 @@ pub enum TargetKind {
 }
 
 /// How much of the suite a verdict rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
     /// Every check ran.
@@ -84,7 +86,7 @@ pub enum Scope {
 }
 
 /// What became of one check.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     /// The stable, path-like id.
     pub id: String,
@@ -118,7 +120,9 @@ pub struct CheckResult {
 }
 
 /// How binding a rule is. `Must` sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     /// Breaking it fails the hub.
@@ -128,7 +132,9 @@ pub enum Level {
 }
 
 /// How a check ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     /// It ran and found nothing wrong.
@@ -146,7 +152,7 @@ pub enum Outcome {
 }
 
 /// One broken rule.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// The rule's id.
     pub rule: String,
@@ -165,7 +171,9 @@ pub struct Finding {
 }
 
 /// A route that was called, with one answer that it gave.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Reached {
     /// The route, as in `POST /relay/poll`.
     pub route: String,
@@ -174,7 +182,9 @@ pub struct Reached {
 }
 
 /// An answer that a check could not accept.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Stumble {
     /// The route, as in `POST /relay/poll`.
     pub route: String,
@@ -183,7 +193,7 @@ pub struct Stumble {
 }
 
 /// How far a run got with every rule, route and reason code, each by name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     /// By rule id.
     pub rules: BTreeMap<String, Reach>,
@@ -196,7 +206,7 @@ pub struct Coverage {
 }
 
 /// How far a run got with one rule, route or reason code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reach {
     /// It was exercised, and the hub was right.
@@ -210,6 +220,11 @@ pub enum Reach {
 impl Report {
     /// The same as [`FORMAT`].
     pub const FORMAT: &str = FORMAT;
+
+    /// The JSON Schema of a saved report.
+    pub fn schema() -> String {
+        format!("{:#}\n", schemars::schema_for!(Self).as_value())
+    }
 
     /// The checks that ended with `outcome`.
     pub fn checks_with(&self, outcome: Outcome) -> impl Iterator<Item = &CheckResult> {

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Reach, Report, Scope, TargetKind, Verdict, known};
 
 /// One of the parts into which a run is split, written `I/N`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     /// Which part this is, from 1.
     pub index: u32,
@@ -18,7 +19,7 @@ pub struct Part {
 }
 
 /// What a shard's report says of the run that it is a part of.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shard {
     /// The part that ran.
     pub part: Part,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The members that only a `sim` report has. Each invariant is also one of its checks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Simulation {
     /// A digest of every seed's history; none if a live hub took part.
     pub history_digest: Option<String>,
@@ -24,7 +25,7 @@ pub struct Simulation {
 }
 
 /// A promise about a whole history.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Invariant {
     /// Its permanent name.
     pub name: String,
@@ -37,7 +38,7 @@ pub struct Invariant {
 }
 
 /// One run, for people to look at.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Exhibit {
     /// Its seed.
     pub seed: u64,
@@ -56,7 +57,7 @@ pub struct Exhibit {
 }
 
 /// A hub of the topology.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HubSketch {
     /// Such as `hub 2`.
     pub name: String,
@@ -67,7 +68,7 @@ pub struct HubSketch {
 }
 
 /// A figure over the steps of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Series {
     /// Whose it is.
     pub name: String,
@@ -76,7 +77,7 @@ pub struct Series {
 }
 
 /// One step of a story.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Scene {
     /// What was done.
     pub text: String,
@@ -85,7 +86,7 @@ pub struct Scene {
 }
 
 /// An arrow of a sequence diagram.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     /// The caller: `agents`, or a hub's name.
     pub from: String,

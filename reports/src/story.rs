@@ -6,7 +6,7 @@ use crate::Simulation;
 use crate::terminal::escaped;
 
 /// Calls shown for one step; a flood has many alike.
-const MOST_CALLS: usize = 12;
+pub(crate) const MOST_CALLS: usize = 12;
 
 pub(crate) fn write(f: &mut Formatter<'_>, simulation: &Simulation) -> fmt::Result {
     let exhibit = &simulation.exhibit;

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::digest::{self, RootCause};
-use crate::{Body, CheckResult, Encoding, Finding, Message, Outcome, Report, TargetKind, Verdict};
+use crate::{Body, CheckResult, Finding, Message, Outcome, Report, TargetKind, Verdict};
 
 /// The report as text with ANSI styles, which `anstream` drops where they are not wanted.
 ///
@@ -55,10 +55,11 @@ const BAD: Style = AnsiColor::Red.on_default().bold();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 
 fn write_remarks(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fmt::Result {
+    let hub_log = digest::hub_logs(report);
     for (why, checks) in digest::remarks(report, outcome) {
         let (label, count) = (label(outcome), checks.len());
         writeln!(f, "{label} ({count}) {}", escaped(why))?;
-        write_log(f, digest::hub_log(report, &checks))?;
+        write_log(f, hub_log(&checks))?;
         write_checks(f, &checks)?;
         writeln!(f)?;
     }
@@ -66,6 +67,7 @@ fn write_remarks(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fm
 }
 
 fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let hub_log = digest::hub_logs(report);
     for outcome in [Outcome::KnownFailure, Outcome::Warned, Outcome::Failed] {
         for RootCause {
             finding,
@@ -76,7 +78,7 @@ fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
             // A sound hub may earn many warnings, whose exchanges would bury the failures.
             write_finding(f, finding, outcome, digest::is_fatal(report, outcome))?;
             if digest::is_fatal(report, outcome) {
-                write_log(f, digest::hub_log(report, &checks))?;
+                write_log(f, hub_log(&checks))?;
             }
             write_checks(f, &checks)?;
             write_rerun(f, rerun)?;
@@ -148,14 +150,8 @@ fn write_body(f: &mut Formatter<'_>, body: &Body) -> fmt::Result {
     }
     let content = body.content.strip_suffix('\n').unwrap_or(&body.content);
     write_field(f, "", escaped(content))?;
-    let form = match (body.encoding, body.is_cut()) {
-        (Encoding::Text, false) => return Ok(()),
-        (Encoding::Text, true) => "cut",
-        (Encoding::Base64url, false) => "base64url",
-        (Encoding::Base64url, true) => "base64url, cut",
-    };
-    let note = format_args!("({form}; {} bytes in all)", body.length);
-    write_field(f, "", styled(DIM, note))
+    let note = body.note().map(|note| styled(DIM, format!("({note})")));
+    note.map_or(Ok(()), |note| write_field(f, "", note))
 }
 
 fn write_summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {

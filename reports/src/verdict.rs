@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, Outcome};
 
 /// The judgment on a hub.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Checks ran, and none of them failed or was blocked, known failures aside.
@@ -19,7 +20,7 @@ pub enum Verdict {
 }
 
 /// Something that stopped a run: a cause found before the checks, or an interruption.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// `Fails` if it is the hub's fault, such as another wire version; else `Inconclusive`.
     pub verdict: Verdict,

@@ -6,6 +6,7 @@ mod federation;
 mod fuzz;
 mod gating;
 mod hostile;
+mod outputs;
 mod run;
 mod serve;
 mod sim;

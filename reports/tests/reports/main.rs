@@ -2,8 +2,10 @@
 
 mod bodies;
 mod files;
+mod formats;
 mod gate;
 mod known;
+mod page;
 mod samples;
 mod shards;
 mod terminal;

@@ -106,3 +106,76 @@ pub fn problem(verdict: Verdict) -> Problem {
         message: "nothing answers at this address; start the hub".into(),
     }
 }
+
+/// Characters of [`hostile`] that no rendering may pass on.
+pub const INVISIBLE: [char; 5] = ['\0', '\u{1b}', '\r', '\u{202e}', '\u{ffff}'];
+
+/// A check of each outcome, and two failures with one cause.
+pub fn mixed() -> Report {
+    let accepted = [finding("AUTH-19", Level::Must, "200")];
+    let early = [finding("AUTH-22", Level::Should, "401")];
+    let checks = vec![
+        check("auth/fresh", Outcome::Passed),
+        broken("auth/replay/ack", Outcome::Failed, &accepted),
+        broken("auth/replay/poll", Outcome::Failed, &accepted),
+        broken("auth/floor", Outcome::Warned, &early),
+        not_run("relay/ack", Outcome::KnownFailure, "not built yet"),
+        not_run("relay/send", Outcome::Blocked, "no session opened"),
+        not_run("relay/expiry", Outcome::Skipped, "needs a clock"),
+    ];
+    report(checks, None)
+}
+
+pub fn simulated() -> Report {
+    let series = serde_json::json!([{"name": "agent 1", "points": [[0, 0], [5, 4], [10, 0]]}]);
+    let call = serde_json::json!(
+        {"from": "agents", "to": "hub 0", "request": "POST /relay/poll", "answer": "200"}
+    );
+    let simulation = serde_json::json!({
+        "history_digest": "ab", "operations": 9, "seeds": 1,
+        "invariants": [
+            {"name": "no-loss", "rules": ["SEND-24"], "judgments": 3, "violations": 1},
+            {"name": "supply", "rules": [], "judgments": 0, "violations": 0},
+        ],
+        "rare_paths": {"a full mailbox": 2}, "left_out": ["payments"],
+        "exhibit": {
+            "seed": 7, "peerings": [[0, 1]], "mailboxes": series, "balances": series,
+            "hubs": [
+                {"name": "hub 0", "agents": 2, "url": "https://hub.example"},
+                {"name": "hub 1", "agents": 1},
+            ],
+            "story": [{"text": "agent 1 polls", "calls": [call]}], "moral": "a message was lost",
+        },
+    });
+    Report {
+        simulation: Some(serde_json::from_value(simulation).unwrap()),
+        ..mixed()
+    }
+}
+
+/// A report with markup and control characters in every member that holds free text.
+pub fn hostile() -> Report {
+    fn taint(json: &mut serde_json::Value) {
+        const WORDS: [&str; 7] = [
+            "format", "kind", "verdict", "scope", "level", "outcome", "encoding",
+        ];
+        match json {
+            serde_json::Value::String(text) => {
+                text.insert_str(0, "<script>\" onload=\"]]>&\n");
+                text.extend(INVISIBLE);
+            }
+            serde_json::Value::Array(items) => items.iter_mut().for_each(taint),
+            serde_json::Value::Object(members) => (members.iter_mut())
+                .filter(|(name, _)| *name != "coverage" && !WORDS.contains(&name.as_str()))
+                .for_each(|(_, value)| taint(value)),
+            _ => {}
+        }
+    }
+    let mut report = simulated();
+    report.problem = Some(problem(Verdict::Fails));
+    report.problem.as_mut().unwrap().changes = vec!["sign each request".into()];
+    report.checks[1].hub_log = Some("the hub panicked".into());
+    let mut json = serde_json::to_value(report).unwrap();
+    taint(&mut json);
+    serde_json::from_value(json).unwrap()
+}
