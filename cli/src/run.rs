@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use hubcheck_conformance::{catalogue, load_fixtures};
+use hubcheck_conformance::{Contract, catalogue_with, load_fixtures};
+use hubcheck_vectors::Golden;
 
 use crate::judging::{Job, Judging};
 
@@ -14,17 +16,28 @@ pub struct Args {
     /// Replay the fixture files in this folder instead of the checks
     #[arg(long, value_name = "DIR", help_heading = "Selection")]
     fixtures: Option<PathBuf>,
+    /// Take the generated cases, schemas, routes and reason codes from this folder
+    #[arg(long, value_name = "DIR", help_heading = "Selection")]
+    vectors: Option<PathBuf>,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.judging.options();
+    let mut options = args.judging.options();
     let mut command = vec!["run".to_owned()];
+    let vectors = match &args.vectors {
+        Some(folder) => {
+            command.extend(["--vectors".to_owned(), folder.display().to_string()]);
+            Arc::new(Golden::read(folder)?)
+        }
+        None => Golden::embedded(),
+    };
+    options.contract = Arc::new(Contract::of(vectors.clone()));
     let checks = match &args.fixtures {
         Some(folder) => {
             command.extend(["--fixtures".to_owned(), folder.display().to_string()]);
             load_fixtures(folder)?
         }
-        None => catalogue(),
+        None => catalogue_with(&vectors),
     };
     args.judging
         .execute(Job::new(command, options, checks))

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use hubcheck_reports::terminal::escaped;
-use hubcheck_vectors::{Files, drift, generate, write};
+use hubcheck_vectors::{Files, Overlaid, drift, generate, overlay, write};
 use hubcheck_wire::registry::{self, Registry};
 
 use crate::console;
@@ -72,12 +72,23 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
 struct Generated {
     source: String,
     files: Files,
+    unspecified: Vec<String>,
 }
 
 impl Generation {
     fn write(&self) -> anyhow::Result<()> {
-        let Generated { source, files } = self.generated()?;
+        let Generated {
+            source,
+            files,
+            unspecified,
+        } = self.generated()?;
         let changed = write(&self.out, &files)?;
+        if !unspecified.is_empty() {
+            print([format!(
+                "{source} leaves this unspecified; hubcheck's own registry supplies it:"
+            )])?;
+            print(unspecified.iter().map(|gap| format!("  {gap}")))?;
+        }
         let (count, folder) = (files.len(), self.out.display());
         print([format!(
             "{folder} holds {count} files from {source}; {changed} changed."
@@ -116,8 +127,16 @@ impl Generation {
             ),
         };
         let registry = Registry::parse(&text).with_context(|| source.clone())?;
+        let Overlaid {
+            registry,
+            unspecified,
+        } = overlay(registry);
         let files = generate(&registry).with_context(|| source.clone())?;
-        Ok(Generated { source, files })
+        Ok(Generated {
+            source,
+            files,
+            unspecified,
+        })
     }
 }
 

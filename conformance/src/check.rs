@@ -33,6 +33,7 @@ pub(crate) struct Needs {
     pub deactivates: bool,
     pub newcomers: bool,
     pub costs: BTreeMap<Bucket, u64>,
+    pub yields: bool,
     pub drains_address: bool,
     pub leaves_traces: bool,
     pub own_hub: bool,
@@ -102,6 +103,11 @@ impl Check {
     pub fn costs(mut self, bucket: Bucket, tokens: u64) -> Self {
         self.needs.costs.insert(bucket, tokens);
         self
+    }
+
+    /// Takes only the tokens that every other check has left over.
+    pub fn yields(self) -> Self {
+        self.needing(|needs| needs.yields = true)
     }
 
     /// Empties a bucket or a quota of the client address.

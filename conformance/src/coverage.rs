@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hubcheck_reports::{Coverage, Reach};
 use hubcheck_wire::registry::{Reason, Registry, Route};
 
-use crate::Rule;
+use crate::{Contract, Rule};
 
 /// Something that a check can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +13,10 @@ pub(crate) enum Subject {
     Rule(&'static str),
     Route(Route),
     Reason(Reason),
+    /// A route that only the run's vectors know, by its place in their index.
+    AddedRoute(usize),
+    /// Likewise a reason code.
+    AddedReason(usize),
     PaymentReason(&'static str),
 }
 
@@ -41,24 +45,25 @@ impl Tally {
             .for_each(|(subject, held)| self.note(subject, held));
     }
 
-    pub fn coverage(&self) -> Coverage {
+    pub fn coverage(&self, contract: &Contract) -> Coverage {
         let reach = |subject| match self.0.get(&subject) {
             Some(true) => Reach::Passed,
             Some(false) => Reach::Failed,
             None => Reach::Unreached,
         };
         let rules = Rule::all().filter(|rule| rule.unchecked.is_none());
-        let (routes, reasons) = (Route::ALL.iter(), Reason::ALL.iter());
         let payment_reasons = Registry::embedded().reasons.x402.iter();
         Coverage {
             rules: rules
                 .map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id))))
                 .collect(),
-            routes: routes
-                .map(|&it| (it.to_string(), reach(Subject::Route(it))))
+            routes: contract
+                .routes()
+                .map(|(subject, it)| (format!("{} {}", it.method, it.path), reach(subject)))
                 .collect(),
-            reasons: reasons
-                .map(|&it| (it.to_string(), reach(Subject::Reason(it))))
+            reasons: contract
+                .reasons()
+                .map(|(subject, it)| (it.code.clone(), reach(subject)))
                 .collect(),
             payment_reasons: payment_reasons
                 .map(|it| (it.code.clone(), reach(Subject::PaymentReason(&it.code))))

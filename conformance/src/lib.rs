@@ -6,6 +6,7 @@
 mod area;
 mod check;
 mod checks;
+mod contract;
 mod coverage;
 mod fixtures;
 mod fuzz;
@@ -20,7 +21,8 @@ mod wire_one;
 
 pub use area::Area;
 pub use check::Check;
-pub use checks::catalogue;
+pub use checks::{catalogue, catalogue_with};
+pub use contract::Contract;
 pub use fixtures::{FixtureError, load_fixtures};
 pub use fuzz::{Campaign, FuzzLog, SavedCase};
 pub use options::{Options, SelectionError};

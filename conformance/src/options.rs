@@ -1,9 +1,11 @@
 //! What the user asked of a run.
 
+use std::sync::Arc;
+
 use globset::{Glob, GlobMatcher};
 use hubcheck_reports::check_names;
 
-use crate::{Area, Check, FuzzLog};
+use crate::{Area, Check, Contract, FuzzLog};
 
 /// The settings of one run.
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct Options {
     pub slow: bool,
     /// How many checks run at once.
     pub jobs: usize,
+    /// The routes, reason codes and schemas that every exchange is held to.
+    pub contract: Arc<Contract>,
     /// Block a check whose story differs from what it declares. For hubcheck's own tests.
     pub audit: bool,
     /// Where the fuzzer counts its cases and keeps its findings.
@@ -41,6 +45,7 @@ impl Default for Options {
             strict: false,
             slow: false,
             jobs: 8,
+            contract: Arc::default(),
             audit: false,
             fuzz_log: FuzzLog::default(),
         }

@@ -18,6 +18,7 @@ const FILES: &[&str] = &[
     include_str!("../rules/payments.toml"),
     include_str!("../rules/settlement.toml"),
     include_str!("../rules/federation.toml"),
+    include_str!("../rules/vectors.toml"),
 ];
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| read(&FILES.concat()));

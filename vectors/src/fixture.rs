@@ -9,6 +9,13 @@ use serde_json::value::RawValue;
 /// The value of a file's `format`.
 pub const FORMAT: &str = "wire3-fixture/1";
 
+/// The set-up of generated files, whose cases can run in any order.
+pub const INDEPENDENT: &str = "independent";
+/// The first word of the `cite` of a generated case that every hub has to pass.
+pub const MUST: &str = "must";
+/// The same for a case that relies on ANet's code alone.
+pub const SHOULD: &str = "should";
+
 /// Cases that run in order on one hub. `${name}` in them stands for a value of the set-up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -138,6 +145,14 @@ impl File {
             }
         }
         Ok(file)
+    }
+}
+
+impl Case {
+    /// Whether it was generated as a [`SHOULD`].
+    pub fn is_should(&self) -> bool {
+        let cite = self.cite.as_ref().and_then(Value::as_str);
+        cite.is_some_and(|cite| cite.split(' ').next() == Some(SHOULD))
     }
 }
 

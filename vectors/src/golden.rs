@@ -45,7 +45,12 @@ impl Golden {
     /// The committed vectors.
     pub fn embedded() -> Arc<Self> {
         static GOLDEN: LazyLock<Arc<Golden>> = LazyLock::new(|| {
-            let text = |name: &str| Ok(EMBEDDED.get_file(name).and_then(|it| it.contents_utf8()).map(Cow::from));
+            let text = |name: &str| {
+                Ok(EMBEDDED
+                    .get_file(name)
+                    .and_then(|it| it.contents_utf8())
+                    .map(Cow::from))
+            };
             let golden = Golden::load(Path::new("golden"), text);
             Arc::new(golden.expect("a test holds the committed vectors to the generator"))
         });
@@ -54,7 +59,10 @@ impl Golden {
 
     /// The vectors that `hubcheck vectors generate` wrote into `dir`.
     pub fn read(dir: &Path) -> Result<Self, FolderError> {
-        let golden = Self::load(dir, |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)))?;
+        let golden = Self::load(
+            dir,
+            |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)),
+        )?;
         // A damaged schema is the user's to mend, and must not be blamed on a hub halfway through.
         for (name, schema) in &golden.schemas {
             schema.validator().map_err(at(&dir.join(name)))?;
@@ -89,11 +97,15 @@ impl Golden {
         text: impl Fn(&str) -> Result<Option<Cow<'static, str>>, FolderError>,
     ) -> Result<Self, FolderError> {
         let missing = "is missing; `hubcheck vectors generate` writes it";
-        let text = |name: &str| text(name)?.ok_or_else(|| FolderError::new(&dir.join(name), missing));
+        let text =
+            |name: &str| text(name)?.ok_or_else(|| FolderError::new(&dir.join(name), missing));
         let index = Index::parse(&text(index::FILE)?).map_err(at(&dir.join(index::FILE)))?;
         let (mut cases, mut schemas) = (BTreeMap::new(), BTreeMap::new());
         for name in &index.files {
-            if let Some(stem) = name.strip_prefix("http/").and_then(|it| it.strip_suffix(".json")) {
+            if let Some(stem) = name
+                .strip_prefix("http/")
+                .and_then(|it| it.strip_suffix(".json"))
+            {
                 let file = File::parse(&text(name)?).map_err(at(&dir.join(name)))?;
                 cases.insert(stem.to_owned(), Arc::new(file));
             } else if name.starts_with("schemas/") {
@@ -101,7 +113,11 @@ impl Golden {
                 schemas.insert(name.clone(), Schema { text, compiled });
             }
         }
-        Ok(Self { index, cases, schemas })
+        Ok(Self {
+            index,
+            cases,
+            schemas,
+        })
     }
 }
 
@@ -116,7 +132,10 @@ impl Schema {
     pub fn fault(&self, body: &Value) -> Option<String> {
         match self.validator() {
             Ok(validator) if validator.is_valid(body) => None,
-            Ok(validator) => validator.validate(body).err().map(|error| explained(&error)),
+            Ok(validator) => validator
+                .validate(body)
+                .err()
+                .map(|error| explained(&error)),
             Err(cause) => Some(format!("the schema is unusable: {cause}")),
         }
     }

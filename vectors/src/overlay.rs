@@ -3,12 +3,27 @@
 //! The file has the last word on what it states: routes, actions, statuses, and the names, types
 //! and presence of members. Ours supplies what it has no way to state, and the few exceptions below.
 
-use hubcheck_wire::registry::{Body, Endpoint, Field, Kind, Presence, ReasonEntry, Registry};
+use hubcheck_wire::registry::{
+    Body, Endpoint, Field, Key, Keyspace, Kind, Object, Presence, ReasonEntry, Registry, Status,
+};
 
 /// Routes that every hub has and the file does not list.
 const OMITTED: [&str; 15] = [
-    "profile", "visibility", "deregister", "x402_redeem", "witness", "home", "healthz", "stats",
-    "llms_txt", "research", "agent", "agent_jwks", "a2a_card", "x402_supported", "witnesses",
+    "profile",
+    "visibility",
+    "deregister",
+    "x402_redeem",
+    "witness",
+    "home",
+    "healthz",
+    "stats",
+    "llms_txt",
+    "research",
+    "agent",
+    "agent_jwks",
+    "a2a_card",
+    "x402_supported",
+    "witnesses",
 ];
 /// Routes whose listed response members are those of each entry of an array, and that array.
 const PER_ENTRY: [(&str, &str); 4] = [
@@ -22,6 +37,8 @@ const CONDITIONAL: [&str; 2] = [
     "GET /fed/v3/cards response.cards.kel",
     "GET /fed/v3/cards response.cards.keys",
 ];
+/// The file describes any record of a log; a hub publishes one narrower kind (SUP-04).
+const NARROWED: &str = "AELRecord";
 const NEVER_STATED: &str = "everywhere: sizes, ranges, body caps, query parameters, examples, rate \
     limits, the extra members of refusals, which refusals wait, most x402 reasons, and all of a \
     route's reasons; the removed routes are prose";
@@ -46,7 +63,10 @@ pub fn overlay(file: Registry) -> Overlaid {
         unspecified.push(NEVER_STATED.to_owned());
         Overlay(&mut unspecified).registry(file, Registry::embedded())
     };
-    Overlaid { registry, unspecified }
+    Overlaid {
+        registry,
+        unspecified,
+    }
 }
 
 /// Collects a line for each gap that it fills.
@@ -55,7 +75,11 @@ struct Overlay<'a>(&'a mut Vec<String>);
 impl Overlay<'_> {
     fn registry(&mut self, file: Registry, ours: &Registry) -> Registry {
         let mut merged = ours.clone();
-        let endpoints = paired(file.hub_api.endpoints, &ours.hub_api.endpoints, Endpoint::to_string);
+        let endpoints = paired(
+            file.hub_api.endpoints,
+            &ours.hub_api.endpoints,
+            Endpoint::to_string,
+        );
         let endpoints = endpoints.filter_map(|pair| self.endpoint(pair));
         merged.hub_api.endpoints = endpoints.collect();
         let reasons = paired(file.reasons.hub, &ours.reasons.hub, |it| it.code.clone());
@@ -65,7 +89,7 @@ impl Overlay<'_> {
         // The file also has objects and labels that no hub sees, which ours leaves out.
         for object in &mut merged.objects {
             if let Some(theirs) = file.objects.iter().find(|it| it.name == object.name) {
-                (object.keyspace, object.keys) = (theirs.keyspace, theirs.keys.clone());
+                self.object(theirs, object);
             }
         }
         for tag in &mut merged.tags {
@@ -77,6 +101,28 @@ impl Overlay<'_> {
         merged.relayauth = file.relayauth;
         merged.hub_api.wire = file.hub_api.wire;
         merged
+    }
+
+    fn object(&mut self, theirs: &Object, ours: &mut Object) {
+        if ours.name == NARROWED {
+            return self
+                .0
+                .push(format!("{NARROWED}: the keys of a supply epoch"));
+        }
+        let keys = paired(theirs.keys.clone(), &ours.keys, |key| key.n.to_string());
+        let key = |pair: Pair<Key>| match pair {
+            (Some(key), Some(known)) if key.kind == known.kind => {
+                let (size, value) = (key.size.or(known.size), key.value.clone().or(known.value));
+                Some(Key { size, value, ..key })
+            }
+            // A closed object refuses an unused key, listed or not.
+            (Some(key), None) if theirs.keyspace == Keyspace::Closed => {
+                (key.status == Status::Active).then_some(key)
+            }
+            (key, _) => key,
+        };
+        ours.keys = keys.filter_map(key).collect();
+        ours.keyspace = theirs.keyspace;
     }
 
     fn endpoint(&mut self, pair: Pair<Endpoint>) -> Option<Endpoint> {
@@ -92,14 +138,19 @@ impl Overlay<'_> {
             ours.auth = theirs.auth;
         }
         let reasons = paired(theirs.reasons, &ours.reasons, String::clone);
-        ours.reasons = reasons.filter_map(|(theirs, ours)| ours.or(theirs)).collect();
+        ours.reasons = reasons
+            .filter_map(|(theirs, ours)| ours.or(theirs))
+            .collect();
         let (request, response) = (format!("{ours} request"), format!("{ours} response"));
         let mut answer = theirs.response;
-        let array = PER_ENTRY.iter().find(|(id, _)| ours.id.as_deref() == Some(id));
+        let array = PER_ENTRY
+            .iter()
+            .find(|(id, _)| ours.id.as_deref() == Some(id));
         if let (Some((_, array)), Some(own)) = (array, &mut ours.response) {
             let array = own.fields.iter_mut().find(|field| field.name == *array);
             if let Some((array, entry)) = array.zip(answer.take()) {
-                self.0.push(format!("{response}: all that is around an entry"));
+                self.0
+                    .push(format!("{response}: all that is around an entry"));
                 let place = format!("{response}.{}", array.name);
                 array.fields = self.fields(&place, entry.fields, &array.fields, entry.partial);
             }
@@ -114,13 +165,16 @@ impl Overlay<'_> {
         let Some(mut ours) = ours else { return theirs };
         // A body in prose is left to us like one that is not described at all.
         let Some(theirs) = theirs.filter(|body| body.raw.is_none()) else {
-            self.0.extend(ours.raw.is_none().then(|| format!("{place}: every member")));
+            self.0
+                .extend(ours.raw.is_none().then(|| format!("{place}: every member")));
             return Some(ours);
         };
         ours.fields = self.fields(place, theirs.fields, &ours.fields, theirs.partial);
         let mut known = std::mem::take(&mut ours.alt).into_iter();
         let forms = theirs.alt.into_iter();
-        ours.alt = forms.filter_map(|form| self.body(place, Some(form), known.next())).collect();
+        ours.alt = forms
+            .filter_map(|form| self.body(place, Some(form), known.next()))
+            .collect();
         ours.strict = theirs.strict || theirs.partial && ours.strict;
         // Our example may have a member that the file has dropped.
         if let Some(example) = ours.example.as_mut().and_then(|it| it.as_object_mut()) {
@@ -129,7 +183,13 @@ impl Overlay<'_> {
         Some(ours)
     }
 
-    fn fields(&mut self, place: &str, theirs: Vec<Field>, ours: &[Field], partial: bool) -> Vec<Field> {
+    fn fields(
+        &mut self,
+        place: &str,
+        theirs: Vec<Field>,
+        ours: &[Field],
+        partial: bool,
+    ) -> Vec<Field> {
         let (mut merged, mut added) = (Vec::new(), Vec::new());
         for pair in paired(theirs, ours, |field| field.name.clone()) {
             match pair {
@@ -142,7 +202,8 @@ impl Overlay<'_> {
             }
         }
         if !added.is_empty() {
-            self.0.push(format!("{place}: the members {}", added.join(", ")));
+            self.0
+                .push(format!("{place}: the members {}", added.join(", ")));
         }
         merged
     }
@@ -166,7 +227,11 @@ impl Overlay<'_> {
 
 fn reason(pair: Pair<ReasonEntry>) -> Option<ReasonEntry> {
     match pair {
-        (Some(ReasonEntry { http, class, .. }), Some(ours)) => Some(ReasonEntry { http, class, ..ours }),
+        (Some(ReasonEntry { http, class, .. }), Some(ours)) => Some(ReasonEntry {
+            http,
+            class,
+            ..ours
+        }),
         (theirs, _) => theirs,
     }
 }
@@ -185,5 +250,7 @@ fn paired<T: Clone, K: Fn(&T) -> String>(
         (found.map(|index| theirs.remove(index)), Some(own.clone()))
     };
     let known: Vec<_> = ours.iter().map(with_partner).collect();
-    known.into_iter().chain(theirs.into_iter().map(|entry| (Some(entry), None)))
+    known
+        .into_iter()
+        .chain(theirs.into_iter().map(|entry| (Some(entry), None)))
 }

@@ -10,7 +10,9 @@ mod relay;
 mod reviews;
 pub(crate) mod transport;
 
-use crate::Check;
+use hubcheck_vectors::Golden;
+
+use crate::{Check, fixtures};
 
 /// What nearly every file of checks uses.
 mod prelude {
@@ -24,6 +26,11 @@ mod prelude {
 
 /// Every check, slow ones included.
 pub fn catalogue() -> Vec<Check> {
+    catalogue_with(&Golden::embedded())
+}
+
+/// The same with the cases of other vectors in place of the built-in ones.
+pub fn catalogue_with(vectors: &Golden) -> Vec<Check> {
     [
         transport::checks(),
         crate::fuzz::checks(),
@@ -35,6 +42,7 @@ pub fn catalogue() -> Vec<Check> {
         relay::checks(),
         payments::checks(),
         federation::checks(),
+        fixtures::generated(vectors),
     ]
     .concat()
 }

@@ -211,7 +211,7 @@ impl Run<'_> {
             duration_ms,
             problem,
             checks,
-            coverage: self.tally.coverage(),
+            coverage: self.tally.coverage(&self.options.contract),
             shard: None,
             simulation: None,
         }

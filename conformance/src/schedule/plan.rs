@@ -47,6 +47,7 @@ pub(super) fn plan(stage: &Stage, checks: &[Check]) -> Vec<Result<Slot, String>>
     order.sort_by_key(|(_, check)| {
         let tokens: u64 = check.needs.costs.values().sum();
         (
+            check.needs.yields,
             check.level() != Level::Must,
             tokens,
             Reverse(check.rules.len()),

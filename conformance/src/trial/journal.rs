@@ -78,9 +78,11 @@ impl Journal {
     ) {
         let mut entries = self.entries.lock();
         let evidence = evidence.or(entries.latest.as_ref()).cloned();
-        let route = evidence.as_ref().and_then(|reply| reply.request().route());
-        if let (Some(route), Level::Must) = (route, rule.level()) {
-            entries.tally.note(Subject::Route(route), false);
+        let route = evidence
+            .as_ref()
+            .and_then(|reply| self.options.contract.route_of(reply.request()));
+        if let (Some((route, _)), Level::Must) = (route, rule.level()) {
+            entries.tally.note(route, false);
             entries.stumbles.extend(evidence.as_ref().and_then(stumble));
         }
         entries.record(rule, &expected, &actual, || {
@@ -173,14 +175,14 @@ impl Observer for Journal {
         if universal::is_from_proxy(reply) {
             return;
         }
-        for ruling in universal::judge(reply, self.hub_kel.as_ref()) {
+        for ruling in universal::judge(reply, self.hub_kel.as_ref(), &self.options.contract) {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
             self.note(Subject::Rule(&rule.id), ruling.fault.is_none());
             if let Some((expected, actual)) = ruling.fault {
                 self.violation(rule, expected, actual, Some(reply));
             }
         }
-        self.entries.lock().count(reply, &self.options.without);
+        self.entries.lock().count(reply, &self.options);
     }
 }
 
@@ -214,13 +216,22 @@ impl Entries {
         }
     }
 
-    fn count(&mut self, reply: &Reply, without: &[Area]) {
+    fn count(&mut self, reply: &Reply, options: &Options) {
+        let Options {
+            without, contract, ..
+        } = options;
         let reason = reply.reason().filter(|&reason| reply.is(reason));
-        if let Some(reason) = reason {
-            self.tally.note(Subject::Reason(reason), true);
+        let coded = contract.reason_of(reply);
+        if let Some((subject, _)) = coded.filter(|(_, listed)| listed.status == reply.status()) {
+            self.tally.note(subject, true);
         }
         if let Some(reason) = reply.payment_reason() {
             self.tally.note(Subject::PaymentReason(reason), true);
+        }
+        // The tombstone route has no other success than its 410.
+        let served = reply.is_ok() || reason == Some(Reason::GatewayRemoved);
+        if let Some((subject, _)) = contract.route_of(reply.request()).filter(|_| served) {
+            self.tally.note(subject, true);
         }
         let Some(route) = reply.request().route() else {
             return;
@@ -230,10 +241,6 @@ impl Entries {
             .or(Area::of(route).filter(|it| without.contains(it)));
         if reply.is_ok() || reason.is_some() {
             self.reached.insert((route, reason));
-        }
-        // The tombstone route has no other success than its 410.
-        if reply.is_ok() || reason == Some(Reason::GatewayRemoved) {
-            self.tally.note(Subject::Route(route), true);
         }
         if let Some(bucket) = address_bucket(route, reason) {
             *self.spent.entry(bucket).or_default() += 1;

@@ -3,6 +3,7 @@
 mod headers;
 pub(crate) mod outbound;
 mod refusal;
+mod schema;
 mod signed_objects;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,8 @@ use hubcheck_wire::header;
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::Route;
 
+use crate::Contract;
+
 /// What one universal rule made of one reply.
 pub(crate) struct Ruling {
     pub rule: &'static str,
@@ -23,12 +26,13 @@ pub(crate) struct Ruling {
 }
 
 /// Applies each universal rule that concerns `reply`. `hub` is the hub's own key history.
-pub(crate) fn judge(reply: &Reply, hub: Option<&Kel>) -> Vec<Ruling> {
+pub(crate) fn judge(reply: &Reply, hub: Option<&Kel>, contract: &Contract) -> Vec<Ruling> {
     let mut rulings = headers::judge(reply);
     if has_body(reply) && reply.is_ok() {
         rulings.extend(success(reply, hub));
+        rulings.extend(schema::judge(reply, contract));
     } else if has_body(reply) && reply.status() >= StatusCode::BAD_REQUEST.as_u16() {
-        rulings.extend(refusal::judge(reply));
+        rulings.extend(refusal::judge(reply, contract));
     }
     rulings
 }

@@ -2,15 +2,16 @@
 
 use http::header::CONTENT_TYPE;
 use hubcheck_client::Reply;
-use hubcheck_wire::b64;
-use hubcheck_wire::registry::{Field, Kind, Presence, Reason, Registry, Route};
+use hubcheck_vectors::index::IndexedReason;
+use hubcheck_wire::registry::{Registry, Route};
 use serde_json::Value;
 
-use super::Ruling;
+use super::{Ruling, schema};
+use crate::Contract;
 
 const JSON: &str = "application/json";
 
-pub(super) fn judge(reply: &Reply) -> Vec<Ruling> {
+pub(super) fn judge(reply: &Reply, contract: &Contract) -> Vec<Ruling> {
     let media_type = reply.header(CONTENT_TYPE.as_str()).unwrap_or("none");
     let is_json = media_type.to_ascii_lowercase().starts_with(JSON);
     let expected = format_args!("Content-Type: {JSON}");
@@ -18,6 +19,7 @@ pub(super) fn judge(reply: &Reply) -> Vec<Ruling> {
 
     let uncoded = reply.json().is_object() && reply["reason"].is_null();
     if uncoded && has_x402_shape(reply) {
+        rulings.extend(schema::judge(reply, contract));
         return rulings;
     }
     let excusable = is_uncoded_upstream(reply);
@@ -32,7 +34,7 @@ pub(super) fn judge(reply: &Reply) -> Vec<Ruling> {
     if !(uncoded && excusable) {
         rulings.push(Ruling {
             rule: "ERR-01",
-            fault: error_body(reply).err(),
+            fault: error_body(reply, contract).err(),
         });
     }
     rulings
@@ -57,27 +59,27 @@ fn is_uncoded_upstream(reply: &Reply) -> bool {
     )
 }
 
-fn error_body(reply: &Reply) -> Result<(), (String, String)> {
-    let Some(reason) = reply.reason() else {
+fn error_body(reply: &Reply, contract: &Contract) -> Result<(), (String, String)> {
+    let Some((_, IndexedReason { code, status })) = contract.reason_of(reply) else {
         return Err((
             "a JSON object with a registered `reason`".to_owned(),
             no_reason(reply),
         ));
     };
-    if reply.status() != reason.status() {
-        return Err((format!("{} {reason}", reason.status()), reply.summary()));
+    if reply.status() != *status {
+        return Err((format!("{status} {code}"), reply.summary()));
     }
-    if reply["error"]
-        .as_str()
-        .is_none_or(|sentence| sentence.trim().is_empty())
+    match contract
+        .golden
+        .error()
+        .and_then(|schema| schema.fault(reply.json()))
     {
-        return Err((
-            "a sentence in `error`".to_owned(),
-            reply["error"].to_string(),
-        ));
+        Some(fault) => Err((
+            format!("{code} with a sentence and its extra members"),
+            fault,
+        )),
+        None => Ok(()),
     }
-    members(extra_members(reason), reply.json())
-        .map_err(|(wanted, seen)| (format!("{reason} with {wanted}"), seen))
 }
 
 fn no_reason(reply: &Reply) -> String {
@@ -88,37 +90,4 @@ fn no_reason(reply: &Reply) -> String {
         code if retired.iter().any(|old| *code == old.code) => format!("the retired code {code}"),
         code => format!("the unknown code {code}"),
     }
-}
-
-fn extra_members(reason: Reason) -> &'static [Field] {
-    let entries = &Registry::embedded().reasons.hub;
-    entries
-        .iter()
-        .find(|entry| entry.code == reason.code())
-        .map_or(&[], |entry| &entry.fields)
-}
-
-fn members(fields: &[Field], object: &Value) -> Result<(), (String, String)> {
-    fields
-        .iter()
-        .filter(|field| field.req == Presence::Must)
-        .try_for_each(|field| {
-            let value = &object[&field.name];
-            let (wanted, fits) = match field.kind {
-                Kind::Object => ("an object", value.is_object()),
-                Kind::Uint => ("an unsigned integer", value.is_u64()),
-                Kind::String => ("a string", value.is_string()),
-                Kind::B64url => ("base64url of its size", is_binary(value, field.size)),
-                _ => ("a member", !value.is_null()),
-            };
-            if !fits {
-                return Err((format!("`{}` as {wanted}", field.name), value.to_string()));
-            }
-            members(&field.fields, value)
-        })
-}
-
-fn is_binary(value: &Value, size: Option<usize>) -> bool {
-    let bytes = value.as_str().and_then(|text| b64::decode(text).ok());
-    bytes.is_some_and(|bytes| size.is_none_or(|size| bytes.len() == size))
 }

@@ -23,8 +23,15 @@ fn reply(request: Request, status: u16, headers: Headers, body: &Value) -> Reply
     Reply::new(request, headed.body(body.to_string().into()).unwrap())
 }
 
+/// Most bodies here hold only the members that their test is about.
 fn broken(reply: &Reply) -> Vec<&'static str> {
-    let rulings = judge(reply, Some(&hub().kel()));
+    let mut rules = all_broken(reply);
+    rules.retain(|rule| !rule.starts_with("SCHEMA"));
+    rules
+}
+
+fn all_broken(reply: &Reply) -> Vec<&'static str> {
+    let rulings = judge(reply, Some(&hub().kel()), &Contract::default());
     assert!(
         rulings
             .iter()
@@ -205,4 +212,29 @@ fn a_listed_card_is_verified(#[case] signer: u8, #[case] name: &str, #[case] rul
     let entry = json!({"kel": b64::encode(agent(1).kel_bytes()), "card": card});
     let listing = json!({"agents": [entry]});
     assert_eq!(broken_by(Route::A2aAgents, 200, &[], listing), rules);
+}
+
+#[rstest]
+#[case::further_member(Route::RelayAck, 200, json!({"acked": 1, "stored": 0, "x": 1}), &[])]
+#[case::missing(Route::RelayAck, 200, json!({"acked": 1}), &["SCHEMA-01.a"])]
+#[case::negative(Route::RelayAck, 200, json!({"acked": -1, "stored": 0}), &["SCHEMA-01.a"])]
+#[case::nested(Route::RelayStatus, 200, json!({"items": [{"state": "x"}]}), &["SCHEMA-01.a"])]
+#[case::short(Route::RelayStatus, 200, json!({"items": [{"state": "done", "dack": "AA"}]}),
+    &["SCHEMA-01.a"])]
+#[case::null_for_absent(Route::RelayStatus, 200,
+    json!({"items": [{"state": "done", "dack": null}]}), &["SCHEMA-01.b"])]
+#[case::known_from_code(Route::Balance, 200, json!({"credits": "1"}), &["SCHEMA-01.b"])]
+#[case::documented_inside(Route::Agents, 200, json!({"agents": [{}]}), &["SCHEMA-01.a"])]
+#[case::second_form(Route::Register, 200, json!({"status": "open"}), &[])]
+#[case::neither_form(Route::Register, 200, json!({"status": "registered"}), &["SCHEMA-01.a"])]
+#[case::x402_refusal(Route::X402Verify, 400, json!({"isValid": true, "invalidReason": "x"}),
+    &["SCHEMA-01.a"])]
+fn an_answer_is_held_to_its_schema(
+    #[case] route: Route,
+    #[case] status: u16,
+    #[case] body: Value,
+    #[case] rules: &[&str],
+) {
+    let answer = reply(Request::about(route, "a"), status, USUAL, &body);
+    assert_eq!(all_broken(&answer), rules);
 }

@@ -2,6 +2,7 @@
 //! source, so one registry always gives the same bytes.
 
 mod bytes;
+mod cases;
 mod faults;
 mod openapi;
 pub(crate) mod schema;
@@ -23,7 +24,13 @@ pub type Files = BTreeMap<String, String>;
 /// One kind of output.
 type Part = fn(&Registry) -> Result<Files, Fault>;
 
-const PARTS: &[Part] = &[bytes::files, schema::files, openapi::files, tables::files];
+const PARTS: &[Part] = &[
+    bytes::files,
+    cases::files,
+    schema::files,
+    openapi::files,
+    tables::files,
+];
 
 /// Every generated file, or the first fault of the registry.
 pub fn generate(registry: &Registry) -> Result<Files, Fault> {

@@ -14,6 +14,8 @@ pub(super) fn checks() -> Vec<Check> {
             "WIRE-01",
             "AUTH-20.b",
             "JSON-24.a",
+            "SCHEMA-01.a",
+            "SCHEMA-01.b",
         ]),
         Check::new("transport/errors/a-fault-is-internal", internal)
             .proves(&["ERR-01"])

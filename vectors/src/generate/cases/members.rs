@@ -12,7 +12,16 @@ const UNKNOWN_MEMBER: &str = "zz_not_registered";
 const LARGEST_SPELT: usize = 300;
 
 pub(super) fn cases(route: Route, body: &Body) -> Vec<Case> {
-    let mut writer = Writer { route, body, cases: Vec::new() };
+    // A lenient route with answers of several forms and no `refusal` says no with a 200.
+    let mut forms = route.endpoint.response.iter().flat_map(|it| &it.alt);
+    if !body.strict && route.endpoint.refusal.is_none() && forms.next().is_some() {
+        return Vec::new();
+    }
+    let mut writer = Writer {
+        route,
+        body,
+        cases: Vec::new(),
+    };
     let top = Site {
         valid: sample::object(&body.fields, body.example.as_ref()),
         pointer: String::new(),
@@ -23,7 +32,13 @@ pub(super) fn cases(route: Route, body: &Body) -> Vec<Case> {
     for name in body.removed.iter().filter(|_| body.strict) {
         let broken = top.edited(|object| drop(object.insert(name.clone(), json!("a"))));
         let site = top.child(name);
-        writer.add(&site, "removed", (body.basis, "GONE-04"), &broken, Expected::Status(BAD_REQUEST));
+        writer.add(
+            &site,
+            "removed",
+            (body.basis, "GONE-04"),
+            &broken,
+            Expected::Status(BAD_REQUEST),
+        );
     }
     writer.object(&top, &body.fields);
     writer.cases
@@ -54,7 +69,10 @@ impl Writer<'_> {
             self.undecodable(site, "an unknown member", (site.basis, "JSON-01"), &broken);
         }
         for field in fields {
-            let partners = fields.iter().filter(|it| field.paired_with.as_ref() == Some(&it.name));
+            let needs = |one: &Field, other: &Field| one.paired_with.as_ref() == Some(&other.name);
+            let partners = fields
+                .iter()
+                .filter(|it| needs(it, field) || needs(field, it));
             let mut holder = site.clone();
             for added in partners.chain([field]) {
                 let value = sample::value(added, self.example(&site.child(&added.name)));
@@ -87,12 +105,19 @@ impl Writer<'_> {
             });
             self.undecodable(member, "in capitals", (member.basis, "JSON-02"), &broken);
         }
-        let broken = holder.edited(|object| drop(object.insert(format!("{REPEATED}{name}"), value)));
+        let broken =
+            holder.edited(|object| drop(object.insert(format!("{REPEATED}{name}"), value)));
         self.undecodable(member, "twice", (Basis::Code, "JSON-03"), &broken);
         if member.sure && (sample::is_required(field) || field.paired_with.is_some()) {
             let broken = holder.edited(|object| drop(object.shift_remove(name)));
             let level = (Basis::Code, "JSON-08");
-            self.add(member, "missing", level, &broken, Expected::Status(BAD_REQUEST));
+            self.add(
+                member,
+                "missing",
+                level,
+                &broken,
+                Expected::Status(BAD_REQUEST),
+            );
         }
     }
 
@@ -101,7 +126,12 @@ impl Writer<'_> {
         // A lenient route reads a signed object later, and may refuse it with a 200 (PAY-18).
         let decoded = self.body.strict || field.carries.is_none();
         if let Some(other) = of_another_type(field).filter(|_| decoded) {
-            self.undecodable(site, "of another type", (site.basis, "JSON-04"), &site.holding(other));
+            self.undecodable(
+                site,
+                "of another type",
+                (site.basis, "JSON-04"),
+                &site.holding(other),
+            );
         }
         if self.body.strict {
             self.spelling(site, field);
@@ -128,14 +158,29 @@ impl Writer<'_> {
             }
             Kind::String => {
                 let broken = site.holding(json!(text + "\0"));
-                self.undecodable(site, "with a zero character", (site.basis, "JSON-14"), &broken);
+                self.undecodable(
+                    site,
+                    "with a zero character",
+                    (site.basis, "JSON-14"),
+                    &broken,
+                );
             }
             Kind::B64url if site.sure => {
                 let padding = "=".repeat(text.len().next_multiple_of(4) - text.len());
-                let padding = if padding.is_empty() || field.variable.is_some() { "=" } else { &padding };
+                let padding = if padding.is_empty() || field.variable.is_some() {
+                    "="
+                } else {
+                    &padding
+                };
                 let broken = site.holding(json!(text + padding));
                 let code = field.reason.as_deref().unwrap_or("bad_request");
-                self.add(site, "padded", (Basis::Code, "JSON-20"), &broken, Expected::Reason(code));
+                self.add(
+                    site,
+                    "padded",
+                    (Basis::Code, "JSON-20"),
+                    &broken,
+                    Expected::Reason(code),
+                );
             }
             _ => {}
         }
@@ -153,13 +198,28 @@ impl Writer<'_> {
             ("too long", above(field.size.or(field.max_size)).map(sized)),
             ("too few", below(field.min_items).map(counted)),
             ("too many", above(field.max_items).map(counted)),
-            ("too small", field.min.and_then(|it| it.checked_sub(1)).map(Value::from)),
+            (
+                "too small",
+                field.min.and_then(|it| it.checked_sub(1)).map(Value::from),
+            ),
             // Past a signed 64-bit integer it is the decoder that refuses, with a code of its own.
-            ("too large", field.max.and_then(|it| i64::try_from(it).ok()?.checked_add(1)).map(Value::from)),
-            ("an unknown value", (field.kind == Kind::Enum).then(|| json!(UNKNOWN_MEMBER))),
+            (
+                "too large",
+                field
+                    .max
+                    .and_then(|it| i64::try_from(it).ok()?.checked_add(1))
+                    .map(Value::from),
+            ),
+            (
+                "an unknown value",
+                (field.kind == Kind::Enum).then(|| json!(UNKNOWN_MEMBER)),
+            ),
         ];
         let level = (field.bounds_basis.unwrap_or(site.basis), "");
-        let expected = field.reason.as_deref().map_or(Expected::Status(BAD_REQUEST), Expected::Reason);
+        let expected = field
+            .reason
+            .as_deref()
+            .map_or(Expected::Status(BAD_REQUEST), Expected::Reason);
         for (what, value) in outside {
             if let Some(value) = value {
                 self.add(site, what, level, &site.holding(value), expected);
@@ -177,12 +237,32 @@ impl Writer<'_> {
         self.add(site, what, level, broken, expected);
     }
 
-    fn add(&mut self, site: &Site, what: &str, level: (Basis, &str), body: &Value, expected: Expected) {
+    fn add(
+        &mut self,
+        site: &Site,
+        what: &str,
+        level: (Basis, &str),
+        body: &Value,
+        expected: Expected,
+    ) {
         let (basis, rule) = level;
         // How a lenient route decodes is not documented (JSON-17).
-        let basis = if self.body.strict { self.route.alone(basis) } else { Basis::Code };
-        let (name, request) = (format!("body{}: {what}", site.pointer), self.route.request(Some(body)));
-        self.cases.push(case(self.route.registry, &name, (basis, rule), request, expected));
+        let basis = if self.body.strict {
+            self.route.alone(basis)
+        } else {
+            Basis::Code
+        };
+        let (name, request) = (
+            format!("body{}: {what}", site.pointer),
+            self.route.request(Some(body)),
+        );
+        self.cases.push(case(
+            self.route.registry,
+            &name,
+            (basis, rule),
+            request,
+            expected,
+        ));
     }
 
     fn example(&self, site: &Site) -> Option<&Value> {
@@ -193,7 +273,10 @@ impl Writer<'_> {
 impl Site {
     fn child(&self, name: &str) -> Self {
         let token = name.replace('~', "~0").replace('/', "~1");
-        Self { pointer: format!("{}/{token}", self.pointer), ..self.clone() }
+        Self {
+            pointer: format!("{}/{token}", self.pointer),
+            ..self.clone()
+        }
     }
 
     /// The same place, as `field` describes it.
@@ -204,7 +287,10 @@ impl Site {
     }
 
     fn value(&self) -> Value {
-        self.valid.pointer(&self.pointer).cloned().unwrap_or_default()
+        self.valid
+            .pointer(&self.pointer)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The body with another value here.
@@ -229,7 +315,9 @@ fn of_another_type(field: &Field) -> Option<Value> {
         // A free-form member may be passed on unread and judged later, as a card is (REG-30).
         Kind::Object if field.fields.is_empty() => None,
         Kind::Any | Kind::Time => None,
-        Kind::Uint | Kind::Int | Kind::Number | Kind::Bool | Kind::Object | Kind::Array => Some(json!("1")),
+        Kind::Uint | Kind::Int | Kind::Number | Kind::Bool | Kind::Object | Kind::Array => {
+            Some(json!("1"))
+        }
         Kind::String | Kind::B64url | Kind::Base64 | Kind::Hex | Kind::Enum => Some(json!(1)),
     }
 }
