@@ -27,6 +27,7 @@ const LABELS: &str = "labels.json";
 struct Refusal {
     route: &'static str,
     reason: &'static str,
+    /// Rule ids, with a comma and a space between them.
     rule: &'static str,
 }
 
@@ -149,6 +150,7 @@ impl Refusal {
     /// A reason of x402 is no hub reason, and comes with status 200 (PAY-08).
     fn to_json(self, registry: &Registry) -> Value {
         let status = registry.reason(self.reason).map_or(200, |entry| entry.http);
-        json!({ "route": self.route, "status": status, "reason": self.reason, "rule": self.rule })
+        let rules = Vec::from_iter(self.rule.split(", "));
+        json!({ "route": self.route, "status": status, "reason": self.reason, "rules": rules })
     }
 }
