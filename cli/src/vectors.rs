@@ -73,6 +73,7 @@ struct Generated {
     source: String,
     files: Files,
     unspecified: Vec<String>,
+    uncovered: Vec<String>,
 }
 
 impl Generation {
@@ -81,6 +82,7 @@ impl Generation {
             source,
             files,
             unspecified,
+            uncovered,
         } = self.generated()?;
         let changed = write(&self.out, &files)?;
         if !unspecified.is_empty() {
@@ -88,6 +90,12 @@ impl Generation {
                 "{source} leaves this unspecified; hubcheck's own registry supplies it:"
             )])?;
             print(unspecified.iter().map(|gap| format!("  {gap}")))?;
+        }
+        if !uncovered.is_empty() {
+            let names = uncovered.join(", ");
+            print([format!(
+                "No byte vectors, because nothing builds them yet: {names}."
+            )])?;
         }
         let (count, folder) = (files.len(), self.out.display());
         print([format!(
@@ -136,6 +144,7 @@ impl Generation {
             source,
             files,
             unspecified,
+            uncovered: hubcheck_vectors::uncovered(&registry),
         })
     }
 }
