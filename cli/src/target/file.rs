@@ -9,8 +9,8 @@ use anyhow::{Context, anyhow, ensure};
 use hubcheck_client::commands::{Launch, Profile, Template};
 use hubcheck_client::operator::{ActionKind, Admission};
 use hubcheck_wire::registry::{Limit, Limits};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
 
 use super::headers::Source;
 use crate::arguments::time_limit;
@@ -28,6 +28,7 @@ pub struct TargetFile {
     pub url: Option<String>,
     pub control: Option<String>,
     pub disposable: Option<bool>,
+    #[serde(deserialize_with = "in_any_case")]
     pub admission: Option<Admission>,
     pub identities: Option<PathBuf>,
     pub ca: Option<PathBuf>,
@@ -73,7 +74,7 @@ impl TargetFile {
     pub(super) fn parse(text: &str) -> anyhow::Result<Self> {
         let Version { format } = decode(text)?;
         ensure!(
-            format.as_deref() == Some(FORMAT),
+            format.is_some_and(|format| format.eq_ignore_ascii_case(FORMAT)),
             "it must begin with `format = {FORMAT:?}`; `hubcheck init` writes such a file"
         );
         let file: Self = decode(text)?;
@@ -110,6 +111,11 @@ impl TargetFile {
                 .unwrap_or(DEFAULT_READY_WITHIN),
         }))
     }
+}
+
+fn in_any_case<'de, D: Deserializer<'de>>(mode: D) -> Result<Option<Admission>, D::Error> {
+    let mode = String::deserialize(mode)?.to_ascii_lowercase();
+    Admission::deserialize(mode.into_deserializer()).map(Some)
 }
 
 /// The error gives the line's number and not its text, which may hold a secret.

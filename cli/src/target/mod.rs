@@ -162,7 +162,7 @@ impl Args {
     ) -> anyhow::Result<(Arc<dyn HubFactory>, TargetKind)> {
         ensure!(
             self.control.is_none() && self.identities.is_none(),
-            "--control and --identities are for a hub that runs already; give its URL"
+            "--control and --identities are for a hub that runs already; give its <URL>"
         );
         Ok(match file.launch()? {
             None => (Arc::new(EmbeddedHubs::default()), TargetKind::Embedded),

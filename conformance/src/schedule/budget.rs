@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hubcheck_wire::registry::{Bucket, Limits};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -41,8 +42,7 @@ impl Budget {
             let reserve = self.limits.get(bucket.burst()) / 2;
             let booked = self.booked.get(&bucket).copied().unwrap_or_default();
             let short = (booked + tokens).saturating_sub(reserve);
-            let per_minute = self.limits.get(bucket.per_minute()).max(1);
-            let refill = MINUTE.mul_f64(short as f64 / per_minute as f64);
+            let refill = refill(bucket, short, &self.limits);
             if tokens > reserve {
                 return Err(format!(
                     "would drain the address's `{bucket}` bucket; pass --control, or --disposable \
@@ -64,9 +64,45 @@ impl Budget {
     }
 }
 
+/// Holds checks to the budget's pace as they start. Those that waited for agents or a job would
+/// otherwise start together, and a full bucket has saved nothing up for them.
+#[derive(Default)]
+pub(super) struct Pacer {
+    /// When each bucket has regained all that the run took.
+    repaid: Mutex<BTreeMap<Bucket, Instant>>,
+}
+
+impl Pacer {
+    /// Takes the costs, and tells when that leaves half of each bucket.
+    pub fn take(&self, costs: &BTreeMap<Bucket, u64>, limits: &Limits) -> Instant {
+        let (now, mut repaid) = (Instant::now(), self.repaid.lock());
+        let waits = costs.iter().map(|(&bucket, &tokens)| {
+            let repaid = repaid.entry(bucket).or_insert(now);
+            *repaid = now.max(*repaid) + refill(bucket, tokens, limits);
+            let share = (limits.get(bucket.burst()) / 2).min(u32::MAX.into());
+            (*repaid - now).saturating_sub(refill(bucket, share, limits))
+        });
+        now + waits.max().unwrap_or_default()
+    }
+}
+
+fn refill(bucket: Bucket, tokens: u64, limits: &Limits) -> Duration {
+    MINUTE.mul_f64(tokens as f64 / limits.get(bucket.per_minute()).max(1) as f64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn idle_time_saves_no_more_than_half_a_bucket() {
+        let pacer = Pacer::default();
+        let take = |tokens| pacer.take(&[(Bucket::Register, tokens)].into(), &Limits::default());
+        take(1);
+        tokio::time::advance(10 * MINUTE).await;
+        assert_eq!(take(10), Instant::now());
+        assert_eq!(take(5), Instant::now() + MINUTE / 2);
+    }
 
     #[test]
     fn half_a_bucket_is_free_and_the_rest_waits_for_refills() {

@@ -36,6 +36,9 @@ pub(super) async fn perform(
         None => None,
     };
     let _job = jobs.acquire().await;
+    if !(slot.own_hub || stage.ample_buckets) {
+        sleep_until(stage.pacer.take(&check.needs.costs, &stage.shared.limits)).await;
+    }
     let started = Instant::now();
     let mut hub_log = None;
     let (ending, journal) = match stage.trial(check, slot.own_hub).await {

@@ -118,7 +118,7 @@ impl Planner<'_> {
         let remedy = if hub.operator.is_some() {
             "the target lacks it"
         } else {
-            "pass --control, or a --target with the means"
+            "pass --control, or a --target that offers it"
         };
         let action = needs.actions.iter().find(|&&action| !hub.offers(action));
         let limit = needs.limits.keys().find(|&&limit| !hub.adjusts(limit));

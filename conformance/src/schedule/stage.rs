@@ -11,6 +11,7 @@ use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::{Bucket, Limit, Route};
 use hubcheck_wire::time::{DAY, SECOND};
 
+use super::budget::Pacer;
 use super::pool::{Filling, MOST_AGENTS};
 use super::{Addresses, Pool};
 use crate::check::Needs;
@@ -32,6 +33,7 @@ pub(super) struct Stage {
     /// `None` where each check gets fresh agents.
     pub pool: Option<Arc<Pool>>,
     pub filling: Filling,
+    pub pacer: Pacer,
     /// False if the hub says that it was built without federation.
     pub federates: bool,
     /// How many checks have ended in a time-out.
@@ -99,6 +101,7 @@ impl Stage {
             ample_buckets,
             pool,
             filling,
+            pacer: Pacer::default(),
             federates,
             timeouts: AtomicU32::default(),
             nonce,

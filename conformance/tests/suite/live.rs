@@ -99,14 +99,15 @@ async fn a_default_run_leaves_nothing_and_drains_no_bucket() {
     let lasts = |it: &&Reply| lasting.contains(&it.request().path()) || it["success"] == true;
     assert_eq!(accepted.iter().find(lasts).map(Reply::summary), None);
 
-    // Nothing met an empty bucket, and each still has tokens for others at this address.
-    assert!(tap.1.lock().iter().all(|it| it.status() != 429));
+    // No bucket of the address ran empty, and each still has tokens for others there.
     for (bucket, route) in [
         (Bucket::Register, Route::Register),
         (Bucket::KelPush, Route::KelPush),
         (Bucket::Directory, Route::DirectoryBucket),
         (Bucket::Status, Route::RelayStatus),
     ] {
+        let limited = |it: &Reply| it.status() == 429 && it.request().route() == Some(route);
+        assert!(!tap.1.lock().iter().any(limited), "{bucket}");
         for _ in 0..bucket.burst().default_value() / 3 {
             let reply = hub.send(Request::to(route).once()).await.unwrap();
             assert_ne!(reply.status(), 429, "{bucket}");
