@@ -38,12 +38,8 @@ fn reasons(registry: &Value) -> String {
     Enum::new(doc, "Reason", &registry["reasons"]["hub"], "code")
         .text("code", "code", "The code as it is sent.")
         .text("meaning", "note", "What went wrong, in one sentence.")
-        .method("status", "u16", "The code's one HTTP status.", |row| {
-            row["http"].to_string()
-        })
-        .flag("waits", "Whether it carries `Retry-After`.", |row| {
-            row["waits"] == true
-        })
+        .method("status", "u16", "The code's one HTTP status.", |row| row["http"].to_string())
+        .flag("waits", "Whether it carries `Retry-After`.", |row| row["waits"] == true)
         .flag("is_general", "Whether routes need not list it.", |row| {
             row["class"] == "wire" || row["class"] == "auth"
         })
@@ -64,11 +60,9 @@ fn routes(registry: &Value) -> String {
         .text("method", "method", "The HTTP method.")
         .text("path", "path", "The path template, with `{aid}` or `*`.")
         .text("meaning", "note", "What the route does, in one sentence.")
-        .flag(
-            "is_strict",
-            "Whether its JSON is decoded strictly.",
-            |row| row["request"]["strict"] == true,
-        )
+        .flag("is_strict", "Whether its JSON is decoded strictly.", |row| {
+            row["request"]["strict"] == true
+        })
         .method(
             "aliases",
             "&'static [&'static str]",
@@ -104,9 +98,7 @@ fn limits(registry: &Value) -> String {
     Enum::new(doc, "Limit", &registry["limits"], "name")
         .text("name", "name", "The name in files and in the control API.")
         .text("meaning", "note", "What is counted, in one sentence.")
-        .method("default_value", "u64", "The value unless set.", |row| {
-            row["default"].to_string()
-        })
+        .method("default_value", "u64", "The value unless set.", |row| row["default"].to_string())
         .code
 }
 
@@ -117,12 +109,8 @@ fn buckets(registry: &Value) -> String {
         .method("per_minute", "Limit", "Its refill rate.", |row| {
             variant("Limit", &row["per_minute"])
         })
-        .method("burst", "Limit", "Its size.", |row| {
-            variant("Limit", &row["burst"])
-        })
-        .flag("is_per_address", "Whether one address shares it.", |row| {
-            row["key"] == "address"
-        })
+        .method("burst", "Limit", "Its size.", |row| variant("Limit", &row["burst"]))
+        .flag("is_per_address", "Whether one address shares it.", |row| row["key"] == "address")
         .code
 }
 
@@ -150,12 +138,7 @@ impl<'a> Enum<'a> {
              /// Every variant, in the registry's order.\n\
              pub const ALL: &'static [Self] = {all};\n}}\n"
         );
-        Self {
-            name,
-            rows,
-            key,
-            code,
-        }
+        Self { name, rows, key, code }
     }
 
     fn text(self, method: &str, member: &str, doc: &str) -> Self {
@@ -204,7 +187,5 @@ fn literal(value: &Value) -> String {
 }
 
 fn text(value: &Value) -> &str {
-    value
-        .as_str()
-        .unwrap_or_else(|| panic!("{REGISTRY}: expected a string, found {value}"))
+    value.as_str().unwrap_or_else(|| panic!("{REGISTRY}: expected a string, found {value}"))
 }

@@ -19,10 +19,7 @@ pub fn control_token() -> anyhow::Result<Option<String>> {
         Err(VarError::NotUnicode(_)) => bail!("{TOKEN_VARIABLE} is not text"),
     };
     let sendable = token.bytes().all(|byte| byte.is_ascii_graphic());
-    ensure!(
-        sendable,
-        "{TOKEN_VARIABLE} must hold only visible ASCII characters"
-    );
+    ensure!(sendable, "{TOKEN_VARIABLE} must hold only visible ASCII characters");
     Ok(Some(token).filter(|token| !token.is_empty()))
 }
 
@@ -44,20 +41,11 @@ pub fn assignment(text: &str) -> anyhow::Result<(String, String)> {
 pub fn base_url(text: &str) -> anyhow::Result<String> {
     // An unset variable in a script must not quietly turn into a run on the embedded hub.
     ensure!(!text.trim().is_empty(), "it is empty");
-    ensure!(
-        text.contains("://"),
-        "it must start with http:// or https://"
-    );
+    ensure!(text.contains("://"), "it must start with http:// or https://");
     let url = Url::parse(text)?;
-    ensure!(
-        matches!(url.scheme(), "http" | "https"),
-        "it must start with http:// or https://"
-    );
+    ensure!(matches!(url.scheme(), "http" | "https"), "it must start with http:// or https://");
     let anonymous = url.username().is_empty() && url.password().is_none();
-    ensure!(
-        anonymous,
-        "it holds a user name or password, which reports would repeat"
-    );
+    ensure!(anonymous, "it holds a user name or password, which reports would repeat");
     let bare = url.query().is_none() && url.fragment().is_none();
     ensure!(bare, "it has a query or fragment; give the base URL alone");
     Ok(url.as_str().trim_end_matches('/').to_owned())
@@ -82,10 +70,7 @@ pub fn time_limit(text: &str) -> anyhow::Result<Duration> {
 pub fn output_file(text: &str) -> anyhow::Result<PathBuf> {
     let file = std::path::absolute(text)?;
     ensure!(!file.is_dir(), "it is a folder");
-    ensure!(
-        file.parent().is_some_and(|folder| folder.is_dir()),
-        "its folder does not exist"
-    );
+    ensure!(file.parent().is_some_and(|folder| folder.is_dir()), "its folder does not exist");
     Ok(file)
 }
 
@@ -93,9 +78,6 @@ pub fn output_file(text: &str) -> anyhow::Result<PathBuf> {
 pub fn output_folder(text: &str) -> anyhow::Result<PathBuf> {
     let folder = std::path::absolute(text)?;
     let nearest = folder.ancestors().find(|path| path.exists());
-    ensure!(
-        nearest.is_none_or(|path| path.is_dir()),
-        "a file is in its place"
-    );
+    ensure!(nearest.is_none_or(|path| path.is_dir()), "a file is in its place");
     Ok(folder)
 }

@@ -24,10 +24,7 @@ pub fn note(line: impl Display) {
 /// Reports an error the way that clap does.
 pub fn error(message: impl Display) {
     let style = *Styles::default().get_error();
-    note(format_args!(
-        "{style}error:{style:#} {}",
-        escaped(&message.to_string())
-    ));
+    note(format_args!("{style}error:{style:#} {}", escaped(&message.to_string())));
 }
 
 /// Starts to listen for Ctrl-C, and for the SIGTERM with which a CI job or a container is ended.

@@ -26,28 +26,18 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let rules = Rule::all().filter(|rule| is_asked(&rule.id) || has_asked_stem(&rule.id));
     let reasons = Reason::ALL.iter().filter(|reason| is_asked(reason.code()));
     let entries: Vec<_> = (rules.map(|rule| describe_rule(rule, &checks)))
-        .chain(
-            checks
-                .iter()
-                .filter(|check| is_asked(&check.id))
-                .map(describe_check),
-        )
+        .chain(checks.iter().filter(|check| is_asked(&check.id)).map(describe_check))
         .chain(reasons.copied().map(describe_reason))
         .collect();
     if entries.is_empty() {
-        bail!(
-            "`{asked}` is no rule, check or reason code; {}",
-            advice(asked, &checks)
-        );
+        bail!("`{asked}` is no rule, check or reason code; {}", advice(asked, &checks));
     }
     console::print(entries.join("\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn describe_rule(rule: &Rule, checks: &[Check]) -> String {
-    let provers = checks
-        .iter()
-        .filter(|check| check.rules.contains(&rule.id.as_str()));
+    let provers = checks.iter().filter(|check| check.rules.contains(&rule.id.as_str()));
     [
         format!("{} ({}) {}\n", rule.id, rule.level(), rule.text),
         field("source", [rule.source()]),
@@ -62,27 +52,17 @@ fn describe_check(check: &Check) -> String {
     let rules = check.rules.iter().filter_map(|id| Rule::find(id));
     [
         format!("{} ({})\n", check.id, check.level()),
-        field(
-            "proves",
-            rules.map(|rule| format!("{} ({}) {}", rule.id, rule.level(), rule.text)),
-        ),
+        field("proves", rules.map(|rule| format!("{} ({}) {}", rule.id, rule.level(), rule.text))),
         field("run", [format!("hubcheck run [URL] --only {}", check.id)]),
     ]
     .concat()
 }
 
 fn describe_reason(reason: Reason) -> String {
-    let routes = Route::ALL
-        .iter()
-        .filter(|route| route.reasons().contains(&reason));
+    let routes = Route::ALL.iter().filter(|route| route.reasons().contains(&reason));
     [
         format!("{reason} (HTTP {}) {}\n", reason.status(), reason.meaning()),
-        field(
-            "members",
-            [[&["reason", "error"], reason.extra_members()]
-                .concat()
-                .join(", ")],
-        ),
+        field("members", [[&["reason", "error"], reason.extra_members()].concat().join(", ")]),
         field("header", reason.waits().then_some("Retry-After")),
         if reason.is_general() {
             field("routes", ["not particular to any"])
@@ -96,10 +76,7 @@ fn describe_reason(reason: Reason) -> String {
 /// One value a line, with the name before the first; nothing if there is no value.
 fn field(name: &str, values: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     let names = std::iter::once(name).chain(std::iter::repeat(""));
-    names
-        .zip(values)
-        .map(|(name, value)| format!("  {name:<9} {value}\n"))
-        .collect()
+    names.zip(values).map(|(name, value)| format!("  {name:<9} {value}\n")).collect()
 }
 
 fn advice(asked: &str, checks: &[Check]) -> String {
@@ -110,11 +87,7 @@ fn advice(asked: &str, checks: &[Check]) -> String {
     let scored = ids.map(|id| (strsim::jaro_winkler(&asked, &id.to_lowercase()), id));
     let mut near: Vec<_> = scored.filter(|&(score, _)| score >= NEAR).collect();
     near.sort_by(|(left, _), (right, _)| right.total_cmp(left));
-    let near: Vec<_> = near
-        .into_iter()
-        .take(SUGGESTIONS)
-        .map(|(_, id)| id)
-        .collect();
+    let near: Vec<_> = near.into_iter().take(SUGGESTIONS).map(|(_, id)| id).collect();
     if near.is_empty() {
         return "`hubcheck list` shows the checks, and `hubcheck list --rules` the rules".into();
     }

@@ -31,40 +31,21 @@ pub struct Args {
     judging: Judging,
 }
 
-pub async fn execute(
-    Args {
-        cases,
-        duration,
-        mut judging,
-    }: Args,
-) -> anyhow::Result<ExitCode> {
+pub async fn execute(Args { cases, duration, mut judging }: Args) -> anyhow::Result<ExitCode> {
     let mut command = vec!["fuzz".to_owned()];
-    let cases = cases
-        .map(NonZeroU64::get)
-        .or(duration.is_none().then_some(DEFAULT_CASES));
+    let cases = cases.map(NonZeroU64::get).or(duration.is_none().then_some(DEFAULT_CASES));
     command.extend(cases.map(|cases| format!("--cases={cases}")));
     command.extend(duration.map(|it| format!("--duration={}", humantime::format_duration(it))));
-    let campaign = Campaign {
-        cases: cases.unwrap_or(u64::MAX),
-        duration: duration.unwrap_or(Duration::MAX),
-    };
+    let campaign =
+        Campaign { cases: cases.unwrap_or(u64::MAX), duration: duration.unwrap_or(Duration::MAX) };
     let mut options = judging.options();
     let checks = campaign.checks(&options)?;
     if judging.jobs.is_none() {
         // One signer can sign only once a millisecond, so speed comes from many routes at once.
         options.jobs = checks.len();
     }
-    judging
-        .findings
-        .get_or_insert_with(|| DEFAULT_FINDINGS.into());
-    judging
-        .execute(Job {
-            command,
-            options,
-            checks,
-            epilogue: tally,
-        })
-        .await
+    judging.findings.get_or_insert_with(|| DEFAULT_FINDINGS.into());
+    judging.execute(Job { command, options, checks, epilogue: tally }).await
 }
 
 /// Saves each finding in `folder`, which is made only if there is one.

@@ -31,13 +31,7 @@ pub fn execute(Args { file }: Args) -> anyhow::Result<ExitCode> {
 /// The identities in a file that exists: new ones would not have been admitted.
 pub fn read(file: &Path) -> anyhow::Result<KeptIdentities> {
     let name = file.display();
-    ensure!(
-        file.exists(),
-        "{name} does not exist; `hubcheck identities FILE` creates it"
-    );
+    ensure!(file.exists(), "{name} does not exist; `hubcheck identities FILE` creates it");
     let seed = seed_file::read(file, FORMAT)?;
-    Ok(KeptIdentities {
-        seed: seed.bytes,
-        created_ms: seed.created_ms,
-    })
+    Ok(KeptIdentities { seed: seed.bytes, created_ms: seed.created_ms })
 }

@@ -17,12 +17,7 @@ pub struct Args {
     #[arg(default_value = "hubcheck.toml")]
     file: PathBuf,
     /// The kind of hub
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "running",
-        ignore_case = true
-    )]
+    #[arg(long, value_name = "NAME", default_value = "running", ignore_case = true)]
     profile: Starter,
 }
 

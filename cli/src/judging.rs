@@ -44,12 +44,7 @@ pub struct Judging {
     #[arg(long, value_name = "GLOB", help_heading = "Selection")]
     skip: Vec<String>,
     /// An area of the API that the hub lacks, such as relay; may be repeated
-    #[arg(
-        long,
-        value_name = "AREA",
-        value_delimiter = ',',
-        help_heading = "Selection"
-    )]
+    #[arg(long, value_name = "AREA", value_delimiter = ',', help_heading = "Selection")]
     without: Vec<Area>,
     /// Also run the slow checks, such as those of the full default sizes
     #[arg(long, help_heading = "Selection")]
@@ -75,39 +70,23 @@ pub struct Job {
 impl Job {
     /// A job with nothing to say after the report.
     pub fn new(command: Vec<String>, options: Options, checks: Vec<Check>) -> Self {
-        Self {
-            command,
-            options,
-            checks,
-            epilogue: |_, _| String::new(),
-        }
+        Self { command, options, checks, epilogue: |_, _| String::new() }
     }
 }
 
 impl Judging {
     pub async fn execute(&self, job: Job) -> anyhow::Result<ExitCode> {
-        let Job {
-            command,
-            options,
-            checks,
-            epilogue,
-        } = job;
+        let Job { command, options, checks, epilogue } = job;
         let (checks, mut ledger) = self.bookkeeping.select(&options, &checks)?;
         let target = match self.hub.open().await? {
             Ok(target) => target,
             Err(status) => return Ok(status),
         };
         let Some(mut report) = judge(target, &options, &checks).await? else {
-            return Ok(give_up(
-                "interrupted again; the run's agents may still be registered",
-            ));
+            return Ok(give_up("interrupted again; the run's agents may still be registered"));
         };
         ledger.enter(&mut report);
-        for check in report
-            .checks
-            .iter_mut()
-            .filter(|check| check.outcome != Outcome::Passed)
-        {
+        for check in report.checks.iter_mut().filter(|check| check.outcome != Outcome::Passed) {
             check.rerun = self.rerun_command(&command, options.seed, &check.id);
         }
         console::print(terminal::render(&report) + &epilogue(&options.fuzz_log, &report))?;
@@ -140,18 +119,10 @@ impl Judging {
     /// A shell command that runs one check as this run did.
     fn rerun_command(&self, command: &[String], seed: u64, check: &str) -> Option<String> {
         let switches = [("--strict", self.strict), ("--slow", self.slow)];
-        let switches = switches
-            .into_iter()
-            .filter_map(|(flag, on)| on.then_some(flag));
-        let areas = self
-            .without
-            .iter()
-            .map(|area| ("--without", area.to_string()));
+        let switches = switches.into_iter().filter_map(|(flag, on)| on.then_some(flag));
+        let areas = self.without.iter().map(|area| ("--without", area.to_string()));
         let settings: Vec<_> = areas
-            .chain([
-                ("--seed", seed.to_string()),
-                ("--only", globset::escape(check)),
-            ])
+            .chain([("--seed", seed.to_string()), ("--only", globset::escape(check))])
             .collect();
         let start = [command, &self.hub.words()].concat();
         let words = ["hubcheck"]
@@ -172,11 +143,7 @@ async fn judge(
 ) -> anyhow::Result<Option<Report>> {
     let log = options.fuzz_log.clone();
     let cases = move |_: &ProgressState, line: &mut dyn std::fmt::Write| {
-        let _ = write!(
-            line,
-            "{} fuzz cases",
-            HumanCount(log.cases().values().sum())
-        );
+        let _ = write!(line, "{} fuzz cases", HumanCount(log.cases().values().sum()));
     };
     let bar = ProgressBar::new(checks.len().try_into()?)
         .with_style(ProgressStyle::with_template(PROGRESS_LINE)?.with_key("cases", cases));

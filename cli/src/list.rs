@@ -18,29 +18,14 @@ pub struct Args {
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let rows: Vec<_> = if args.rules {
-        Rule::all()
-            .map(|rule| (rule.id.clone(), rule.level(), rule.text.clone()))
-            .collect()
+        Rule::all().map(|rule| (rule.id.clone(), rule.level(), rule.text.clone())).collect()
     } else {
-        let options = Options {
-            only: args.only,
-            slow: true,
-            ..Options::default()
-        };
+        let options = Options { only: args.only, slow: true, ..Options::default() };
         let checks = options.select(&catalogue())?;
-        checks
-            .iter()
-            .map(|check| (check.id.clone(), check.level(), proves(check)))
-            .collect()
+        checks.iter().map(|check| (check.id.clone(), check.level(), proves(check))).collect()
     };
-    let width = rows
-        .iter()
-        .map(|(id, ..)| id.len())
-        .max()
-        .unwrap_or_default();
-    let lines = rows
-        .iter()
-        .map(|(id, level, rest)| format!("{id:width$}  {level:6}  {rest}\n"));
+    let width = rows.iter().map(|(id, ..)| id.len()).max().unwrap_or_default();
+    let lines = rows.iter().map(|(id, level, rest)| format!("{id:width$}  {level:6}  {rest}\n"));
     console::print(lines.collect::<String>())?;
     Ok(ExitCode::SUCCESS)
 }

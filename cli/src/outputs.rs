@@ -30,10 +30,7 @@ impl Outputs {
         let (mut named, mut errors) = (BTreeSet::new(), Vec::new());
         for (form, file) in self.files() {
             if !named.insert(file) {
-                errors.push(format!(
-                    "{} is named twice, and holds one format",
-                    file.display()
-                ));
+                errors.push(format!("{} is named twice, and holds one format", file.display()));
             } else if let Err(error) = report.write(form, file) {
                 errors.push(error.to_string());
             }
@@ -52,8 +49,6 @@ impl Outputs {
             (Form::Html, &self.html),
             (Form::Markdown, &self.markdown),
         ];
-        files
-            .into_iter()
-            .filter_map(|(form, file)| Some((form, file.as_ref()?)))
+        files.into_iter().filter_map(|(form, file)| Some((form, file.as_ref()?)))
     }
 }

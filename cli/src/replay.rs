@@ -50,29 +50,20 @@ async fn fuzz_case(case: SavedCase, args: &Args) -> anyhow::Result<ExitCode> {
     let command = vec!["replay".to_owned(), args.file.display().to_string()];
     let options = args.judging.options();
     let checks = vec![case.check()];
-    args.judging
-        .execute(Job::new(command, options, checks))
-        .await
+    args.judging.execute(Job::new(command, options, checks)).await
 }
 
 /// The user's hub, if one is named, takes the place of hub 0.
 async fn schedule(schedule: Schedule, args: &Args) -> anyhow::Result<ExitCode> {
     let options = args.judging.options();
-    ensure!(
-        !options.read_only,
-        "a schedule registers agents; leave out --read-only"
-    );
+    ensure!(!options.read_only, "a schedule registers agents; leave out --read-only");
     let target = match args.judging.hub.open().await? {
         Ok(target) => target,
         Err(status) => return Ok(status),
     };
     // The simulator empties a hub that it can operate.
     let operator = target.operator.filter(|_| target.disposable);
-    let hub = LiveHub {
-        url: target.url,
-        transport: target.transport,
-        operator,
-    };
+    let hub = LiveHub { url: target.url, transport: target.transport, operator };
     let live = Vec::from_iter((target.kind != TargetKind::Embedded).then_some(hub));
     let campaign = Campaign {
         fleet: Fleet { live, front: None },

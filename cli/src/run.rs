@@ -39,7 +39,5 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         }
         None => catalogue_with(&vectors),
     };
-    args.judging
-        .execute(Job::new(command, options, checks))
-        .await
+    args.judging.execute(Job::new(command, options, checks)).await
 }

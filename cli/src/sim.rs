@@ -81,10 +81,8 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     };
     let bar = ProgressBar::new(campaign.seed_count());
     let ticking = bar.clone();
-    let Outcome {
-        mut report,
-        failure,
-    } = conduct(campaign, move |campaign| campaign.run(&|| ticking.inc(1))).await?;
+    let Outcome { mut report, failure } =
+        conduct(campaign, move |campaign| campaign.run(&|| ticking.inc(1))).await?;
     bar.finish_and_clear();
 
     let mut saved = Ok(());
@@ -93,10 +91,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         let file = args.save.clone().unwrap_or_else(named);
         saved = std::fs::write(&file, schedule.to_json())
             .with_context(|| format!("cannot write {}", file.display()));
-        let broken = report
-            .checks
-            .iter_mut()
-            .filter(|check| !check.findings.is_empty());
+        let broken = report.checks.iter_mut().filter(|check| !check.findings.is_empty());
         broken.for_each(|check| check.rerun = args.replay_command(&file));
     }
     console::print(terminal::render(&report))?;
@@ -119,11 +114,7 @@ fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Res
         let operator = controls.get(index).map(|control| {
             anyhow::Ok(Arc::new(control_api(control, transport.clone())?) as Arc<dyn Operator>)
         });
-        live.push(LiveHub {
-            url,
-            operator: operator.transpose()?,
-            transport,
-        });
+        live.push(LiveHub { url, operator: operator.transpose()?, transport });
     }
     Ok(Fleet { live, front: None })
 }
@@ -134,19 +125,8 @@ pub async fn conduct(
     work: impl FnOnce(&Campaign) -> Outcome + Send + 'static,
 ) -> anyhow::Result<Outcome> {
     let (stopper, stop) = watch::channel(false);
-    let nonce = if campaign.fleet.live.is_empty() {
-        0
-    } else {
-        rand::random()
-    };
-    let (campaign, started) = (
-        Campaign {
-            stop,
-            nonce,
-            ..campaign
-        },
-        Instant::now(),
-    );
+    let nonce = if campaign.fleet.live.is_empty() { 0 } else { rand::random() };
+    let (campaign, started) = (Campaign { stop, nonce, ..campaign }, Instant::now());
     let stop_request = console::stop_request()?;
     tokio::spawn(async move {
         stop_request.await;
@@ -159,17 +139,8 @@ pub async fn conduct(
 
 impl Args {
     fn replay_command(&self, file: &Path) -> Option<String> {
-        let controls = self
-            .control
-            .iter()
-            .take(1)
-            .flat_map(|url| ["--control", url]);
+        let controls = self.control.iter().take(1).flat_map(|url| ["--control", url]);
         let start = ["hubcheck", "replay", file.to_str()?].into_iter();
-        shlex::try_join(
-            start
-                .chain(self.hub.first().map(String::as_str))
-                .chain(controls),
-        )
-        .ok()
+        shlex::try_join(start.chain(self.hub.first().map(String::as_str)).chain(controls)).ok()
     }
 }

@@ -14,19 +14,13 @@ const LARGEST_FILE: u64 = 1 << 20;
 pub fn read(file: &Path) -> anyhow::Result<String> {
     let text =
         io::read_to_string(DecodeReaderBytes::new(File::open(file)?).take(LARGEST_FILE + 1))?;
-    ensure!(
-        text.len() as u64 <= LARGEST_FILE,
-        "it is larger than {LARGEST_FILE} bytes"
-    );
+    ensure!(text.len() as u64 <= LARGEST_FILE, "it is larger than {LARGEST_FILE} bytes");
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Like [`read`], for a file that holds a JSON object.
 pub fn read_json(file: &Path) -> anyhow::Result<String> {
     let text = read(file)?;
-    ensure!(
-        text.trim_start().starts_with('{'),
-        "it is not a JSON object"
-    );
+    ensure!(text.trim_start().starts_with('{'), "it is not a JSON object");
     Ok(text)
 }

@@ -61,11 +61,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
             verification.is_sound()
         }
     };
-    Ok(if sound {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// What a registry gives.
@@ -78,12 +74,7 @@ struct Generated {
 
 impl Generation {
     fn write(&self) -> anyhow::Result<()> {
-        let Generated {
-            source,
-            files,
-            unspecified,
-            uncovered,
-        } = self.generated()?;
+        let Generated { source, files, unspecified, uncovered } = self.generated()?;
         let changed = write(&self.out, &files)?;
         if !unspecified.is_empty() {
             print([format!(
@@ -93,14 +84,10 @@ impl Generation {
         }
         if !uncovered.is_empty() {
             let names = uncovered.join(", ");
-            print([format!(
-                "No byte vectors, because nothing builds them yet: {names}."
-            )])?;
+            print([format!("No byte vectors, because nothing builds them yet: {names}.")])?;
         }
         let (count, folder) = (files.len(), self.out.display());
-        print([format!(
-            "{folder} holds {count} files from {source}; {changed} changed."
-        )])
+        print([format!("{folder} holds {count} files from {source}; {changed} changed.")])
     }
 
     fn check(&self) -> anyhow::Result<bool> {
@@ -108,10 +95,7 @@ impl Generation {
         let differences = drift(&self.out, &files)?;
         let folder = self.out.display();
         let summary = match differences.len() {
-            0 => format!(
-                "{folder} holds the {} files that {source} gives.",
-                files.len()
-            ),
+            0 => format!("{folder} holds the {} files that {source} gives.", files.len()),
             count => format!(
                 "{folder} differs from what {source} gives, in {count} of its files; \
                  `hubcheck vectors generate` with the same options rewrites them."
@@ -129,16 +113,10 @@ impl Generation {
                 let text = fs::read_to_string(path).with_context(|| source.clone())?;
                 (source, text)
             }
-            None => (
-                "the built-in registry".to_owned(),
-                registry::SOURCE.to_owned(),
-            ),
+            None => ("the built-in registry".to_owned(), registry::SOURCE.to_owned()),
         };
         let registry = Registry::parse(&text).with_context(|| source.clone())?;
-        let Overlaid {
-            registry,
-            unspecified,
-        } = overlay(registry);
+        let Overlaid { registry, unspecified } = overlay(registry);
         let files = generate(&registry).with_context(|| source.clone())?;
         Ok(Generated {
             source,
@@ -151,8 +129,6 @@ impl Generation {
 
 /// Prints lines that hold text from the user's files.
 fn print(lines: impl IntoIterator<Item = String>) -> anyhow::Result<()> {
-    let lines = lines
-        .into_iter()
-        .map(|line| format!("{}\n", escaped(&line)));
+    let lines = lines.into_iter().map(|line| format!("{}\n", escaped(&line)));
     console::print(lines.collect::<String>())
 }

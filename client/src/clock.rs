@@ -33,18 +33,12 @@ impl Clock {
 
     /// A clock that reads `now_ms` now and follows tokio's time: virtual on a paused runtime.
     pub fn starting_at(now_ms: u64) -> Self {
-        Self::following(Source::Runtime {
-            origin: Instant::now(),
-            origin_ms: now_ms,
-        })
+        Self::following(Source::Runtime { origin: Instant::now(), origin_ms: now_ms })
     }
 
     /// A clock with the same time that is not moved when this one is.
     pub fn detached(&self) -> Self {
-        Self {
-            source: self.source,
-            setting: Arc::new(Mutex::new(*self.setting.lock())),
-        }
+        Self { source: self.source, setting: Arc::new(Mutex::new(*self.setting.lock())) }
     }
 
     /// The present time.
@@ -65,9 +59,7 @@ impl Clock {
         *self.setting.lock() = if frozen {
             Setting::Frozen { now_ms }
         } else {
-            let offset_ms = now_ms
-                .checked_signed_diff(self.source.read())
-                .unwrap_or(i64::MAX);
+            let offset_ms = now_ms.checked_signed_diff(self.source.read()).unwrap_or(i64::MAX);
             Setting::Running { offset_ms }
         };
     }
@@ -81,10 +73,7 @@ impl Clock {
     }
 
     fn following(source: Source) -> Self {
-        Self {
-            source,
-            setting: Arc::new(Mutex::new(Setting::Running { offset_ms: 0 })),
-        }
+        Self { source, setting: Arc::new(Mutex::new(Setting::Running { offset_ms: 0 })) }
     }
 }
 
@@ -92,9 +81,7 @@ impl Source {
     fn read(self) -> u64 {
         let millis = |span: Duration| u64::try_from(span.as_millis()).unwrap_or(u64::MAX);
         match self {
-            Self::Wall => SystemTime::now()
-                .duration_since(UNIX_EPOCH)
-                .map_or(0, millis),
+            Self::Wall => SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, millis),
             Self::Runtime { origin, origin_ms } => {
                 origin_ms.saturating_add(millis(origin.elapsed()))
             }

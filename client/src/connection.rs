@@ -48,21 +48,13 @@ impl Connection {
             clock,
             headers: Arc::default(),
             observer: None,
-            lines: Arc::new(
-                Route::ALL
-                    .iter()
-                    .map(|&route| (route, Mutex::new(())))
-                    .collect(),
-            ),
+            lines: Arc::new(Route::ALL.iter().map(|&route| (route, Mutex::new(()))).collect()),
         }
     }
 
     /// Names the hub that signatures are made for.
     pub fn with_aid(self, aid: &str) -> Self {
-        Self {
-            aid: aid.into(),
-            ..self
-        }
+        Self { aid: aid.into(), ..self }
     }
 
     /// A connection to another hub by the same transport and clock, with no header or observer.
@@ -79,10 +71,7 @@ impl Connection {
 
     /// Shows each exchange to `observer`, in place of any other.
     pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
-        Self {
-            observer: Some(observer),
-            ..self
-        }
+        Self { observer: Some(observer), ..self }
     }
 
     /// The base URL, without a trailing slash.
@@ -142,10 +131,7 @@ impl Connection {
                 }
                 Ok(reply)
             }
-            Err(cause) => Err(Error::NoAnswer {
-                request: Box::new(request),
-                cause,
-            }),
+            Err(cause) => Err(Error::NoAnswer { request: Box::new(request), cause }),
         }
     }
 
@@ -158,20 +144,11 @@ impl Connection {
         for (name, value) in self.headers.iter() {
             let name =
                 http::HeaderName::try_from(name).map_err(|error| unsendable(error.into()))?;
-            let value = value
-                .parse()
-                .map_err(http::Error::from)
-                .map_err(unsendable)?;
+            let value = value.parse().map_err(http::Error::from).map_err(unsendable)?;
             outgoing.headers_mut().entry(name).or_insert(value);
         }
         let response = self.transport.send(outgoing).await?;
-        let values = || {
-            response
-                .body()
-                .iter()
-                .filter(|byte| b",[{".contains(byte))
-                .count()
-        };
+        let values = || response.body().iter().filter(|byte| b",[{".contains(byte)).count();
         if response.body().len() > MOST_JSON_VALUES && values() > MOST_JSON_VALUES {
             return Err(TransportError::Broken(format!(
                 "the answer has over {MOST_JSON_VALUES} JSON values"
@@ -182,17 +159,13 @@ impl Connection {
 
     fn short_wait(&self, reply: &Reply) -> Option<Duration> {
         let refills = reply.status() == Reason::RateLimited.status() && !self.clock.is_frozen();
-        let seconds = reply
-            .retry_after()
-            .filter(|&wait| refills && wait <= LONGEST_WAIT_SECONDS);
+        let seconds = reply.retry_after().filter(|&wait| refills && wait <= LONGEST_WAIT_SECONDS);
         seconds.map(Duration::from_secs)
     }
 
     /// A floor far ahead is not followed: signing there would leave the clock window (AUTH-14).
     fn near_floor(&self, reply: &Reply) -> Option<u64> {
-        let floor = reply
-            .is(Reason::TsStale)
-            .then(|| reply["floor"].as_u64())??;
+        let floor = reply.is(Reason::TsStale).then(|| reply["floor"].as_u64())??;
         (floor.saturating_sub(self.clock.now_ms()) <= MINUTE).then_some(floor)
     }
 }

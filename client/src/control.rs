@@ -21,11 +21,7 @@ impl ControlApi {
     /// `base_url` is the control listener's; `token` is sent there and nowhere else.
     pub fn new(transport: Arc<dyn Transport>, base_url: &str, token: String) -> Self {
         let url = format!("{}{CONTROL_PATH}", base_url.trim_end_matches('/'));
-        Self {
-            transport,
-            url,
-            token,
-        }
+        Self { transport, url, token }
     }
 
     async fn call(&self, method: Method, body: Bytes) -> Result<HubState, OperatorError> {
@@ -36,11 +32,7 @@ impl ControlApi {
             .header(CONTENT_TYPE, "application/json")
             .body(body)
             .map_err(|error| self.failure(error))?;
-        let response = self
-            .transport
-            .send(request)
-            .await
-            .map_err(|error| self.failure(error))?;
+        let response = self.transport.send(request).await.map_err(|error| self.failure(error))?;
         match response.status() {
             StatusCode::OK => serde_json::from_slice(response.body())
                 .map_err(|error| self.failure(format!("unreadable state: {error}"))),

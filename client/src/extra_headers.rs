@@ -45,9 +45,7 @@ impl ExtraHeaders {
         let values = self.headers.values().filter_map(|it| it.to_str().ok());
         let secrets = values.flat_map(str::split_whitespace);
         (secrets.filter(|secret| secret.len() >= SHORTEST_SECRET))
-            .fold(text.to_owned(), |text, secret| {
-                text.replace(secret, "[hidden]")
-            })
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
             .into()
     }
 }

@@ -53,11 +53,7 @@ impl FaultLayer {
         in_flight: InFlight,
         choose: impl Fn() -> Fault + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            inner,
-            choose: Box::new(choose),
-            in_flight,
-        }
+        Self { inner, choose: Box::new(choose), in_flight }
     }
 }
 

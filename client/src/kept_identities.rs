@@ -45,9 +45,7 @@ impl KeptIdentities {
     ) -> Result<Vec<Returning>, Error> {
         let mut usable = Vec::new();
         for mut identity in self.inceptions() {
-            let held = hub
-                .send(Request::about(Route::AgentKel, identity.aid()))
-                .await?;
+            let held = hub.send(Request::about(Route::AgentKel, identity.aid())).await?;
             if held.status() != http::StatusCode::NOT_FOUND {
                 let kel = Kel::decode(&held.clone().ok()?.binary("/kel")?).ok();
                 let resumed = kel.and_then(|kel| identity.resumed(&kel));

@@ -29,10 +29,7 @@ impl Listener {
     pub async fn start(address: SocketAddr, handler: Arc<dyn Transport>) -> io::Result<Self> {
         let socket = TcpListener::bind(address).await?;
         let url = format!("http://{}", socket.local_addr()?);
-        Ok(Self {
-            url,
-            task: tokio::spawn(serve(socket, handler)),
-        })
+        Ok(Self { url, task: tokio::spawn(serve(socket, handler)) })
     }
 
     /// The base URL, without a trailing slash.
@@ -65,11 +62,6 @@ async fn answer(
 ) -> Result<http::Response<Full<bytes::Bytes>>, TransportError> {
     let (head, body) = request.into_parts();
     let body = Limited::new(body, LARGEST_BODY).collect().await;
-    let body = body
-        .map_err(|error| TransportError::Broken(error.to_string()))?
-        .to_bytes();
-    Ok(handler
-        .send(http::Request::from_parts(head, body))
-        .await?
-        .map(Full::new))
+    let body = body.map_err(|error| TransportError::Broken(error.to_string()))?.to_bytes();
+    Ok(handler.send(http::Request::from_parts(head, body)).await?.map(Full::new))
 }

@@ -22,10 +22,7 @@ pub struct Parcel {
 impl Parcel {
     /// Any outer map under any credential.
     pub fn new(outer: Map, access: Vec<u8>) -> Self {
-        let body = outer
-            .with(envelope::ACCESS_KEY, Item::raw(access.clone()))
-            .encode()
-            .into();
+        let body = outer.with(envelope::ACCESS_KEY, Item::raw(access.clone())).encode().into();
         Self { body, access }
     }
 

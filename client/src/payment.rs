@@ -78,13 +78,7 @@ impl Payment {
 
     /// The receipt that a ledger would sign for this payment at the time `now`.
     pub fn receipt_at(&self, now: u64) -> Receipt {
-        let Authorization {
-            payer,
-            pay_to,
-            amount,
-            network,
-            ..
-        } = self.authorization.body.clone();
+        let Authorization { payer, pay_to, amount, network, .. } = self.authorization.body.clone();
         Receipt {
             auth_id: self.id(),
             payer,
@@ -97,9 +91,7 @@ impl Payment {
 
     /// The receipt in the answer to a settlement or a redemption, not yet verified.
     pub fn receipt_in(reply: &Reply) -> Result<Signed<Receipt>, Error> {
-        let text = reply["extensions"][RECEIPT_EXTENSION]
-            .as_str()
-            .or(reply["receipt"].as_str());
+        let text = reply["extensions"][RECEIPT_EXTENSION].as_str().or(reply["receipt"].as_str());
         let receipt = text.and_then(|text| Signed::decode(&b64::decode_standard(text).ok()?).ok());
         receipt.ok_or_else(|| reply.lacks("a receipt in padded standard base64"))
     }

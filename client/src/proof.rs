@@ -29,13 +29,8 @@ impl Challenge {
     pub fn of(reply: &Reply) -> Result<Self, Error> {
         let bits = u32::try_from(reply.uint("/challenge/bits")?).ok();
         let too_hard = || reply.lacks(format!("a challenge of at most {MOST_BITS} bits"));
-        let bits = bits
-            .filter(|&bits| bits <= MOST_BITS)
-            .ok_or_else(too_hard)?;
-        Ok(Self {
-            seed: reply.array("/challenge/seed")?,
-            bits,
-        })
+        let bits = bits.filter(|&bits| bits <= MOST_BITS).ok_or_else(too_hard)?;
+        Ok(Self { seed: reply.array("/challenge/seed")?, bits })
     }
 
     /// The `pow` member for `aid`, found on every core. The nonce does not depend on their number.

@@ -28,11 +28,7 @@ struct Exchange {
 impl Reply {
     /// Records an exchange.
     pub fn new(request: Request, response: http::Response<Bytes>) -> Self {
-        Self(Arc::new(Exchange {
-            request,
-            response,
-            json: OnceLock::new(),
-        }))
+        Self(Arc::new(Exchange { request, response, json: OnceLock::new() }))
     }
 
     /// The request as it was sent, signature included.
@@ -62,9 +58,7 @@ impl Reply {
 
     /// The body as JSON; null if it is not JSON.
     pub fn json(&self) -> &Value {
-        self.0
-            .json
-            .get_or_init(|| serde_json::from_slice(self.body()).unwrap_or_default())
+        self.0.json.get_or_init(|| serde_json::from_slice(self.body()).unwrap_or_default())
     }
 
     /// Whether the status is 200.
@@ -111,11 +105,7 @@ impl Reply {
 
     /// This reply if it is a 200.
     pub fn ok(self) -> Result<Self, Error> {
-        if self.is_ok() {
-            Ok(self)
-        } else {
-            Err(Error::Refused(self))
-        }
+        if self.is_ok() { Ok(self) } else { Err(Error::Refused(self)) }
     }
 
     /// A string member.
@@ -130,16 +120,12 @@ impl Reply {
 
     /// An array member.
     pub fn list(&self, pointer: &str) -> Result<&[Value], Error> {
-        self.read(pointer, "an array", |value| {
-            value.as_array().map(Vec::as_slice)
-        })
+        self.read(pointer, "an array", |value| value.as_array().map(Vec::as_slice))
     }
 
     /// A base64url member, decoded.
     pub fn binary(&self, pointer: &str) -> Result<Vec<u8>, Error> {
-        self.read(pointer, "base64url", |value| {
-            b64::decode(value.as_str()?).ok()
-        })
+        self.read(pointer, "base64url", |value| b64::decode(value.as_str()?).ok())
     }
 
     /// A base64url member of exactly `N` bytes, decoded.
@@ -150,10 +136,7 @@ impl Reply {
 
     /// The error for an answer that lacks `wanted`.
     pub fn lacks(&self, wanted: impl Into<String>) -> Error {
-        Error::Malformed {
-            reply: self.clone(),
-            wanted: wanted.into(),
-        }
+        Error::Malformed { reply: self.clone(), wanted: wanted.into() }
     }
 
     fn read<'a, T>(
@@ -167,11 +150,7 @@ impl Reply {
     }
 
     fn reason_text(&self) -> Option<&str> {
-        if self.0.response.status().is_success() {
-            None
-        } else {
-            self["reason"].as_str()
-        }
+        if self.0.response.status().is_success() { None } else { self["reason"].as_str() }
     }
 }
 

@@ -44,10 +44,7 @@ impl Request {
 
     /// A request to a route, with `aid` in its path if it has a place for one.
     pub fn about(route: Route, aid: &str) -> Self {
-        let method = route
-            .method()
-            .parse()
-            .expect("the registry holds HTTP methods");
+        let method = route.method().parse().expect("the registry holds HTTP methods");
         Self::new(method, route.path().replace("{aid}", aid))
     }
 
@@ -80,15 +77,13 @@ impl Request {
 
     /// Adds a header line beside any of that name.
     pub fn another_header(mut self, name: &str, value: impl ToString) -> Self {
-        self.headers
-            .push((name.to_ascii_lowercase(), value.to_string()));
+        self.headers.push((name.to_ascii_lowercase(), value.to_string()));
         self
     }
 
     /// Removes every header line of that name.
     pub fn without_header(mut self, name: &str) -> Self {
-        self.headers
-            .retain(|(present, _)| !present.eq_ignore_ascii_case(name));
+        self.headers.retain(|(present, _)| !present.eq_ignore_ascii_case(name));
         self
     }
 
@@ -118,18 +113,13 @@ impl Request {
 
     /// The first value of a header.
     pub fn header_value(&self, name: &str) -> Option<&str> {
-        let line = self
-            .headers
-            .iter()
-            .find(|(present, _)| present.eq_ignore_ascii_case(name));
+        let line = self.headers.iter().find(|(present, _)| present.eq_ignore_ascii_case(name));
         line.map(|(_, value)| value.as_str())
     }
 
     /// The target without its query.
     pub fn path(&self) -> &str {
-        self.target
-            .split_once('?')
-            .map_or(&self.target, |(path, _)| path)
+        self.target.split_once('?').map_or(&self.target, |(path, _)| path)
     }
 
     /// The route that the method and path select.
@@ -151,10 +141,8 @@ impl Request {
             .method(&self.method)
             .uri(format!("{base_url}{}", self.target))
             .extension(self.answer_limit);
-        let headed = self
-            .headers
-            .iter()
-            .fold(start, |so_far, (name, value)| so_far.header(name, value));
+        let headed =
+            self.headers.iter().fold(start, |so_far, (name, value)| so_far.header(name, value));
         headed.body(self.body.clone())
     }
 }
@@ -163,20 +151,10 @@ impl From<http::Request<Bytes>> for Request {
     /// The record of a request that has arrived.
     fn from(request: http::Request<Bytes>) -> Self {
         let (head, body) = request.into_parts();
-        let target = head
-            .uri
-            .path_and_query()
-            .map_or("", |target| target.as_str());
+        let target = head.uri.path_and_query().map_or("", |target| target.as_str());
         let headers = head.headers.iter().map(|(name, value)| {
-            (
-                name.to_string(),
-                String::from_utf8_lossy(value.as_bytes()).into_owned(),
-            )
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
         });
-        Self {
-            headers: headers.collect(),
-            body,
-            ..Self::new(head.method, target)
-        }
+        Self { headers: headers.collect(), body, ..Self::new(head.method, target) }
     }
 }

@@ -52,11 +52,7 @@ impl Signer {
 
     /// A signer for the identity's current key that goes on from this one's signing times.
     pub fn following(&self, identity: &Identity) -> Self {
-        Self {
-            key: identity.key().clone(),
-            seq: identity.seq(),
-            ..self.clone()
-        }
+        Self { key: identity.key().clone(), seq: identity.seq(), ..self.clone() }
     }
 
     /// Signs now, at a time that this signer has not used.

@@ -33,11 +33,7 @@ impl Task {
             result_cid: cid::of(&entropy.array::<16>()),
             completed_day: day,
         };
-        Self {
-            receipt: receipt.sign(provider),
-            review_key,
-            salt,
-        }
+        Self { receipt: receipt.sign(provider), review_key, salt }
     }
 
     /// A review without a comment, written on the day of completion.

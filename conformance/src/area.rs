@@ -77,14 +77,9 @@ impl FromStr for Area {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL
-            .into_iter()
-            .find(|area| area.to_string().eq_ignore_ascii_case(name));
+        let found = Self::ALL.into_iter().find(|area| area.to_string().eq_ignore_ascii_case(name));
         found.ok_or_else(|| {
-            format!(
-                "the areas are {}",
-                Self::ALL.map(|area| area.to_string()).join(", ")
-            )
+            format!("the areas are {}", Self::ALL.map(|area| area.to_string()).join(", "))
         })
     }
 }

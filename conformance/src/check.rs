@@ -54,12 +54,7 @@ impl Check {
         F: Future<Output = Step> + Send + 'static,
     {
         let story = Arc::new(move |trial| story(trial).boxed());
-        Self {
-            id: id.into(),
-            rules: Vec::new(),
-            needs: Needs::default(),
-            story,
-        }
+        Self { id: id.into(), rules: Vec::new(), needs: Needs::default(), story }
     }
 
     /// The rules that the story cites.
@@ -135,16 +130,13 @@ impl Check {
 
     /// Runs on a hub of its own whose time moves only by [`Trial::advance`].
     pub fn frozen_clock(self) -> Self {
-        let check = self
-            .operates(ActionKind::SetClock)
-            .operates(ActionKind::AdvanceClock);
+        let check = self.operates(ActionKind::SetClock).operates(ActionKind::AdvanceClock);
         check.needing(|needs| needs.frozen_clock = true)
     }
 
     /// Runs on a hub of its own that lists this many played peers; see [`Trial::peer`].
     pub fn peers(self, count: usize) -> Self {
-        self.operates(ActionKind::AddPeer)
-            .needing(|needs| needs.peers = count)
+        self.operates(ActionKind::AddPeer).needing(|needs| needs.peers = count)
     }
 
     /// Needs a hub in this admission mode.
@@ -154,9 +146,7 @@ impl Check {
 
     /// Registers strangers by proof of work, which is made easy where the target allows.
     pub fn proves_work(self) -> Self {
-        self.admission(Admission::Open)
-            .newcomers()
-            .prefers(Limit::PowBits, EASY_PROOF_BITS)
+        self.admission(Admission::Open).newcomers().prefers(Limit::PowBits, EASY_PROOF_BITS)
     }
 
     /// Needs a hub of its own with this limit.
@@ -184,10 +174,7 @@ impl Check {
 
     /// The same story against the limits that the hub has, for `--slow`.
     pub fn at_full_size(&self) -> Self {
-        let mut twin = Self {
-            id: format!("{}-at-full-size", self.id),
-            ..self.clone()
-        };
+        let mut twin = Self { id: format!("{}-at-full-size", self.id), ..self.clone() };
         twin.needs.limits.clear();
         twin.needs.preferred_limits.clear();
         twin.needs.own_hub = twin.needs.frozen_clock || twin.needs.peers > 0;
@@ -201,9 +188,7 @@ impl Check {
 
     /// `must` if any of its rules is.
     pub fn level(&self) -> Level {
-        let must = self
-            .catalogued_rules()
-            .any(|rule| rule.level() == Level::Must);
+        let must = self.catalogued_rules().any(|rule| rule.level() == Level::Must);
         if must { Level::Must } else { Level::Should }
     }
 

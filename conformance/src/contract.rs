@@ -25,13 +25,7 @@ impl Contract {
             let known = known.find(|it| it.method() == listed.method && it.path() == listed.path);
             known.map_or(Subject::AddedRoute(number), |&route| Subject::Route(route))
         };
-        let routes = golden
-            .index
-            .routes
-            .iter()
-            .enumerate()
-            .map(subject)
-            .collect();
+        let routes = golden.index.routes.iter().enumerate().map(subject).collect();
         Self { golden, routes }
     }
 

@@ -39,10 +39,7 @@ impl Tally {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        other
-            .0
-            .into_iter()
-            .for_each(|(subject, held)| self.note(subject, held));
+        other.0.into_iter().for_each(|(subject, held)| self.note(subject, held));
     }
 
     pub fn coverage(&self, contract: &Contract) -> Coverage {
@@ -54,9 +51,7 @@ impl Tally {
         let rules = Rule::all().filter(|rule| rule.unchecked.is_none());
         let payment_reasons = Registry::embedded().reasons.x402.iter();
         Coverage {
-            rules: rules
-                .map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id))))
-                .collect(),
+            rules: rules.map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id)))).collect(),
             routes: contract
                 .routes()
                 .map(|(subject, it)| (format!("{} {}", it.method, it.path), reach(subject)))

@@ -80,9 +80,7 @@ fn patterns(texts: &[String], checks: &[Check]) -> Result<Vec<GlobMatcher>, Sele
     let compile = |text: &String| {
         let glob = Glob::new(text)?.compile_matcher();
         let useful = checks.iter().any(|check| matches(&glob, check));
-        useful
-            .then_some(glob)
-            .ok_or_else(|| SelectionError::NoMatch(text.clone()))
+        useful.then_some(glob).ok_or_else(|| SelectionError::NoMatch(text.clone()))
     };
     texts.iter().map(compile).collect()
 }

@@ -42,17 +42,12 @@ impl Survey {
             return Err(problem);
         }
         let identity = fetch(&hub, Route::HubIdentity).await?;
-        let aid = identity["aid"]
-            .as_str()
-            .filter(|aid| identity.is_ok() && cid::is_aid(aid));
+        let aid = identity["aid"].as_str().filter(|aid| identity.is_ok() && cid::is_aid(aid));
         let aid = aid.ok_or_else(|| no_identity(url, &health, &identity))?;
         let text = |member| health[member].as_str().map(str::to_owned);
         let mut survey = Self {
             hub: hub.with_aid(aid),
-            kel: identity
-                .binary("/kel")
-                .ok()
-                .and_then(|bytes| Kel::decode(&bytes).ok()),
+            kel: identity.binary("/kel").ok().and_then(|bytes| Kel::decode(&bytes).ok()),
             version: text("version"),
             commit: text("commit"),
             operator,
@@ -93,40 +88,27 @@ impl Survey {
 
     /// Whether the operator offers `action`.
     pub fn offers(&self, action: ActionKind) -> bool {
-        self.state
-            .as_ref()
-            .is_some_and(|state| state.actions.contains(&action))
+        self.state.as_ref().is_some_and(|state| state.actions.contains(&action))
     }
 
     /// Whether the operator can choose `limit`.
     pub fn adjusts(&self, limit: Limit) -> bool {
-        self.state
-            .as_ref()
-            .is_some_and(|state| state.adjustable_limits.contains(&limit))
+        self.state.as_ref().is_some_and(|state| state.adjustable_limits.contains(&limit))
     }
 
     fn is_told_the_time(&self) -> bool {
-        self.operator
-            .as_ref()
-            .is_some_and(|it| it.reads_the_clock())
+        self.operator.as_ref().is_some_and(|it| it.reads_the_clock())
     }
 }
 
 /// A cause that leaves the hub unjudged.
 pub(crate) fn inconclusive(message: impl ToString) -> Problem {
-    Problem {
-        verdict: Verdict::Inconclusive,
-        message: message.to_string(),
-        changes: Vec::new(),
-    }
+    Problem { verdict: Verdict::Inconclusive, message: message.to_string(), changes: Vec::new() }
 }
 
 /// A cause that fails the hub before any check.
 fn failure(message: String) -> Problem {
-    Problem {
-        verdict: Verdict::Fails,
-        ..inconclusive(message)
-    }
+    Problem { verdict: Verdict::Fails, ..inconclusive(message) }
 }
 
 async fn fetch(hub: &Connection, route: Route) -> Result<Reply, Problem> {
@@ -141,9 +123,7 @@ async fn fetch(hub: &Connection, route: Route) -> Result<Reply, Problem> {
 }
 
 async fn other_wire(hub: &Connection, health: &Reply) -> Option<Problem> {
-    let declared = health
-        .header(header::WIRE)
-        .and_then(|value| value.parse::<u64>().ok());
+    let declared = health.header(header::WIRE).and_then(|value| value.parse::<u64>().ok());
     let spoken = match declared {
         Some(version) if version != WIRE_VERSION => format!("wire {version}"),
         _ if health.is(Reason::WireTooNew) => "an older wire version".to_owned(),
@@ -154,10 +134,7 @@ async fn other_wire(hub: &Connection, health: &Reply) -> Option<Problem> {
         Some(1) => wire_one::changes(hub).await,
         _ => Vec::new(),
     };
-    Some(Problem {
-        changes,
-        ..failure(message)
-    })
+    Some(Problem { changes, ..failure(message) })
 }
 
 fn no_identity(url: &str, health: &Reply, identity: &Reply) -> Problem {
@@ -188,22 +165,14 @@ fn no_identity(url: &str, health: &Reply, identity: &Reply) -> Problem {
 
 /// Signs by the hub's clock. Beyond the protocol's window the `Date` could as well be a proxy's.
 fn follow_date(clock: &Clock, reply: &Reply) -> Result<(), Problem> {
-    let parse = |date| {
-        jiff::fmt::rfc2822::DateTimeParser::new()
-            .parse_timestamp(date)
-            .ok()
-    };
+    let parse = |date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok();
     let date = reply.header("date").and_then(parse);
     let Some(theirs) = date.and_then(|date| u64::try_from(date.as_millisecond()).ok()) else {
         return Ok(());
     };
     let offset = theirs.abs_diff(clock.now_ms());
     if offset > CLOCK_SKEW {
-        let side = if theirs > clock.now_ms() {
-            "ahead of"
-        } else {
-            "behind"
-        };
+        let side = if theirs > clock.now_ms() { "ahead of" } else { "behind" };
         let seconds = offset / SECOND;
         return Err(inconclusive(format!(
             "clock skew: the hub's clock is {seconds} s {side} this machine's; correct the one \

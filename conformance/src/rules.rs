@@ -74,11 +74,7 @@ impl Rule {
 
     /// Whether breaking the rule fails a hub or only warns.
     pub fn level(&self) -> Level {
-        self.level.unwrap_or(if self.basis == Basis::Code {
-            Level::Should
-        } else {
-            Level::Must
-        })
+        self.level.unwrap_or(if self.basis == Basis::Code { Level::Should } else { Level::Must })
     }
 
     /// The basis, in words.
@@ -94,8 +90,6 @@ impl Rule {
 
 fn read(text: &str) -> Rules {
     let mut rules: Rules = toml::from_str(text).expect("a test reads the built-in catalogue");
-    rules
-        .iter_mut()
-        .for_each(|(id, rule)| rule.id.clone_from(id));
+    rules.iter_mut().for_each(|(id, rule)| rule.id.clone_from(id));
     rules
 }

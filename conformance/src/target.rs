@@ -49,12 +49,7 @@ impl Target {
 
     /// The same hub with a control API, which makes it disposable.
     pub fn controlled_by(self, operator: Arc<dyn Operator>) -> Self {
-        Self {
-            kind: TargetKind::Controlled,
-            operator: Some(operator),
-            disposable: true,
-            ..self
-        }
+        Self { kind: TargetKind::Controlled, operator: Some(operator), disposable: true, ..self }
     }
 
     /// Starts a hub for the run. Checks that disturb a hub get further ones from `factory`.
@@ -65,11 +60,7 @@ impl Target {
     ) -> Result<Self, OperatorError> {
         let first = factory.start(&Setup::default()).await?;
         let target = Self::at(&first.url, transport).controlled_by(first.operator);
-        Ok(Self {
-            kind,
-            factory: Some(factory),
-            ..target
-        })
+        Ok(Self { kind, factory: Some(factory), ..target })
     }
 
     /// False if played peers would listen on loopback, and the hub's URL leads elsewhere.

@@ -6,12 +6,8 @@ use hubcheck_wire::header;
 use hubcheck_wire::registry::{Reason, WIRE_VERSION};
 
 /// Each path was a route of wire 1, and must now be unknown (GONE-01).
-const REMOVED: [&str; 4] = [
-    "/fed/v1/cards",
-    "/fed/v1/reviews",
-    "/federation/reviews",
-    "/tasks/board",
-];
+const REMOVED: [&str; 4] =
+    ["/fed/v1/cards", "/fed/v1/reviews", "/federation/reviews", "/tasks/board"];
 
 /// A GET, the sign that the hub already follows wire 3 there, and what to do if it does not.
 type Probe = (&'static str, fn(&Reply) -> bool, &'static str);

@@ -29,16 +29,11 @@ fn main() -> io::Result<()> {
     write("envelope", &envelopes())?;
     write("json", &bodies())?;
     write("kel", &histories())?;
-    write(
-        "registry",
-        &Vec::from_iter((0..REGISTRIES).map(small_registry)),
-    )
+    write("registry", &Vec::from_iter((0..REGISTRIES).map(small_registry)))
 }
 
 fn write(target: &str, inputs: &[Vec<u8>]) -> io::Result<()> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("corpus")
-        .join(target);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
     fs::create_dir_all(&folder)?;
     let mut numbered = inputs.iter().enumerate();
     numbered.try_for_each(|(index, input)| fs::write(folder.join(format!("seed-{index}")), input))
@@ -62,13 +57,8 @@ fn histories() -> Vec<Vec<u8>> {
 }
 
 fn envelopes() -> Vec<Vec<u8>> {
-    let envelope = Envelope {
-        to: "owner".into(),
-        kid: [1; 16],
-        enc: [2; 32],
-        ct: vec![3],
-        exp: Some(4),
-    };
+    let envelope =
+        Envelope { to: "owner".into(), kid: [1; 16], enc: [2; 32], ct: vec![3], exp: Some(4) };
     let body = CapBody {
         owner: "owner".into(),
         epoch: 1,
@@ -77,16 +67,10 @@ fn envelopes() -> Vec<Vec<u8>> {
         exp: 6,
         holder: [7; 32],
     };
-    let cap = Cap {
-        body: body.to_map().encode(),
-        sig: [8; 64],
-    };
+    let cap = Cap { body: body.to_map().encode(), sig: [8; 64] };
     let extended = envelope.to_map().with(FIRST_EXTENSION_KEY, "more");
     vec![
-        envelope.encode(&Access::Capability {
-            cap,
-            proof: [9; 64],
-        }),
+        envelope.encode(&Access::Capability { cap, proof: [9; 64] }),
         extended.with(ACCESS_KEY, Access::Session.to_map()).encode(),
     ]
 }

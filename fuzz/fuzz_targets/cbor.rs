@@ -36,9 +36,7 @@ fn is_allowed(value: &Value, depth: usize) -> bool {
         Value::Map(entries) => {
             let keys = entries.iter().map(|(key, _)| encode(key));
             depth < DEEPEST
-                && entries
-                    .iter()
-                    .all(|(key, value)| inner(key) && inner(value))
+                && entries.iter().all(|(key, value)| inner(key) && inner(value))
                 && keys.is_sorted_by(|earlier, later| earlier < later)
         }
         _ => true,
@@ -47,14 +45,8 @@ fn is_allowed(value: &Value, depth: usize) -> bool {
 
 fn assert_reads_as(node: Node, value: &Value) {
     let integer = value.as_integer();
-    assert_eq!(
-        node.get().ok(),
-        integer.and_then(|it| u64::try_from(it).ok())
-    );
-    assert_eq!(
-        node.get().ok(),
-        integer.and_then(|it| i64::try_from(it).ok())
-    );
+    assert_eq!(node.get().ok(), integer.and_then(|it| u64::try_from(it).ok()));
+    assert_eq!(node.get().ok(), integer.and_then(|it| i64::try_from(it).ok()));
     assert_eq!(node.get().ok(), value.as_bool());
     assert_eq!(node.get().ok(), value.as_text());
     assert_eq!(node.get::<Vec<u8>>().ok().as_ref(), value.as_bytes());

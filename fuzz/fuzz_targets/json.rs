@@ -53,9 +53,7 @@ fn is_strict(value: &RawValue, level: usize) -> bool {
         let names: BTreeSet<_> = members.iter().map(|(name, _)| name).collect();
         level <= MAX_DEPTH
             && names.len() == members.len()
-            && members
-                .iter()
-                .all(|(name, value)| !name.contains('\0') && inner(value))
+            && members.iter().all(|(name, value)| !name.contains('\0') && inner(value))
     } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) {
         level <= MAX_DEPTH && items.into_iter().all(inner)
     } else {
@@ -71,10 +69,7 @@ fn is_alike(ours: &Value, theirs: &Value) -> bool {
         }
         (Value::Object(ours), Value::Object(theirs)) => {
             ours.keys().eq(theirs.keys())
-                && ours
-                    .values()
-                    .zip(theirs.values())
-                    .all(|(a, b)| is_alike(a, b))
+                && ours.values().zip(theirs.values()).all(|(a, b)| is_alike(a, b))
         }
         _ => ours == theirs || ours.is_f64() && theirs.is_f64(),
     }

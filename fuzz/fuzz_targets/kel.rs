@@ -15,9 +15,7 @@ const LONGEST_SIGNED: u64 = 8;
 /// The keys of the histories that the `seed` example writes.
 static KEYS: LazyLock<Vec<SigningKey>> = LazyLock::new(|| {
     let identity = Identity::hub([0; 32], 1);
-    (0..LONGEST_SIGNED)
-        .map(|seq| identity.key_at(seq))
-        .collect()
+    (0..LONGEST_SIGNED).map(|seq| identity.key_at(seq)).collect()
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -36,10 +34,7 @@ fn signed_again(bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
         Ok(SignedEvent::sign_bytes(event.raw(), key))
     };
     let events = cbor::parse(bytes)?.items()?.into_iter().zip(&*KEYS);
-    events
-        .map(sign)
-        .collect::<Result<Vec<_>, _>>()
-        .map(kel::encode)
+    events.map(sign).collect::<Result<Vec<_>, _>>().map(kel::encode)
 }
 
 fn check(bytes: &[u8]) {

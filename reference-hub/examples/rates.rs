@@ -26,35 +26,26 @@ const ROUNDS: usize = 25;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome<()> {
-    let population = std::env::args()
-        .nth(1)
-        .map_or(Ok(USUAL_AGENTS), |text| text.parse())?;
+    let population = std::env::args().nth(1).map_or(Ok(USUAL_AGENTS), |text| text.parse())?;
     let mut config = HubConfig::new(Clock::system(), [1; 32]);
     config.limits.set(Limit::RegisterBurst, u32::MAX.into());
     let hub = Hub::new(config);
     let agents = populate(&hub, population).await?;
-    let grants: Vec<_> = agents
-        .iter()
-        .map(|agent| agent.grant(Class::Contact))
-        .collect();
+    let grants: Vec<_> = agents.iter().map(|agent| agent.grant(Class::Contact)).collect();
 
     let (mut verify, mut poll, mut send) = (0f64, 0f64, 0f64);
     for _ in 0..ROUNDS {
         verify = verify.max(verify_rate()?);
-        let polls = agents
-            .iter()
-            .map(|agent| agent.signer().sign(agent.poll(json!({"limit": 1}))));
+        let polls = agents.iter().map(|agent| agent.signer().sign(agent.poll(json!({"limit": 1}))));
         poll = poll.max(rate(&hub, polls).await?);
         let pairs = agents.iter().zip(&grants);
         let sends = pairs.map(|(agent, grant)| Parcel::under(grant, &agent.envelope()).send());
         send = send.max(rate(&hub, sends).await?);
     }
     println!("{population} agents, each with mail waiting");
-    for (name, rate) in [
-        ("Ed25519 verify", verify),
-        ("signed poll", poll),
-        ("capability send", send),
-    ] {
+    for (name, rate) in
+        [("Ed25519 verify", verify), ("signed poll", poll), ("capability send", send)]
+    {
         println!("{name:16}{rate:8.0}/s {:4.0}%", 100.0 * rate / verify);
     }
     println!("{:16}{:8.0}/s", "embedded start", start_rate().await?);
@@ -68,15 +59,9 @@ async fn populate(hub: &Hub, population: usize) -> Outcome<Vec<Agent>> {
     let mut active = Vec::new();
     for index in 0..population {
         let mut agent = Agent::new(&connection, entropy.fork());
-        hub.perform(Action::Admit {
-            aid: agent.aid().to_owned(),
-            grant: 0,
-        })
-        .await?;
+        hub.perform(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
         agent.join().await?;
-        agent
-            .call(Parcel::under(&agent.grant(Class::Contact), &agent.envelope()).send())
-            .await?;
+        agent.call(Parcel::under(&agent.grant(Class::Contact), &agent.envelope()).send()).await?;
         if index % population.div_ceil(ACTIVE) == 0 {
             active.push(agent);
         }
@@ -100,14 +85,9 @@ async fn rate(hub: &Hub, requests: impl Iterator<Item = Request>) -> Outcome<f64
 
 fn verify_rate() -> Outcome<f64> {
     let (signer, message) = (SigningKey::from_seed([2; 32]), [3; 200]);
-    let (key, signature) = (
-        VerifyingKey::from_bytes(&signer.public())?,
-        signer.sign(&message),
-    );
+    let (key, signature) = (VerifyingKey::from_bytes(&signer.public())?, signer.sign(&message));
     let start = Instant::now();
-    let verified = (0..ACTIVE)
-        .filter(|_| key.verify(black_box(&message), &signature))
-        .count();
+    let verified = (0..ACTIVE).filter(|_| key.verify(black_box(&message), &signature)).count();
     Ok(per_second(verified, start))
 }
 

@@ -46,19 +46,10 @@ impl Hub {
     pub fn new(mut config: HubConfig) -> Self {
         let now = config.clock.now_ms();
         let mut rng = ChaCha20Rng::from_seed(config.seed);
-        let identity = config
-            .identity
-            .take()
-            .unwrap_or_else(|| Identity::hub(rng.random(), now));
-        config
-            .federation
-            .peers
-            .retain(|peer| peer.aid != identity.aid());
-        let anywhere = Connection::new(
-            config.federation.transport.clone(),
-            "",
-            config.clock.clone(),
-        );
+        let identity = config.identity.take().unwrap_or_else(|| Identity::hub(rng.random(), now));
+        config.federation.peers.retain(|peer| peer.aid != identity.aid());
+        let anywhere =
+            Connection::new(config.federation.transport.clone(), "", config.clock.clone());
         Self(Arc::new(Shared {
             starting_clock: config.clock.detached(),
             signer: Signer::new(&identity, &anywhere),
@@ -94,9 +85,7 @@ impl Hub {
                 let mut response = if for_browsers && method == Method::OPTIONS {
                     no_content()
                 } else {
-                    self.route(head, body, client)
-                        .await
-                        .unwrap_or_else(Refusal::into_response)
+                    self.route(head, body, client).await.unwrap_or_else(Refusal::into_response)
                 };
                 if for_browsers {
                     gate::allow_browsers(&mut response);
@@ -141,14 +130,8 @@ impl Hub {
     /// Puts the clock and `state` back to how they started. Randomness goes on, so that no earlier
     /// session or challenge comes round again.
     pub(crate) fn reset(&self, state: &mut State) {
-        let Shared {
-            config,
-            starting_clock,
-            ..
-        } = &*self.0;
-        config
-            .clock
-            .set(starting_clock.now_ms(), starting_clock.is_frozen());
+        let Shared { config, starting_clock, .. } = &*self.0;
+        config.clock.set(starting_clock.now_ms(), starting_clock.is_frozen());
         let now = config.clock.now_ms();
         *state = State::new(now, config, state.rng.clone());
     }
@@ -259,9 +242,7 @@ impl Hub {
 impl Transport for Hub {
     /// Hands the request straight to this hub, whatever host it names, as if from loopback.
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
-        Ok(self
-            .handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into())
-            .await)
+        Ok(self.handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into()).await)
     }
 }
 

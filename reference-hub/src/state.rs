@@ -78,7 +78,6 @@ impl State {
 
     /// Takes the token that a request costs its client address (AUTH-07).
     pub(crate) fn charge(&mut self, bucket: Bucket, client: IpAddr) -> Result<(), Refusal> {
-        self.buckets
-            .take(&self.meter(bucket, Holder::client(client)), 1, self.now)
+        self.buckets.take(&self.meter(bucket, Holder::client(client)), 1, self.now)
     }
 }

@@ -8,13 +8,8 @@ use crate::terminal::escaped;
 use crate::{CheckResult, Finding, Level, Outcome, Reach, Report, TargetKind};
 
 /// The outcomes that need explaining, the gravest first.
-pub const TROUBLES: [Outcome; 5] = [
-    Outcome::Failed,
-    Outcome::Blocked,
-    Outcome::Warned,
-    Outcome::KnownFailure,
-    Outcome::Skipped,
-];
+pub const TROUBLES: [Outcome; 5] =
+    [Outcome::Failed, Outcome::Blocked, Outcome::Warned, Outcome::KnownFailure, Outcome::Skipped];
 
 /// Findings with one rule, expectation and actual result.
 pub struct RootCause<'a> {
@@ -86,12 +81,7 @@ pub fn is_fatal(report: &Report, outcome: Outcome) -> bool {
 /// The first few of `checks`, each through `show`, and how many more there are.
 pub fn some_names(checks: &BTreeSet<&str>, show: impl Fn(&str) -> String) -> String {
     const NAMED_CHECKS: usize = 5;
-    let named: Vec<_> = checks
-        .iter()
-        .copied()
-        .take(NAMED_CHECKS)
-        .map(show)
-        .collect();
+    let named: Vec<_> = checks.iter().copied().take(NAMED_CHECKS).map(show).collect();
     match checks.len() - named.len() {
         0 => named.join(", "),
         more => format!("{} and {more} more", named.join(", ")),

@@ -64,11 +64,7 @@ impl Body {
             Some(text) => (Encoding::Text, text.to_owned()),
             None => (Encoding::Base64url, URL_SAFE_NO_PAD.encode(head)),
         };
-        Self {
-            encoding,
-            content,
-            length: bytes.len(),
-        }
+        Self { encoding, content, length: bytes.len() }
     }
 
     /// How `content` differs from the body, if it does.

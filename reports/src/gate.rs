@@ -90,10 +90,7 @@ impl Gate {
         if report.target.kind == TargetKind::Embedded && !self.allow_embedded {
             return Err(Refusal::Embedded);
         }
-        for (role, report) in [
-            ("report", Some(report)),
-            ("baseline", self.baseline.as_ref()),
-        ] {
+        for (role, report) in [("report", Some(report)), ("baseline", self.baseline.as_ref())] {
             if let Some(shard) = report.and_then(|report| report.shard.as_ref()) {
                 return Err(Refusal::Shard(role, shard.part));
             }
@@ -163,16 +160,8 @@ impl Floor {
 
 impl Condition {
     fn new(met: bool, summary: String, details: Vec<String>) -> Self {
-        let verdict = if met {
-            Verdict::Conforms
-        } else {
-            Verdict::Fails
-        };
-        Self {
-            verdict,
-            summary,
-            details,
-        }
+        let verdict = if met { Verdict::Conforms } else { Verdict::Fails };
+        Self { verdict, summary, details }
     }
 }
 
@@ -219,11 +208,7 @@ fn regressions(baseline: &Report, report: &Report) -> Condition {
     let [regressed, new] = kinds.map(|kind| diff.of_kind(kind).count());
     let listed = kinds.into_iter().flat_map(|kind| diff.of_kind(kind));
     let summary = format!("no regression from the baseline: {regressed} regressed, {new} new");
-    Condition::new(
-        regressed == 0,
-        summary,
-        listed.map(ToString::to_string).collect(),
-    )
+    Condition::new(regressed == 0, summary, listed.map(ToString::to_string).collect())
 }
 
 fn outcome(check: &CheckResult) -> String {

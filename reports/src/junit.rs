@@ -15,9 +15,7 @@ pub fn render(report: &Report) -> Result<String, SerializeError> {
     let mut suites = BTreeMap::new();
     for check in &report.checks {
         let area = digest::area(check);
-        let suite = suites
-            .entry(area)
-            .or_insert_with(|| TestSuite::new(text(area)));
+        let suite = suites.entry(area).or_insert_with(|| TestSuite::new(text(area)));
         let mut case = check_case(report, check);
         case.set_classname(text(area));
         suite.add_test_case(case);

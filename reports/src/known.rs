@@ -57,10 +57,8 @@ impl KnownFailures {
 
     /// Saves the list, one check an entry. A reader sees the old file or the whole new one.
     pub fn write(&self, path: &Path) -> Result<(), KnownFailuresError> {
-        let stored = Stored {
-            format: FORMAT.to_owned(),
-            failure: self.0.values().cloned().collect(),
-        };
+        let stored =
+            Stored { format: FORMAT.to_owned(), failure: self.0.values().cloned().collect() };
         toml::to_string(&stored)
             .map_err(io::Error::other)
             .and_then(|text| replace_file(path, &text))
@@ -113,19 +111,16 @@ impl KnownFailures {
         for &id in ids {
             for index in globs.matches(id.to_lowercase()) {
                 unused.remove(&index);
-                let entry = Entry {
-                    check: globset::escape(id),
-                    ..entries[index].clone()
-                };
+                let entry = Entry { check: globset::escape(id), ..entries[index].clone() };
                 if listed.insert(id.to_owned(), entry).is_some() {
                     return Err(format!("two entries match `{id}`; keep one"));
                 }
             }
         }
         match unused.first_key_value() {
-            Some((_, glob)) => Err(format!(
-                "`{glob}` matches no check; `hubcheck list` shows them"
-            )),
+            Some((_, glob)) => {
+                Err(format!("`{glob}` matches no check; `hubcheck list` shows them"))
+            }
             None => Ok(Self(listed)),
         }
     }

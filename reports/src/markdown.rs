@@ -114,11 +114,7 @@ fn code(text: &str) -> String {
     let text = digest::clipped(text, LONGEST_TEXT);
     let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
-    let pad = if longest_run > 0 || text.is_empty() {
-        " "
-    } else {
-        ""
-    };
+    let pad = if longest_run > 0 || text.is_empty() { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 

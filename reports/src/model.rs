@@ -247,9 +247,7 @@ pub fn check_names<'a>(
     rules: impl Iterator<Item = &'a str> + Clone,
 ) -> impl Iterator<Item = &'a str> {
     let folders = id.match_indices('/').map(|(end, _)| &id[..end]);
-    let stems = rules
-        .clone()
-        .filter_map(|rule| Some(rule.split_once('.')?.0));
+    let stems = rules.clone().filter_map(|rule| Some(rule.split_once('.')?.0));
     std::iter::once(id).chain(folders).chain(stems).chain(rules)
 }
 

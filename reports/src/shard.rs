@@ -157,24 +157,15 @@ fn difference(one: (&Report, &Shard), other: (&Report, &Shard)) -> Option<&'stat
     let other_hub =
         a_hub.kind == TargetKind::Url && a_hub.url != b_hub.url && a_hub.aid != b_hub.aid;
     let differences = [
-        (
-            a_shard.part.count != b_shard.part.count,
-            "the number of shards",
-        ),
+        (a_shard.part.count != b_shard.part.count, "the number of shards"),
         (a.tool_version != b.tool_version, "the version of hubcheck"),
         (a.registry_digest != b.registry_digest, "the registry"),
         (a.seed != b.seed, "--seed"),
         (a.strict != b.strict, "--strict"),
         (a_hub.kind != b_hub.kind, "the kind of target"),
         (other_hub, "the hub's URL and AID"),
-        (
-            b_hub.aid.is_some() && other_build,
-            "the hub's version or commit",
-        ),
-        (
-            a_shard.selection != b_shard.selection,
-            "the selected checks or their settings",
-        ),
+        (b_hub.aid.is_some() && other_build, "the hub's version or commit"),
+        (a_shard.selection != b_shard.selection, "the selected checks or their settings"),
     ];
     let mut differences = differences.into_iter();
     differences.find_map(|(differs, what)| differs.then_some(what))

@@ -15,10 +15,8 @@ pub(crate) fn write(f: &mut Formatter<'_>, simulation: &Simulation) -> fmt::Resu
         for (number, scene) in (1..).zip(&exhibit.story) {
             writeln!(f, "{number:>3}. {}", escaped(&scene.text))?;
             for call in scene.calls.iter().take(MOST_CALLS) {
-                let line = format!(
-                    "{} -> {}: {} = {}",
-                    call.from, call.to, call.request, call.answer
-                );
+                let line =
+                    format!("{} -> {}: {} = {}", call.from, call.to, call.request, call.answer);
                 writeln!(f, "       {}", escaped(&line))?;
             }
             if let more @ 1.. = scene.calls.len().saturating_sub(MOST_CALLS) {
@@ -34,11 +32,7 @@ pub(crate) fn write(f: &mut Formatter<'_>, simulation: &Simulation) -> fmt::Resu
     for (path, times) in &simulation.rare_paths {
         writeln!(f, "{times:>9}  {}", escaped(path))?;
     }
-    write!(
-        f,
-        "\nHistory: {} seeds, {} operations",
-        simulation.seeds, simulation.operations
-    )?;
+    write!(f, "\nHistory: {} seeds, {} operations", simulation.seeds, simulation.operations)?;
     match &simulation.history_digest {
         Some(digest) => writeln!(f, ", digest {}", escaped(digest)),
         None => writeln!(f),

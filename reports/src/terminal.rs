@@ -16,10 +16,7 @@ pub fn render(report: &Report) -> String {
         write_remarks(f, report, Outcome::Skipped)?;
         write_remarks(f, report, Outcome::Blocked)?;
         write_findings(f, report)?;
-        report
-            .simulation
-            .iter()
-            .try_for_each(|it| crate::story::write(f, it))?;
+        report.simulation.iter().try_for_each(|it| crate::story::write(f, it))?;
         write_summary(f, report)
     })
     .to_string()
@@ -69,12 +66,7 @@ fn write_remarks(f: &mut Formatter<'_>, report: &Report, outcome: Outcome) -> fm
 fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let hub_log = digest::hub_logs(report);
     for outcome in [Outcome::KnownFailure, Outcome::Warned, Outcome::Failed] {
-        for RootCause {
-            finding,
-            rerun,
-            checks,
-        } in digest::root_causes(report, outcome)
-        {
+        for RootCause { finding, rerun, checks } in digest::root_causes(report, outcome) {
             // A sound hub may earn many warnings, whose exchanges would bury the failures.
             write_finding(f, finding, outcome, digest::is_fatal(report, outcome))?;
             if digest::is_fatal(report, outcome) {
@@ -97,11 +89,7 @@ fn write_finding(
 ) -> fmt::Result {
     let rule = styled(BOLD, escaped(&finding.rule));
     let (label, level) = (label(outcome), finding.level);
-    writeln!(
-        f,
-        "{label} {rule} ({level}) {}",
-        escaped(&finding.statement)
-    )?;
+    writeln!(f, "{label} {rule} ({level}) {}", escaped(&finding.statement))?;
     write_field(f, "source", escaped(&finding.source))?;
     write_field(f, "expected", escaped(&finding.expected))?;
     write_field(f, "actual", escaped(&finding.actual))?;
@@ -116,11 +104,7 @@ fn write_finding(
 }
 
 fn write_checks(f: &mut Formatter<'_>, checks: &BTreeSet<&str>) -> fmt::Result {
-    write_field(
-        f,
-        "checks",
-        digest::some_names(checks, |id| escaped(id).to_string()),
-    )
+    write_field(f, "checks", digest::some_names(checks, |id| escaped(id).to_string()))
 }
 
 fn write_rerun(f: &mut Formatter<'_>, command: Option<&str>) -> fmt::Result {

@@ -71,20 +71,14 @@ pub fn replay(campaign: &Campaign, schedule: &Schedule) -> Outcome {
     let recording = campaign.play(schedule, true);
     let mut exhibit = report::exhibit(schedule, &campaign.fleet, &recording);
     let trial = Trial::of(recording);
-    exhibit.moral = trial
-        .rulings
-        .iter()
-        .find_map(|ruling| ruling.violation.clone());
+    exhibit.moral = trial.rulings.iter().find_map(|ruling| ruling.violation.clone());
     if exhibit.moral.is_none() {
         exhibit.story.clear();
     }
     let mut totals = Totals::default();
     totals.add(schedule.seed, trial);
     let failure = exhibit.moral.is_some().then(|| schedule.clone());
-    Outcome {
-        report: totals.into_report(campaign, schedule.seed, exhibit),
-        failure,
-    }
+    Outcome { report: totals.into_report(campaign, schedule.seed, exhibit), failure }
 }
 
 impl Default for Campaign {
@@ -127,11 +121,7 @@ impl Campaign {
             progress();
         };
         // Live hubs are shared by all seeds, so those take turns.
-        let helpers = if self.fleet.live.is_empty() {
-            self.jobs.saturating_sub(1)
-        } else {
-            0
-        };
+        let helpers = if self.fleet.live.is_empty() { self.jobs.saturating_sub(1) } else { 0 };
         std::thread::scope(|scope| {
             (0..helpers.min(usize::try_from(self.seeds).unwrap_or(usize::MAX)))
                 .for_each(|_| drop(scope.spawn(work)));
@@ -143,9 +133,7 @@ impl Campaign {
             exhibit.moral = Some(violation);
             if !self.has_guests() {
                 let recording = self.play(&schedule, true);
-                let moral = invariants::judge(&recording.history)
-                    .swap_remove(invariant)
-                    .violation;
+                let moral = invariants::judge(&recording.history).swap_remove(invariant).violation;
                 exhibit = Exhibit {
                     moral: moral.or(exhibit.moral.take()),
                     ..report::exhibit(&schedule, &self.fleet, &recording)
@@ -156,10 +144,7 @@ impl Campaign {
         if failure.is_none() {
             exhibit.story.clear();
         }
-        Outcome {
-            report: totals.into_report(self, self.seed, exhibit),
-            failure,
-        }
+        Outcome { report: totals.into_report(self, self.seed, exhibit), failure }
     }
 
     /// How many seeds will run: one, on a hub that someone may rely on.
@@ -169,17 +154,11 @@ impl Campaign {
 
     /// Refuses a saved schedule that is too much for a hub that someone may rely on.
     pub fn admits(&self, schedule: &Schedule) -> Result<(), ScheduleError> {
-        let guests = schedule
-            .homes
-            .values()
-            .filter(|&&hub| hub < self.fleet.live.len())
-            .count();
+        let guests = schedule.homes.values().filter(|&&hub| hub < self.fleet.live.len()).count();
         if self.has_guests()
             && (guests > GUESTS_PER_HUB * self.fleet.live.len() || schedule.steps() > GUEST_STEPS)
         {
-            return Err(ScheduleError(
-                "it is too large for a hub without --control".to_owned(),
-            ));
+            return Err(ScheduleError("it is too large for a hub without --control".to_owned()));
         }
         Ok(())
     }
@@ -191,34 +170,23 @@ impl Campaign {
 
     fn draw(&self, seed: u64) -> Schedule {
         let live = self.fleet.live.len();
-        let Size {
-            hubs,
-            agents,
-            steps,
-        } = self.size;
+        let Size { hubs, agents, steps } = self.size;
         let size = match self.has_guests() {
             true => Size {
                 hubs: live,
                 agents: agents.clamp(1, GUESTS_PER_HUB * live),
                 steps: steps.min(GUEST_STEPS),
             },
-            false => Size {
-                hubs: hubs.clamp(1, MOST_HUBS).max(live),
-                agents: agents.max(1),
-                steps,
-            },
+            false => {
+                Size { hubs: hubs.clamp(1, MOST_HUBS).max(live), agents: agents.max(1), steps }
+            }
         };
         let scenario = self.scenario.unwrap_or(if self.has_guests() {
             Scenario::Mix
         } else {
             Scenario::of_seed(seed)
         });
-        workload::draw(
-            seed,
-            scenario,
-            size,
-            &self.block_on(self.fleet.federating(size.hubs)),
-        )
+        workload::draw(seed, scenario, size, &self.block_on(self.fleet.federating(size.hubs)))
     }
 
     fn shrunk(&self, schedule: Schedule, invariant: usize) -> Schedule {
@@ -243,13 +211,7 @@ impl Campaign {
                 std::future::pending().await
             }
         };
-        self.block_on(world::play(
-            schedule,
-            &self.fleet,
-            self.nonce,
-            with_story,
-            interruption,
-        ))
+        self.block_on(world::play(schedule, &self.fleet, self.nonce, with_story, interruption))
     }
 
     /// Embedded hubs get a runtime of their own whose time is virtual.
@@ -257,25 +219,14 @@ impl Campaign {
         if !self.fleet.live.is_empty() {
             return Handle::current().block_on(future);
         }
-        let runtime = Builder::new_current_thread()
-            .enable_time()
-            .start_paused(true)
-            .build();
-        runtime
-            .expect("a runtime without I/O needs nothing from the system")
-            .block_on(future)
+        let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
+        runtime.expect("a runtime without I/O needs nothing from the system").block_on(future)
     }
 }
 
 impl Trial {
     fn of(recording: Recording) -> Self {
-        let Recording {
-            history,
-            traffic,
-            left_out,
-            halt,
-            ..
-        } = recording;
+        let Recording { history, traffic, left_out, halt, .. } = recording;
         Self {
             rulings: invariants::judge(&history),
             rare_paths: rare_paths::count(&history),

@@ -64,11 +64,7 @@ impl Fleet {
             let Some(operator) = &live.operator else {
                 continue;
             };
-            if operator
-                .state()
-                .await
-                .is_ok_and(|it| it.actions.contains(&ActionKind::AddPeer))
-            {
+            if operator.state().await.is_ok_and(|it| it.actions.contains(&ActionKind::AddPeer)) {
                 able.insert(hub);
             }
         }
@@ -90,9 +86,7 @@ impl Fleet {
         }
         for &(one, other) in &schedule.peerings {
             if one != other
-                && [one, other]
-                    .iter()
-                    .all(|&hub| members[hub].offers(ActionKind::AddPeer))
+                && [one, other].iter().all(|&hub| members[hub].offers(ActionKind::AddPeer))
             {
                 members[one].peers.insert(other);
                 members[other].peers.insert(one);
@@ -111,11 +105,8 @@ impl Fleet {
     }
 
     fn member(&self, hub: HubId, seed: u64, network: &Arc<Network>) -> Member {
-        let clock = if self.live.is_empty() {
-            Clock::starting_at(VIRTUAL_START)
-        } else {
-            Clock::system()
-        };
+        let clock =
+            if self.live.is_empty() { Clock::starting_at(VIRTUAL_START) } else { Clock::system() };
         let switchboard = Arc::new(Switchboard::default());
         let (live, embedded) = match self.live.get(hub) {
             Some(live) => (live.clone(), None),
@@ -126,28 +117,16 @@ impl Fleet {
                     &seed.to_be_bytes(),
                     &(hub as u64).to_be_bytes(),
                 ]);
-                let federation = FederationConfig {
-                    transport: switchboard.clone(),
-                    ..Default::default()
-                };
+                let federation =
+                    FederationConfig { transport: switchboard.clone(), ..Default::default() };
                 let config = HubConfig::new(clock.clone(), entropy.array());
-                let core = Hub::new(HubConfig {
-                    public_url: Some(url.clone()),
-                    federation,
-                    ..config
-                });
+                let core =
+                    Hub::new(HubConfig { public_url: Some(url.clone()), federation, ..config });
                 let transport = self
                     .front
                     .as_ref()
                     .map_or(Arc::new(core.clone()) as _, |front| front(core.clone()));
-                (
-                    LiveHub {
-                        url,
-                        transport,
-                        operator: Some(Arc::new(core.clone())),
-                    },
-                    Some(core),
-                )
+                (LiveHub { url, transport, operator: Some(Arc::new(core.clone())) }, Some(core))
             }
         };
         let faulty = network.link(Caller::Agents, hub, live.transport.clone());
@@ -182,10 +161,8 @@ impl Member {
     }
 
     pub async fn operate(&self, action: Action) -> Result<HubState, Halt> {
-        let operator = self
-            .operator
-            .as_ref()
-            .ok_or(hubcheck_client::operator::OperatorError::Unsupported)?;
+        let operator =
+            self.operator.as_ref().ok_or(hubcheck_client::operator::OperatorError::Unsupported)?;
         let state = operator.perform(action).await?;
         // An embedded hub moves the very clock that its agents read.
         if self.embedded.is_none()
@@ -213,17 +190,10 @@ impl Member {
             }
             (self.limits, self.actions) = (state.limits, state.actions);
         }
-        let identity = self
-            .direct
-            .send(Request::to(Route::HubIdentity))
-            .await?
-            .ok()?;
+        let identity = self.direct.send(Request::to(Route::HubIdentity)).await?.ok()?;
         let aid = identity.text("/aid")?;
         for connection in [&mut self.direct, &mut self.exposed] {
-            *connection = connection
-                .clone()
-                .with_aid(aid)
-                .observed_by(observer.clone());
+            *connection = connection.clone().with_aid(aid).observed_by(observer.clone());
         }
         Ok(())
     }
@@ -238,14 +208,9 @@ async fn wire_up(
 ) -> Result<Vec<Peer>, Halt> {
     let (mut table, mut hosts) = (Vec::new(), BTreeMap::new());
     for peer in members[hub].peers.clone() {
-        let (aid, url) = (
-            members[peer].direct.aid().to_owned(),
-            members[peer].direct.url().to_owned(),
-        );
-        let destination = Redirected {
-            url,
-            transport: members[peer].transport.clone(),
-        };
+        let (aid, url) =
+            (members[peer].direct.aid().to_owned(), members[peer].direct.url().to_owned());
+        let destination = Redirected { url, transport: members[peer].transport.clone() };
         let link = network.link(Caller::Hub(hub), peer, Arc::new(destination));
         let member = &mut members[hub];
         let endpoint = if member.embedded.is_some() {

@@ -62,12 +62,7 @@ struct Traced {
 impl Network {
     pub fn new(real_time: bool, tracing: bool) -> Arc<Self> {
         let (in_flight, weather) = Default::default();
-        Arc::new(Self {
-            in_flight,
-            real_time,
-            weather,
-            calls: tracing.then(Mutex::default),
-        })
+        Arc::new(Self { in_flight, real_time, weather, calls: tracing.then(Mutex::default) })
     }
 
     /// The way from `caller` to the hub `to`, which `hub` reaches without faults.
@@ -78,15 +73,8 @@ impl Network {
         hub: Arc<dyn Transport>,
     ) -> Arc<dyn Transport> {
         let network = self.clone();
-        let inner = FaultLayer::new(hub, self.in_flight.clone(), move || {
-            network.fault(caller, to)
-        });
-        Arc::new(Traced {
-            network: self.clone(),
-            caller,
-            to,
-            inner,
-        })
+        let inner = FaultLayer::new(hub, self.in_flight.clone(), move || network.fault(caller, to));
+        Arc::new(Traced { network: self.clone(), caller, to, inner })
     }
 
     /// Sets the faults of the next calls.
@@ -103,10 +91,7 @@ impl Network {
     }
 
     pub fn partition(&self, one: HubId, other: HubId) {
-        self.weather
-            .lock()
-            .partitions
-            .extend([(one, other), (other, one)]);
+        self.weather.lock().partitions.extend([(one, other), (other, one)]);
     }
 
     pub fn pause(&self, hub: HubId, ms: u64) {
@@ -119,10 +104,7 @@ impl Network {
 
     /// The calls since this was last asked.
     pub fn take_calls(&self) -> Vec<Call> {
-        self.calls
-            .as_ref()
-            .map(|calls| std::mem::take(&mut *calls.lock()))
-            .unwrap_or_default()
+        self.calls.as_ref().map(|calls| std::mem::take(&mut *calls.lock())).unwrap_or_default()
     }
 
     fn fault(&self, caller: Caller, to: HubId) -> Fault {
@@ -182,10 +164,7 @@ impl Transport for Traced {
 /// The status, with the member that says most about what happened.
 fn outcome(reply: &Reply) -> String {
     let members = ["/errorReason", "/status", "/items/0/state"];
-    match members
-        .into_iter()
-        .find_map(|pointer| reply.text(pointer).ok())
-    {
+    match members.into_iter().find_map(|pointer| reply.text(pointer).ok()) {
         Some(word) => format!("{} {word:.64}", reply.summary()),
         None => reply.summary(),
     }
@@ -204,10 +183,7 @@ impl Transport for Switchboard {
 #[async_trait]
 impl Transport for Redirected {
     async fn send(&self, mut request: http::Request<Bytes>) -> Response {
-        let target = request
-            .uri()
-            .path_and_query()
-            .map_or("", |target| target.as_str());
+        let target = request.uri().path_and_query().map_or("", |target| target.as_str());
         let uri = format!("{}{target}", self.url).parse();
         *request.uri_mut() = uri.map_err(|_| TransportError::Unreachable(self.url.clone()))?;
         request.headers_mut().remove(http::header::HOST);

@@ -15,105 +15,33 @@ pub(crate) fn count(history: &History) -> BTreeMap<String, u64> {
         seen(&|it| matches!(it, Event::Sent { answer, .. } if *answer == Answer::Refused(reason)))
     };
     let paths = [
-        (
-            "mail forwarded",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Sent {
-                        forwarded: true,
-                        ..
-                    }
-                )
-            }),
-        ),
-        (
-            "send unanswered",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Sent {
-                        answer: Answer::Unknown,
-                        ..
-                    }
-                )
-            }),
-        ),
-        (
-            "retry answered duplicate",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Sent {
-                        duplicate: true,
-                        ..
-                    }
-                )
-            }),
-        ),
+        ("mail forwarded", seen(&|it| matches!(it, Event::Sent { forwarded: true, .. }))),
+        ("send unanswered", seen(&|it| matches!(it, Event::Sent { answer: Answer::Unknown, .. }))),
+        ("retry answered duplicate", seen(&|it| matches!(it, Event::Sent { duplicate: true, .. }))),
         ("mailbox full", refused(Reason::MailboxFull)),
         ("stranger lane full", refused(Reason::StrangersBusy)),
-        (
-            "too large for a stranger",
-            refused(Reason::TooLargeForStranger),
-        ),
+        ("too large for a stranger", refused(Reason::TooLargeForStranger)),
         ("capability refused", refused(Reason::AccessInvalid)),
         ("mail expired", expiries(history)),
         (
             "confirmation read",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Asked {
-                        status: Some(Status::Done { .. }),
-                        ..
-                    }
-                )
-            }),
+            seen(&|it| matches!(it, Event::Asked { status: Some(Status::Done { .. }), .. })),
         ),
-        (
-            "status unanswered",
-            seen(&|it| matches!(it, Event::Asked { status: None, .. })),
-        ),
-        (
-            "bucket partial",
-            seen(&|it| matches!(it, Event::LookedUp { partial: true, .. })),
-        ),
+        ("status unanswered", seen(&|it| matches!(it, Event::Asked { status: None, .. }))),
+        ("bucket partial", seen(&|it| matches!(it, Event::LookedUp { partial: true, .. }))),
         ("agent moved", seen(&|it| matches!(it, Event::Left { .. }))),
         (
             "payment declined",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Presented {
-                        outcome: Settlement::Declined,
-                        ..
-                    }
-                )
-            }),
+            seen(&|it| matches!(it, Event::Presented { outcome: Settlement::Declined, .. })),
         ),
         ("lost settlement retried", recovered_settlements(history)),
-        (
-            "debt cleared",
-            seen(&|it| {
-                matches!(
-                    it,
-                    Event::Cleared {
-                        confirmed: true,
-                        ..
-                    }
-                )
-            }),
-        ),
+        ("debt cleared", seen(&|it| matches!(it, Event::Cleared { confirmed: true, .. }))),
         (
             "review learned by a peer",
             seen(&|it| matches!(it, Event::Reputation { reviews: 1.., .. })),
         ),
     ];
-    paths
-        .into_iter()
-        .map(|(name, times)| (name.to_owned(), times))
-        .collect()
+    paths.into_iter().map(|(name, times)| (name.to_owned(), times)).collect()
 }
 
 /// Payments across hubs that went unanswered although they were charged, and settled on a retry.
@@ -140,13 +68,7 @@ fn recovered_settlements(history: &History) -> u64 {
 fn expiries(history: &History) -> u64 {
     let (mut latest, mut expired) = (BTreeMap::new(), 0);
     for (_, event) in history.events() {
-        if let Event::Audited {
-            mailbox,
-            rows,
-            now,
-            room,
-        } = event
-        {
+        if let Event::Audited { mailbox, rows, now, room } = event {
             let before = latest.insert(mailbox, &rows[..]).unwrap_or_default();
             expired += before
                 .iter()

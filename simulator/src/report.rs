@@ -42,10 +42,7 @@ impl Totals {
         for (invariant, ruling) in trial.rulings.into_iter().enumerate() {
             *self.judgments.entry(invariant).or_default() += ruling.judgments;
             if let Some(violation) = ruling.violation {
-                self.violations
-                    .entry(invariant)
-                    .or_default()
-                    .insert(seed, violation);
+                self.violations.entry(invariant).or_default().insert(seed, violation);
             }
         }
         for (path, times) in trial.rare_paths {
@@ -73,15 +70,10 @@ impl Totals {
                 "all but one seed, 4 agents a hub and a short run: pass --control".to_owned(),
             );
         }
-        let checks: Vec<_> = INVARIANTS
-            .iter()
-            .enumerate()
-            .map(|(index, it)| self.check(index, it))
-            .collect();
-        let halt = self
-            .halts
-            .first_key_value()
-            .map(|(seed, cause)| format!("seed {seed}: {cause}"));
+        let checks: Vec<_> =
+            INVARIANTS.iter().enumerate().map(|(index, it)| self.check(index, it)).collect();
+        let halt =
+            self.halts.first_key_value().map(|(seed, cause)| format!("seed {seed}: {cause}"));
         let cause = halt.or(campaign.stop.borrow().then(|| "interrupted".to_owned()));
         let problem = cause.map(|message| Problem {
             changes: Vec::new(),
@@ -92,11 +84,7 @@ impl Totals {
             !self.left_out.is_empty() || checks.iter().any(|it| it.outcome == Outcome::Skipped);
         let live = campaign.fleet.live.first();
         let kind = live.map_or(TargetKind::Embedded, |hub| {
-            if hub.operator.is_some() {
-                TargetKind::Controlled
-            } else {
-                TargetKind::Url
-            }
+            if hub.operator.is_some() { TargetKind::Controlled } else { TargetKind::Url }
         });
         let digests: Vec<_> = self.digests.values().map(|digest| &digest[..]).collect();
         Report {
@@ -140,19 +128,13 @@ impl Totals {
             name: invariant.name.to_owned(),
             rules: invariant.rules.iter().map(ToString::to_string).collect(),
             judgments: self.judgments.get(&index).copied().unwrap_or_default(),
-            violations: self
-                .violations
-                .get(&index)
-                .map_or(0, |seeds| seeds.len() as u64),
+            violations: self.violations.get(&index).map_or(0, |seeds| seeds.len() as u64),
         }
     }
 
     fn check(&self, index: usize, invariant: &Invariant) -> CheckResult {
         let summary = self.summary(index, invariant);
-        let first = self
-            .violations
-            .get(&index)
-            .and_then(BTreeMap::first_key_value);
+        let first = self.violations.get(&index).and_then(BTreeMap::first_key_value);
         let finding = first.map(|(seed, violation)| Finding {
             rule: invariant.rules[0].to_owned(),
             level: invariant.level,
@@ -188,11 +170,7 @@ impl Totals {
 
     fn coverage(&self, checks: &[CheckResult]) -> Coverage {
         let reach = |reached: bool| {
-            if reached {
-                Reach::Passed
-            } else {
-                Reach::Unreached
-            }
+            if reached { Reach::Passed } else { Reach::Unreached }
         };
         let mut rules = BTreeMap::new();
         for check in checks {
@@ -212,10 +190,7 @@ impl Totals {
                 .iter()
                 .map(|&it| (it.to_string(), reach(self.reached.contains(&(it, None)))))
                 .collect(),
-            reasons: Reason::ALL
-                .iter()
-                .map(|&it| (it.to_string(), reach(refused(it))))
-                .collect(),
+            reasons: Reason::ALL.iter().map(|&it| (it.to_string(), reach(refused(it)))).collect(),
             ..Coverage::default()
         }
     }
@@ -254,10 +229,8 @@ fn busiest(
     figure: impl Fn(&Event) -> Option<(Account, i64)>,
 ) -> Vec<Series> {
     let mut points = BTreeMap::<Account, Vec<(u64, i64)>>::new();
-    for (step, (account, value)) in recording
-        .history
-        .events()
-        .filter_map(|(step, it)| Some((step, figure(it)?)))
+    for (step, (account, value)) in
+        recording.history.events().filter_map(|(step, it)| Some((step, figure(it)?)))
     {
         let line = points.entry(account).or_default();
         if line.last().is_none_or(|&(_, latest)| latest != value) {
@@ -269,9 +242,6 @@ fn busiest(
     lines
         .into_iter()
         .take(CHARTED)
-        .map(|(account, points)| Series {
-            name: account.to_string(),
-            points,
-        })
+        .map(|(account, points)| Series { name: account.to_string(), points })
         .collect()
 }

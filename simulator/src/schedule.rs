@@ -185,10 +185,7 @@ impl Schedule {
 
     fn validate(&self) -> Result<(), String> {
         if self.format != FORMAT {
-            return Err(format!(
-                "its format is {:?}, and only {FORMAT:?} is known",
-                self.format
-            ));
+            return Err(format!("its format is {:?}, and only {FORMAT:?} is known", self.format));
         }
         if !(1..=MOST_HUBS).contains(&self.hubs) {
             return Err(format!("it must have 1 to {MOST_HUBS} hubs"));
@@ -199,11 +196,7 @@ impl Schedule {
         if let Some(hub) = hubs.find(|&hub| hub >= self.hubs) {
             return Err(format!("it names hub {hub}, and has only {}", self.hubs));
         }
-        if let Some(agent) = self
-            .cast()
-            .into_iter()
-            .find(|it| !self.homes.contains_key(it))
-        {
+        if let Some(agent) = self.cast().into_iter().find(|it| !self.homes.contains_key(it)) {
             return Err(format!("agent {agent} has no home"));
         }
         match self.steps.iter().position(|step| !step.is_bounded()) {
@@ -220,20 +213,14 @@ impl Step {
     }
 
     pub fn racing(acts: Vec<Act>) -> Self {
-        Self::Acts {
-            acts,
-            agent_faults: Vec::new(),
-            hub_faults: Vec::new(),
-        }
+        Self::Acts { acts, agent_faults: Vec::new(), hub_faults: Vec::new() }
     }
 
     fn names(&self) -> (Vec<AgentId>, Vec<HubId>) {
         match *self {
             Self::Acts { ref acts, .. } => {
                 let hubs = acts.iter().flat_map(|act| match *act {
-                    Act::Clear {
-                        debtor, creditor, ..
-                    } => vec![debtor, creditor],
+                    Act::Clear { debtor, creditor, .. } => vec![debtor, creditor],
                     _ => Vec::new(),
                 });
                 (acts.iter().flat_map(Act::agents).collect(), hubs.collect())
@@ -250,11 +237,7 @@ impl Step {
 
     fn is_bounded(&self) -> bool {
         match self {
-            Self::Acts {
-                acts,
-                agent_faults,
-                hub_faults,
-            } => {
+            Self::Acts { acts, agent_faults, hub_faults } => {
                 let mut faults = agent_faults.iter().chain(hub_faults);
                 faults.all(|fault| !matches!(fault, Fault::Delay(ms) if *ms > LONGEST_SPAN))
                     && acts.iter().all(|act| match *act {
@@ -282,10 +265,7 @@ impl Act {
             | Self::LookUp { from, to }
             | Self::Pay { from, to, .. }
             | Self::Review { from, to, .. }
-            | Self::Revoke {
-                owner: from,
-                holder: to,
-            } => vec![from, to],
+            | Self::Revoke { owner: from, holder: to } => vec![from, to],
             Self::Collect { agent }
             | Self::Ask { agent }
             | Self::Redeem { agent, .. }
@@ -300,11 +280,7 @@ impl Act {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Acts {
-                acts,
-                agent_faults,
-                hub_faults,
-            } => {
+            Self::Acts { acts, agent_faults, hub_faults } => {
                 f.write_str(&listed(acts, ", while "))?;
                 let legs = [("from agents", agent_faults), ("between hubs", hub_faults)];
                 let mut faulty = legs.into_iter().filter(|(_, faults)| !faults.is_empty());
@@ -316,9 +292,9 @@ impl fmt::Display for Step {
             Self::Move { agent, hub } => write!(f, "agent {agent} moves to hub {hub}"),
             Self::Advertise { agent } => write!(f, "agent {agent} publishes a card"),
             Self::RaiseQuota { agent } => write!(f, "agent {agent} gets more room for strangers"),
-            Self::Partition {
-                between: (one, other),
-            } => write!(f, "hubs {one} and {other} lose touch"),
+            Self::Partition { between: (one, other) } => {
+                write!(f, "hubs {one} and {other} lose touch")
+            }
             Self::Pause { hub, ms } => write!(f, "hub {hub} stalls for {ms} ms on each call"),
             Self::Heal => f.write_str("the network heals"),
             Self::Skew { hub, ms } => write!(f, "the clock of hub {hub} gains {ms} ms"),
@@ -334,17 +310,8 @@ impl fmt::Display for Act {
             Self::Write { from, to, bytes } => {
                 write!(f, "agent {from} writes {bytes} bytes to agent {to}")
             }
-            Self::Flood {
-                from,
-                to,
-                lane,
-                count,
-                ..
-            } => {
-                write!(
-                    f,
-                    "agent {from} sends agent {to} {count} letters at once, lane {lane:?}"
-                )
+            Self::Flood { from, to, lane, count, .. } => {
+                write!(f, "agent {from} sends agent {to} {count} letters at once, lane {lane:?}")
             }
             Self::LookUp { from, to } => write!(f, "agent {from} looks up agent {to}"),
             Self::Collect { agent } => write!(f, "agent {agent} collects its mail"),
@@ -358,11 +325,7 @@ impl fmt::Display for Act {
             Self::Review { from, to, rating } => {
                 write!(f, "agent {from} rates agent {to} {rating}")
             }
-            Self::Clear {
-                debtor,
-                creditor,
-                amount,
-            } => {
+            Self::Clear { debtor, creditor, amount } => {
                 write!(f, "hub {debtor} clears {amount} with hub {creditor}")
             }
         }
@@ -370,9 +333,5 @@ impl fmt::Display for Act {
 }
 
 fn listed(items: &[impl ToString], separator: &str) -> String {
-    items
-        .iter()
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(separator)
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(separator)
 }

@@ -8,11 +8,7 @@ pub(crate) fn shrink(
     attempts: usize,
     still_fails: impl FnMut(&Schedule) -> bool,
 ) -> Schedule {
-    let mut search = Search {
-        best: schedule,
-        attempts,
-        still_fails,
-    };
+    let mut search = Search { best: schedule, attempts, still_fails };
     loop {
         let before = search.best.clone();
         search.drop_steps();
@@ -73,19 +69,10 @@ impl<F: FnMut(&Schedule) -> bool> Search<F> {
 
 /// The step with one act or one fault fewer, in each possible way.
 fn simpler(step: &Step) -> Vec<Step> {
-    let Step::Acts {
-        acts,
-        agent_faults,
-        hub_faults,
-    } = step
-    else {
+    let Step::Acts { acts, agent_faults, hub_faults } = step else {
         return Vec::new();
     };
-    let make = |acts, agent_faults, hub_faults| Step::Acts {
-        acts,
-        agent_faults,
-        hub_faults,
-    };
+    let make = |acts, agent_faults, hub_faults| Step::Acts { acts, agent_faults, hub_faults };
     let fewer_acts = one_fewer(acts)
         .filter(|it| !it.is_empty())
         .map(|it| make(it, agent_faults.clone(), hub_faults.clone()));

@@ -62,11 +62,7 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, Lines>,
     /// A JSON body, kept as written so that repeated members survive.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub json: Option<Box<RawValue>>,
     /// A text body.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,25 +119,16 @@ impl File {
         let file: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|it| it.to_string())?;
         if file.format != FORMAT {
-            return Err(format!(
-                "its format is {:?}, and only {FORMAT:?} is known",
-                file.format
-            ));
+            return Err(format!("its format is {:?}, and only {FORMAT:?} is known", file.format));
         }
         let mut names = BTreeSet::new();
         for Case { name, request, .. } in &file.cases {
             if name.is_empty() || !names.insert(name) {
                 return Err(format!("the case name {name:?} is empty or used twice"));
             }
-            let bodies = [
-                request.json.is_some(),
-                request.text.is_some(),
-                request.b64url.is_some(),
-            ];
+            let bodies = [request.json.is_some(), request.text.is_some(), request.b64url.is_some()];
             if bodies.into_iter().filter(|&given| given).count() > 1 {
-                return Err(format!(
-                    "case {name:?} has more than one of json, text and b64url"
-                ));
+                return Err(format!("case {name:?} has more than one of json, text and b64url"));
             }
         }
         Ok(file)

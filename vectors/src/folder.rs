@@ -81,10 +81,7 @@ pub fn drift(folder: &Path, files: &Files) -> Result<Vec<Vec<String>>, FolderErr
 
 impl FolderError {
     pub(crate) fn new(path: &Path, cause: impl Display) -> Self {
-        Self {
-            path: path.to_owned(),
-            cause: cause.to_string(),
-        }
+        Self { path: path.to_owned(), cause: cause.to_string() }
     }
 }
 
@@ -96,9 +93,7 @@ pub(crate) fn at<E: Display>(path: &Path) -> impl Fn(E) -> FolderError {
 /// The text of a file that exists, without what an editor or a checkout may have added.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, FolderError> {
     match fs::read_to_string(path) {
-        Ok(text) => Ok(Some(
-            text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
-        )),
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(FolderError::new(path, error)),
     }
@@ -124,10 +119,7 @@ fn diff(name: &str, found: &str, generated: &str) -> Vec<String> {
     let text = TextDiff::from_lines(found, generated)
         .unified_diff()
         .context_radius(CONTEXT_LINES)
-        .header(
-            &format!("{name} (in the folder)"),
-            &format!("{name} (generated)"),
-        )
+        .header(&format!("{name} (in the folder)"), &format!("{name} (generated)"))
         .to_string();
     let mut lines = text.lines().map(str::to_owned);
     let mut shown: Vec<_> = lines.by_ref().take(DIFF_LINES).collect();

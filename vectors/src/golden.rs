@@ -46,10 +46,7 @@ impl Golden {
     pub fn embedded() -> Arc<Self> {
         static GOLDEN: LazyLock<Arc<Golden>> = LazyLock::new(|| {
             let text = |name: &str| {
-                Ok(EMBEDDED
-                    .get_file(name)
-                    .and_then(|it| it.contents_utf8())
-                    .map(Cow::from))
+                Ok(EMBEDDED.get_file(name).and_then(|it| it.contents_utf8()).map(Cow::from))
             };
             let golden = Golden::load(Path::new("golden"), text);
             Arc::new(golden.expect("a test holds the committed vectors to the generator"))
@@ -59,10 +56,7 @@ impl Golden {
 
     /// The vectors that `hubcheck vectors generate` wrote into `dir`.
     pub fn read(dir: &Path) -> Result<Self, FolderError> {
-        let golden = Self::load(
-            dir,
-            |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)),
-        )?;
+        let golden = Self::load(dir, |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)))?;
         // A damaged schema is the user's to mend, and must not be blamed on a hub halfway through.
         for (name, schema) in &golden.schemas {
             schema.validator().map_err(at(&dir.join(name)))?;
@@ -102,10 +96,7 @@ impl Golden {
         let index = Index::parse(&text(index::FILE)?).map_err(at(&dir.join(index::FILE)))?;
         let (mut cases, mut schemas) = (BTreeMap::new(), BTreeMap::new());
         for name in &index.files {
-            if let Some(stem) = name
-                .strip_prefix("http/")
-                .and_then(|it| it.strip_suffix(".json"))
-            {
+            if let Some(stem) = name.strip_prefix("http/").and_then(|it| it.strip_suffix(".json")) {
                 let file = File::parse(&text(name)?).map_err(at(&dir.join(name)))?;
                 cases.insert(stem.to_owned(), Arc::new(file));
             } else if name.starts_with("schemas/") {
@@ -113,11 +104,7 @@ impl Golden {
                 schemas.insert(name.clone(), Schema { text, compiled });
             }
         }
-        Ok(Self {
-            index,
-            cases,
-            schemas,
-        })
+        Ok(Self { index, cases, schemas })
     }
 }
 
@@ -132,10 +119,7 @@ impl Schema {
     pub fn fault(&self, body: &Value) -> Option<String> {
         match self.validator() {
             Ok(validator) if validator.is_valid(body) => None,
-            Ok(validator) => validator
-                .validate(body)
-                .err()
-                .map(|error| explained(&error)),
+            Ok(validator) => validator.validate(body).err().map(|error| explained(&error)),
             Err(cause) => Some(format!("the schema is unusable: {cause}")),
         }
     }

@@ -51,9 +51,7 @@ impl Index {
             .map_err(|error| format!("not an index of vectors: {error}"))?;
         if index.format != FORMAT {
             let found = index.format;
-            return Err(format!(
-                "its format is {found:?}, and only {FORMAT:?} is known"
-            ));
+            return Err(format!("its format is {found:?}, and only {FORMAT:?} is known"));
         }
         match index.files.iter().find(|path| !stays_inside(path)) {
             Some(path) => Err(format!("it lists {path:?}, which is outside its folder")),

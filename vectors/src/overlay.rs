@@ -33,10 +33,8 @@ const PER_ENTRY: [(&str, &str); 4] = [
     ("fed_reviews", "reviews"),
 ];
 /// Members that the file requires, although a withdrawal in the stream of cards has neither.
-const CONDITIONAL: [&str; 2] = [
-    "GET /fed/v3/cards response.cards.kel",
-    "GET /fed/v3/cards response.cards.keys",
-];
+const CONDITIONAL: [&str; 2] =
+    ["GET /fed/v3/cards response.cards.kel", "GET /fed/v3/cards response.cards.keys"];
 /// The file describes any record of a log; a hub publishes one narrower kind (SUP-04).
 const NARROWED: &str = "AELRecord";
 const NEVER_STATED: &str = "everywhere: sizes, ranges, body caps, query parameters, examples, rate \
@@ -63,10 +61,7 @@ pub fn overlay(file: Registry) -> Overlaid {
         unspecified.push(NEVER_STATED.to_owned());
         Overlay(&mut unspecified).registry(file, Registry::embedded())
     };
-    Overlaid {
-        registry,
-        unspecified,
-    }
+    Overlaid { registry, unspecified }
 }
 
 /// Collects a line for each gap that it fills.
@@ -75,11 +70,8 @@ struct Overlay<'a>(&'a mut Vec<String>);
 impl Overlay<'_> {
     fn registry(&mut self, file: Registry, ours: &Registry) -> Registry {
         let mut merged = ours.clone();
-        let endpoints = paired(
-            file.hub_api.endpoints,
-            &ours.hub_api.endpoints,
-            Endpoint::to_string,
-        );
+        let endpoints =
+            paired(file.hub_api.endpoints, &ours.hub_api.endpoints, Endpoint::to_string);
         let endpoints = endpoints.filter_map(|pair| self.endpoint(pair));
         merged.hub_api.endpoints = endpoints.collect();
         let reasons = paired(file.reasons.hub, &ours.reasons.hub, |it| it.code.clone());
@@ -105,9 +97,7 @@ impl Overlay<'_> {
 
     fn object(&mut self, theirs: &Object, ours: &mut Object) {
         if ours.name == NARROWED {
-            return self
-                .0
-                .push(format!("{NARROWED}: the keys of a supply epoch"));
+            return self.0.push(format!("{NARROWED}: the keys of a supply epoch"));
         }
         let keys = paired(theirs.keys.clone(), &ours.keys, |key| key.n.to_string());
         let key = |pair: Pair<Key>| match pair {
@@ -138,19 +128,14 @@ impl Overlay<'_> {
             ours.auth = theirs.auth;
         }
         let reasons = paired(theirs.reasons, &ours.reasons, String::clone);
-        ours.reasons = reasons
-            .filter_map(|(theirs, ours)| ours.or(theirs))
-            .collect();
+        ours.reasons = reasons.filter_map(|(theirs, ours)| ours.or(theirs)).collect();
         let (request, response) = (format!("{ours} request"), format!("{ours} response"));
         let mut answer = theirs.response;
-        let array = PER_ENTRY
-            .iter()
-            .find(|(id, _)| ours.id.as_deref() == Some(id));
+        let array = PER_ENTRY.iter().find(|(id, _)| ours.id.as_deref() == Some(id));
         if let (Some((_, array)), Some(own)) = (array, &mut ours.response) {
             let array = own.fields.iter_mut().find(|field| field.name == *array);
             if let Some((array, entry)) = array.zip(answer.take()) {
-                self.0
-                    .push(format!("{response}: all that is around an entry"));
+                self.0.push(format!("{response}: all that is around an entry"));
                 let place = format!("{response}.{}", array.name);
                 array.fields = self.fields(&place, entry.fields, &array.fields, entry.partial);
             }
@@ -165,16 +150,13 @@ impl Overlay<'_> {
         let Some(mut ours) = ours else { return theirs };
         // A body in prose is left to us like one that is not described at all.
         let Some(theirs) = theirs.filter(|body| body.raw.is_none()) else {
-            self.0
-                .extend(ours.raw.is_none().then(|| format!("{place}: every member")));
+            self.0.extend(ours.raw.is_none().then(|| format!("{place}: every member")));
             return Some(ours);
         };
         ours.fields = self.fields(place, theirs.fields, &ours.fields, theirs.partial);
         let mut known = std::mem::take(&mut ours.alt).into_iter();
         let forms = theirs.alt.into_iter();
-        ours.alt = forms
-            .filter_map(|form| self.body(place, Some(form), known.next()))
-            .collect();
+        ours.alt = forms.filter_map(|form| self.body(place, Some(form), known.next())).collect();
         ours.strict = theirs.strict || theirs.partial && ours.strict;
         // Our example may have a member that the file has dropped.
         if let Some(example) = ours.example.as_mut().and_then(|it| it.as_object_mut()) {
@@ -202,8 +184,7 @@ impl Overlay<'_> {
             }
         }
         if !added.is_empty() {
-            self.0
-                .push(format!("{place}: the members {}", added.join(", ")));
+            self.0.push(format!("{place}: the members {}", added.join(", ")));
         }
         merged
     }
@@ -227,11 +208,9 @@ impl Overlay<'_> {
 
 fn reason(pair: Pair<ReasonEntry>) -> Option<ReasonEntry> {
     match pair {
-        (Some(ReasonEntry { http, class, .. }), Some(ours)) => Some(ReasonEntry {
-            http,
-            class,
-            ..ours
-        }),
+        (Some(ReasonEntry { http, class, .. }), Some(ours)) => {
+            Some(ReasonEntry { http, class, ..ours })
+        }
         (theirs, _) => theirs,
     }
 }
@@ -250,7 +229,5 @@ fn paired<T: Clone, K: Fn(&T) -> String>(
         (found.map(|index| theirs.remove(index)), Some(own.clone()))
     };
     let known: Vec<_> = ours.iter().map(with_partner).collect();
-    known
-        .into_iter()
-        .chain(theirs.into_iter().map(|entry| (Some(entry), None)))
+    known.into_iter().chain(theirs.into_iter().map(|entry| (Some(entry), None)))
 }

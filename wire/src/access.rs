@@ -120,11 +120,7 @@ impl Access {
     /// Checks the structure alone (CAP-08 to CAP-12).
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let fields = cbor::parse(bytes)?.fields(&[1, 2, 3])?;
-        match (
-            fields.required::<u64>(1)?,
-            fields.optional(2)?,
-            fields.optional(3)?,
-        ) {
+        match (fields.required::<u64>(1)?, fields.optional(2)?, fields.optional(3)?) {
             (0, None, None) => Ok(Self::Session),
             (1, Some(cap), Some(proof)) => Ok(Self::Capability { cap, proof }),
             _ => Err(Invalid::new("neither a bare kind 0 nor a complete kind 1")),
@@ -135,10 +131,7 @@ impl Access {
 impl Cap {
     /// Signs any body.
     pub fn sign(body: Vec<u8>, mailbox_key: &SigningKey) -> Self {
-        Self {
-            sig: mailbox_key.sign(&body),
-            body,
-        }
+        Self { sig: mailbox_key.sign(&body), body }
     }
 
     /// The CBOR map.
@@ -167,10 +160,7 @@ impl Cap {
         require(self.is_signed_by(mailbox), CapFault::Sig)?;
         require(body.is_in_window(now), CapFault::Exp)?;
         let holder = VerifyingKey::from_bytes(&body.holder).map_err(|_| CapFault::Proof)?;
-        require(
-            holder.verify(&proof_message(&body.id, digest), proof),
-            CapFault::Proof,
-        )?;
+        require(holder.verify(&proof_message(&body.id, digest), proof), CapFault::Proof)?;
         Ok(body)
     }
 }
@@ -178,10 +168,7 @@ impl Cap {
 impl FromCbor<'_> for Cap {
     fn from_cbor(node: Node) -> Result<Self, Invalid> {
         let fields = node.fields(&[1, 2])?;
-        Ok(Self {
-            body: fields.required(1)?,
-            sig: fields.required(2)?,
-        })
+        Ok(Self { body: fields.required(1)?, sig: fields.required(2)? })
     }
 }
 
@@ -240,9 +227,7 @@ impl CapBody<u64> {
 impl Class {
     /// The class with this number.
     pub fn from_number(number: u64) -> Option<Self> {
-        [Self::Contact, Self::Stranger]
-            .into_iter()
-            .find(|&class| class as u64 == number)
+        [Self::Contact, Self::Stranger].into_iter().find(|&class| class as u64 == number)
     }
 }
 
@@ -250,9 +235,6 @@ impl Capability {
     /// The credential for the envelope with this digest.
     pub fn access(&self, digest: &[u8; 32]) -> Access {
         let proof = self.holder.sign(&proof_message(&self.id, digest));
-        Access::Capability {
-            cap: self.cap.clone(),
-            proof,
-        }
+        Access::Capability { cap: self.cap.clone(), proof }
     }
 }

@@ -17,9 +17,7 @@ pub fn encode_into(bytes: impl AsRef<[u8]>, text: &mut String) {
 
 /// Refuses padding, the other alphabet, white space and spare bits.
 pub fn decode(text: &str) -> Result<Vec<u8>, Invalid> {
-    URL_SAFE_NO_PAD
-        .decode(text)
-        .map_err(|_| Invalid::new("not unpadded base64url"))
+    URL_SAFE_NO_PAD.decode(text).map_err(|_| Invalid::new("not unpadded base64url"))
 }
 
 /// Decodes exactly `N` bytes.
@@ -34,7 +32,5 @@ pub fn encode_standard(bytes: impl AsRef<[u8]>) -> String {
 
 /// Refuses anything but padded standard base64.
 pub fn decode_standard(text: &str) -> Result<Vec<u8>, Invalid> {
-    STANDARD
-        .decode(text)
-        .map_err(|_| Invalid::new("not padded standard base64"))
+    STANDARD.decode(text).map_err(|_| Invalid::new("not padded standard base64"))
 }

@@ -12,18 +12,13 @@ const TEXT_LENGTH: usize = 59;
 
 static BASE32: LazyLock<Encoding> = LazyLock::new(|| {
     let mut lower_case = Specification::new();
-    lower_case
-        .symbols
-        .push_str("abcdefghijklmnopqrstuvwxyz234567");
+    lower_case.symbols.push_str("abcdefghijklmnopqrstuvwxyz234567");
     lower_case.encoding().expect("32 distinct symbols")
 });
 
 /// The CID of some bytes.
 pub fn of(bytes: &[u8]) -> String {
-    format!(
-        "b{}",
-        BASE32.encode(&[&PREFIX[..], &sha256(&[bytes])].concat())
-    )
+    format!("b{}", BASE32.encode(&[&PREFIX[..], &sha256(&[bytes])].concat()))
 }
 
 /// Whether `text` is a complete AID in its one spelling.

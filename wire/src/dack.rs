@@ -82,10 +82,7 @@ pub fn verify(dack: &[u8], keys: &[AckKey]) -> Option<Confirmation> {
     let (nonce, sealed_note) = rest.split_first_chunk()?;
     keys.iter().enumerate().find_map(|(key_index, key)| {
         let outcome = key.outcome_of(token)?;
-        let payload = Payload {
-            msg: sealed_note,
-            aad: token,
-        };
+        let payload = Payload { msg: sealed_note, aad: token };
         let plaintext = key.note_cipher().decrypt(&(*nonce).into(), payload).ok();
         Some(Confirmation {
             key_index,
@@ -115,10 +112,7 @@ impl AckKey {
 
     /// The token that proves an outcome (DACK-03).
     pub fn token(&self, outcome: Outcome) -> [u8; 16] {
-        truncated(hmac_sha256(
-            &self.0,
-            &[b"anet-dack-tok/v1", &[outcome as u8]],
-        ))
+        truncated(hmac_sha256(&self.0, &[b"anet-dack-tok/v1", &[outcome as u8]]))
     }
 
     /// The key of the note (DACK-04).
@@ -155,10 +149,7 @@ impl AckKey {
         nonce: [u8; 12],
     ) -> [u8; LENGTH] {
         let token = self.token(outcome);
-        let payload = Payload {
-            msg: note,
-            aad: &token,
-        };
+        let payload = Payload { msg: note, aad: &token };
         let sealed_note = self.note_cipher().encrypt(&nonce.into(), payload);
         let sealed_note = sealed_note.expect("a note is within the cipher's limit");
         sized(&[&token[..], &nonce, &sealed_note].concat()).expect("each part has a fixed length")
@@ -202,10 +193,7 @@ impl Note {
             reason.len() <= LONGEST_REASON && reason.bytes().enumerate().all(allowed),
             "a reason is empty or matches [a-z][a-z0-9_]{0,29}",
         )?;
-        Ok(Self {
-            reason: reason.to_owned(),
-            retry_after: retry_after.min(LONGEST_RETRY),
-        })
+        Ok(Self { reason: reason.to_owned(), retry_after: retry_after.min(LONGEST_RETRY) })
     }
 
     /// The reason; may be empty.
@@ -226,9 +214,7 @@ impl Note {
     }
 
     fn decode(plaintext: &[u8]) -> Option<Self> {
-        let (wait, rest) = plaintext
-            .strip_prefix(&[NOTE_FORMAT])?
-            .split_first_chunk()?;
+        let (wait, rest) = plaintext.strip_prefix(&[NOTE_FORMAT])?.split_first_chunk()?;
         let (&length, rest) = rest.split_first()?;
         let (reason, filler) = rest.split_at_checked(length.into())?;
         let note = Self::new(str::from_utf8(reason).ok()?, u32::from_be_bytes(*wait)).ok();

@@ -52,13 +52,9 @@ pub fn box_key(aid: &str) -> [u8; 32] {
 
 /// Seals any plaintext for `aid`.
 pub fn seal(aid: &str, nonce: [u8; 12], plaintext: &[u8]) -> Vec<u8> {
-    let payload = Payload {
-        msg: plaintext,
-        aad: &hash(aid),
-    };
-    let sealed = cipher(aid)
-        .encrypt(&nonce.into(), payload)
-        .expect("an entry is far below 256 GiB");
+    let payload = Payload { msg: plaintext, aad: &hash(aid) };
+    let sealed =
+        cipher(aid).encrypt(&nonce.into(), payload).expect("an entry is far below 256 GiB");
     [&nonce[..], &sealed].concat()
 }
 
@@ -66,9 +62,8 @@ pub fn seal(aid: &str, nonce: [u8; 12], plaintext: &[u8]) -> Vec<u8> {
 pub fn unseal(aid: &str, sealed: &[u8]) -> Result<Vec<u8>, Invalid> {
     ensure(!aid.is_empty(), "the AID is empty")?;
     without_nul(&[aid])?;
-    let (&nonce, msg) = sealed
-        .split_first_chunk::<12>()
-        .ok_or(Invalid::new("the box is too short"))?;
+    let (&nonce, msg) =
+        sealed.split_first_chunk::<12>().ok_or(Invalid::new("the box is too short"))?;
     let aad = &hash(aid);
     let plaintext = cipher(aid).decrypt(&nonce.into(), Payload { msg, aad });
     plaintext.map_err(|_| Invalid::new("the box does not open"))
@@ -117,10 +112,7 @@ impl Prefix {
     /// The first `bits` of a hash, at most all of them.
     pub fn of(hash: &[u8; 32], bits: u64) -> Self {
         let bits = bits.min(HASH_BITS);
-        Self {
-            lowest: std::array::from_fn(|index| hash[index] & mask(bits, index)),
-            bits,
-        }
+        Self { lowest: std::array::from_fn(|index| hash[index] & mask(bits, index)), bits }
     }
 
     /// Reads the `prefix` and `bits` of a query (DIR-14).
@@ -128,10 +120,7 @@ impl Prefix {
         ensure(bits <= HASH_BITS, "bits is above 256")?;
         let padded = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or_default());
         let prefix = Self::of(&padded, bits);
-        ensure(
-            prefix.bytes() == bytes,
-            "the prefix has another length, or spare bits set",
-        )?;
+        ensure(prefix.bytes() == bytes, "the prefix has another length, or spare bits set")?;
         Ok(prefix)
     }
 

@@ -117,10 +117,7 @@ impl<'a> Parsed<'a> {
         require(fields.required::<u64>(3)? == SUITE, OuterFault::Suite)?;
         let ct: &[u8] = fields.required(6)?;
         ensure(!to.is_empty() && !ct.is_empty(), "`to` or `ct` is empty")?;
-        let entries = outer
-            .entries()?
-            .into_iter()
-            .map(|(key, value)| (key.raw(), value.raw()));
+        let entries = outer.entries()?.into_iter().map(|(key, value)| (key.raw(), value.raw()));
         Ok(Self {
             to,
             kid: fields.required(4)?,
@@ -135,9 +132,7 @@ impl<'a> Parsed<'a> {
 
 /// Whether each key of an envelope's layer is known or an extension (CBOR-05).
 pub(crate) fn has_only(fields: &Fields, known: &[u64]) -> bool {
-    fields
-        .keys()
-        .all(|key| known.contains(&key) || key >= FIRST_EXTENSION_KEY)
+    fields.keys().all(|key| known.contains(&key) || key >= FIRST_EXTENSION_KEY)
 }
 
 fn credential<'a>(fields: &Fields<'a>) -> Result<&'a [u8], Invalid> {
@@ -149,9 +144,7 @@ fn digest_entries(mut entries: Vec<(&[u8], &[u8])>) -> [u8; 32] {
     // A key below 24 is its own encoding.
     entries.retain(|(key, _)| *key != [ACCESS_KEY as u8]);
     let head = Item::map_head(entries.len()).encode();
-    let start = Sha256::new()
-        .chain_update(b"anet-env/v2\0")
-        .chain_update(head);
+    let start = Sha256::new().chain_update(b"anet-env/v2\0").chain_update(head);
     let parts = entries.into_iter().flat_map(|(key, value)| [key, value]);
     parts.fold(start, Digest::chain_update).finalize().into()
 }

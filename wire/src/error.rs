@@ -34,7 +34,5 @@ pub(crate) fn without_nul(texts: &[&str]) -> Result<(), Invalid> {
 
 /// `bytes`, if there are exactly `N`.
 pub(crate) fn sized<const N: usize>(bytes: &[u8]) -> Result<[u8; N], Invalid> {
-    bytes
-        .try_into()
-        .map_err(|_| Invalid::new(format!("{} bytes instead of {N}", bytes.len())))
+    bytes.try_into().map_err(|_| Invalid::new(format!("{} bytes instead of {N}", bytes.len())))
 }

@@ -11,9 +11,7 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
 
 /// Refuses upper case.
 pub fn decode(text: &str) -> Result<Vec<u8>, Invalid> {
-    HEXLOWER
-        .decode(text.as_bytes())
-        .map_err(|_| Invalid::new("not lower-case hex"))
+    HEXLOWER.decode(text.as_bytes()).map_err(|_| Invalid::new("not lower-case hex"))
 }
 
 /// Decodes exactly `N` bytes.

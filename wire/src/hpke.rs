@@ -55,10 +55,7 @@ impl KemKey {
     }
 
     fn of(secret: <Dhkem as Kem>::PrivateKey) -> Self {
-        Self {
-            public: Dhkem::sk_to_pk(&secret).to_bytes().into(),
-            secret,
-        }
+        Self { public: Dhkem::sk_to_pk(&secret).to_bytes().into(), secret }
     }
 }
 
@@ -72,10 +69,7 @@ impl Sender {
         let recipient = Deserializable::from_bytes(recipient)?;
         let (enc, context) =
             hpke::setup_sender_with_rng::<_, _, Dhkem>(&OpModeS::Base, &recipient, info, rng)?;
-        Ok(Self {
-            enc: enc.to_bytes().into(),
-            context,
-        })
+        Ok(Self { enc: enc.to_bytes().into(), context })
     }
 
     /// The next ciphertext, with empty associated data.
@@ -95,12 +89,7 @@ impl Receiver {
     /// The context that `enc` set up for `key`.
     pub fn new(key: &KemKey, enc: &[u8; 32], info: &[u8]) -> Result<Self, Invalid> {
         let enc = Deserializable::from_bytes(enc)?;
-        Ok(Self(hpke::setup_receiver(
-            &OpModeR::Base,
-            &key.secret,
-            &enc,
-            info,
-        )?))
+        Ok(Self(hpke::setup_receiver(&OpModeR::Base, &key.secret, &enc, info)?))
     }
 
     /// The next plaintext.

@@ -28,11 +28,7 @@ impl Identity {
     pub fn resumed(&self, kel: &Kel) -> Option<Self> {
         let events = kel.events().to_vec();
         let key = self.key_at(events.last()?.event.seq);
-        (kel.aid() == self.aid()).then_some(Self {
-            seed: self.seed,
-            key,
-            events,
-        })
+        (kel.aid() == self.aid()).then_some(Self { seed: self.seed, key, events })
     }
 
     /// The AID.
@@ -102,21 +98,13 @@ impl Identity {
 
     /// Appends an emergency rotation.
     pub fn rotate_urgently(&mut self, witness: Option<&str>, ts: u64) {
-        self.append(KeyEvent {
-            emergency: true,
-            ..self.next_rotation(witness, ts)
-        });
+        self.append(KeyEvent { emergency: true, ..self.next_rotation(witness, ts) });
     }
 
     /// Appends a deactivation.
     pub fn deactivate(&mut self, ts: u64) {
         let rotation = self.next_rotation(None, ts);
-        self.append(KeyEvent {
-            kind: EventKind::Deactivation,
-            next: None,
-            toad: None,
-            ..rotation
-        });
+        self.append(KeyEvent { kind: EventKind::Deactivation, next: None, toad: None, ..rotation });
     }
 
     /// Signs any event with the next key, and appends it.
@@ -139,11 +127,7 @@ impl Identity {
             toad: Some(toad),
             emergency: false,
         };
-        Self {
-            seed,
-            events: vec![inception.sign(&key)],
-            key,
-        }
+        Self { seed, events: vec![inception.sign(&key)], key }
     }
 
     fn tip(&self) -> &SignedEvent {
@@ -153,11 +137,7 @@ impl Identity {
 
 /// Stored seeds depend on this derivation, so it never changes.
 fn derive(seed: &[u8; 32], seq: u64) -> SigningKey {
-    SigningKey::from_seed(sha256(&[
-        b"hubcheck-identity-key/1",
-        seed,
-        &seq.to_be_bytes(),
-    ]))
+    SigningKey::from_seed(sha256(&[b"hubcheck-identity-key/1", seed, &seq.to_be_bytes()]))
 }
 
 fn commitment(seed: &[u8; 32], seq: u64) -> [u8; 32] {

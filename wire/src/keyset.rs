@@ -77,13 +77,7 @@ impl EncKey {
     /// A suite-1 key with its id.
     pub fn x25519(public: [u8; 32], not_before: u64, not_after: u64) -> Self {
         let kid = kid(SUITE as u8, &public);
-        Self {
-            kid,
-            suite: SUITE,
-            public: public.into(),
-            not_before,
-            not_after,
-        }
+        Self { kid, suite: SUITE, public: public.into(), not_before, not_after }
     }
 
     /// The CBOR map.
@@ -98,21 +92,12 @@ impl EncKey {
 
     fn validate(&self) -> Result<(), Invalid> {
         let suite = u8::try_from(self.suite).unwrap_or_default();
-        let fits = if self.suite == SUITE {
-            self.public.len() == 32
-        } else {
-            !self.public.is_empty()
-        };
+        let fits =
+            if self.suite == SUITE { self.public.len() == 32 } else { !self.public.is_empty() };
         ensure(suite != 0 && fits, "a key does not fit its suite")?;
-        ensure(
-            self.kid == kid(suite, &self.public),
-            "a kid is not that of its key",
-        )?;
+        ensure(self.kid == kid(suite, &self.public), "a kid is not that of its key")?;
         let validity = self.not_after.saturating_sub(self.not_before);
-        ensure(
-            (1..=LONGEST_VALIDITY).contains(&validity),
-            "a key is valid never or over 2 days",
-        )
+        ensure((1..=LONGEST_VALIDITY).contains(&validity), "a key is valid never or over 2 days")
     }
 }
 
@@ -147,9 +132,7 @@ impl KeySet {
 
     /// Reads the encoded set (KEYS-01).
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
-        let fields = cbor::parse(bytes)?
-            .fields(&[0, 1, 2, 3, 4, 5])?
-            .tagged(TAG)?;
+        let fields = cbor::parse(bytes)?.fields(&[0, 1, 2, 3, 4, 5])?.tagged(TAG)?;
         let keys = fields.required::<Node>(3)?.items()?;
         let mailbox = fields.required::<Node>(5)?.fields(&[1, 2])?;
         Ok(Self {
@@ -157,30 +140,19 @@ impl KeySet {
             seq: fields.required(2)?,
             keys: keys.into_iter().map(Node::get).collect::<Result<_, _>>()?,
             issued_at: fields.required(4)?,
-            mailbox: Mailbox {
-                epoch: mailbox.required(1)?,
-                public: mailbox.required(2)?,
-            },
+            mailbox: Mailbox { epoch: mailbox.required(1)?, public: mailbox.required(2)? },
         })
     }
 
     /// Whether some key is in force once clock skew is allowed for (KEYS-06).
     pub fn is_current(&self, now: u64) -> bool {
         let soon = now.saturating_add(CLOCK_SKEW);
-        self.keys
-            .iter()
-            .any(|key| (key.not_before..key.not_after).contains(&soon))
+        self.keys.iter().any(|key| (key.not_before..key.not_after).contains(&soon))
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        ensure(
-            (1..=MOST_KEYS).contains(&self.keys.len()),
-            "not 1 to 32 keys",
-        )?;
-        ensure(
-            self.keys.is_sorted_by_key(|key| key.not_before),
-            "the keys are out of order",
-        )?;
+        ensure((1..=MOST_KEYS).contains(&self.keys.len()), "not 1 to 32 keys")?;
+        ensure(self.keys.is_sorted_by_key(|key| key.not_before), "the keys are out of order")?;
         let kids: BTreeSet<_> = self.keys.iter().map(|key| key.kid).collect();
         ensure(kids.len() == self.keys.len(), "a kid is repeated")?;
         self.keys.iter().try_for_each(EncKey::validate)?;
@@ -190,29 +162,19 @@ impl KeySet {
             "the mailbox epoch is out of range",
         )?;
         // KEYS-07 asks only for the length; CAP-24 rules out a key that anyone can sign for.
-        ensure(
-            !VerifyingKey::has_small_order(&self.mailbox.public),
-            "a mailbox key of small order",
-        )
+        ensure(!VerifyingKey::has_small_order(&self.mailbox.public), "a mailbox key of small order")
     }
 }
 
 impl SignedKeySet {
     /// Signs any bytes as a set.
     pub fn sign_bytes(set: Vec<u8>, identity: &Identity) -> Self {
-        Self {
-            key_state_seq: identity.seq(),
-            sig: identity.key().sign(&set),
-            set,
-        }
+        Self { key_state_seq: identity.seq(), sig: identity.key().sign(&set), set }
     }
 
     /// The CBOR map.
     pub fn to_map(&self) -> Map {
-        Map::new()
-            .with(1, &self.set)
-            .with(2, self.key_state_seq)
-            .with(3, self.sig)
+        Map::new().with(1, &self.set).with(2, self.key_state_seq).with(3, self.sig)
     }
 
     /// The wire form.
@@ -234,10 +196,7 @@ impl SignedKeySet {
     pub fn authenticate(&self, publisher: &Kel) -> Result<KeySet, Invalid> {
         let (set, tip) = (KeySet::decode(&self.set)?, publisher.tip());
         ensure(set.aid == publisher.aid(), "the set is another agent's")?;
-        ensure(
-            self.key_state_seq == tip.seq,
-            "the set is not signed by the current key state",
-        )?;
+        ensure(self.key_state_seq == tip.seq, "the set is not signed by the current key state")?;
         let signed = tip.key.is_some_and(|key| key.verify(&self.set, &self.sig));
         ensure(signed, "the set's signature does not verify")?;
         set.validate().map(|()| set)

@@ -72,19 +72,13 @@ pub struct Tree {
 impl Leaf {
     /// The CBOR content that is hashed.
     pub fn to_map(&self) -> Map {
-        Map::new()
-            .with(1, &self.aid)
-            .with(2, self.to_day)
-            .with(3, self.balance)
+        Map::new().with(1, &self.aid).with(2, self.to_day).with(3, self.balance)
     }
 
     /// The leaf as a node.
     pub fn subtotal(&self) -> Subtotal {
         let hash = sha256(&[b"anet-liab-leaf/v1\0", &self.salt, &self.to_map().encode()]);
-        Subtotal {
-            hash,
-            sum: self.balance,
-        }
+        Subtotal { hash, sum: self.balance }
     }
 
     /// Holds a proof against a published root. The caller checks `aid` and `to_day`.
@@ -102,11 +96,7 @@ impl Leaf {
     /// The root that a path leads to. The caller compares it, and the path's length, with a record.
     pub fn fold(&self, path: &[Sibling]) -> Result<Subtotal, Invalid> {
         path.iter().try_fold(self.subtotal(), |current, sibling| {
-            if sibling.on_left {
-                sibling.node.join(current)
-            } else {
-                current.join(sibling.node)
-            }
+            if sibling.on_left { sibling.node.join(current) } else { current.join(sibling.node) }
         })
     }
 }
@@ -117,13 +107,8 @@ impl Subtotal {
         let sum = self.sum.saturating_add(right.sum);
         ensure(sum <= MOST_CREDITS, "a sum is above 2^63 - 1")?;
         let (left_sum, right_sum) = (self.sum.to_be_bytes(), right.sum.to_be_bytes());
-        let hash = sha256(&[
-            b"anet-liab-node/v1\0",
-            &self.hash,
-            &left_sum,
-            &right.hash,
-            &right_sum,
-        ]);
+        let hash =
+            sha256(&[b"anet-liab-node/v1\0", &self.hash, &left_sum, &right.hash, &right_sum]);
         Ok(Self { hash, sum })
     }
 }
@@ -140,29 +125,16 @@ impl Tree {
         for last in (1..width).rev() {
             accounts.swap(last, uniform_below(last as u64 + 1, rng) as usize);
         }
-        let salted = |(aid, balance)| Leaf {
-            aid,
-            to_day,
-            balance,
-            salt: random_bytes(rng),
-        };
+        let salted = |(aid, balance)| Leaf { aid, to_day, balance, salt: random_bytes(rng) };
         let leaves: Vec<_> = accounts.into_iter().map(salted).collect();
-        let (mut levels, mut level) = (
-            Vec::new(),
-            leaves.iter().map(Leaf::subtotal).collect::<Vec<_>>(),
-        );
+        let (mut levels, mut level) =
+            (Vec::new(), leaves.iter().map(Leaf::subtotal).collect::<Vec<_>>());
         while level.len() > 1 {
             let pairs = level.as_chunks().0.iter();
-            let parents = pairs
-                .map(|&[left, right]| left.join(right))
-                .collect::<Result<_, _>>()?;
+            let parents = pairs.map(|&[left, right]| left.join(right)).collect::<Result<_, _>>()?;
             levels.push(std::mem::replace(&mut level, parents));
         }
-        Ok(Self {
-            leaves,
-            levels,
-            root: level[0],
-        })
+        Ok(Self { leaves, levels, root: level[0] })
     }
 
     /// The root, whose sum is the total.
@@ -184,10 +156,7 @@ impl Tree {
     pub fn path(&self, position: usize) -> Vec<Sibling> {
         let step = |(height, level): (usize, &Vec<Subtotal>)| {
             let index = position >> height;
-            Some(Sibling {
-                node: *level.get(index ^ 1)?,
-                on_left: index % 2 == 1,
-            })
+            Some(Sibling { node: *level.get(index ^ 1)?, on_left: index % 2 == 1 })
         };
         self.levels.iter().enumerate().map_while(step).collect()
     }

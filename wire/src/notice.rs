@@ -81,32 +81,21 @@ impl Notice {
             observed_at: now,
             witness: hub.aid().to_owned(),
         };
-        Self {
-            attribution: hub.attribute(&body.to_map().encode()),
-            body,
-        }
+        Self { attribution: hub.attribute(&body.to_map().encode()), body }
     }
 
     /// The wire form.
     pub fn encode(&self) -> Vec<u8> {
-        Map::new()
-            .with(1, self.body.to_map().encode())
-            .with(2, self.attribution.to_map())
-            .encode()
+        Map::new().with(1, self.body.to_map().encode()).with(2, self.attribution.to_map()).encode()
     }
 
     /// Reads the wire form (KSN-02).
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let wire = cbor::parse(bytes)?.fields(&[1, 2])?;
-        let fields = cbor::parse(wire.required(1)?)?
-            .fields(&[0, 1, 2, 3, 4, 5])?
-            .tagged(TAG)?;
+        let fields = cbor::parse(wire.required(1)?)?.fields(&[0, 1, 2, 3, 4, 5])?.tagged(TAG)?;
         let attribution: Attribution = wire.required(2)?;
         attribution.signature()?;
-        ensure(
-            attribution.preimage_ref.is_none(),
-            "a notice has no `preimage_ref`",
-        )?;
+        ensure(attribution.preimage_ref.is_none(), "a notice has no `preimage_ref`")?;
         let body = NoticeBody {
             aid: fields.required(1)?,
             seq: fields.required(2)?,
@@ -129,11 +118,7 @@ impl Notice {
         }
         self.verify_signature(hub, arrival)?;
         let fresh = arrival.saturating_sub(OLDEST)..=arrival.saturating_add(CLOCK_SKEW);
-        if fresh.contains(&body.observed_at) {
-            Ok(())
-        } else {
-            Err(NoticeFault::Stale)
-        }
+        if fresh.contains(&body.observed_at) { Ok(()) } else { Err(NoticeFault::Stale) }
     }
 
     /// The part of [`Notice::verify`] that needs only the hub's history.
@@ -147,10 +132,6 @@ impl Notice {
         }
         let signed = hub.verify_object(&body.to_map().encode(), by, body.observed_at);
         let valid = hub.is_hub() && signed.is_ok_and(|state| state.is_usable_at(arrival));
-        if valid {
-            Ok(())
-        } else {
-            Err(NoticeFault::Invalid)
-        }
+        if valid { Ok(()) } else { Err(NoticeFault::Invalid) }
     }
 }

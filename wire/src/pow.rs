@@ -50,11 +50,7 @@ impl Puzzle {
     /// The puzzle whose hash needs `bits` leading zero bits.
     pub fn new(hub: &str, aid: &str, seed: &[u8; 32], bits: u32) -> Self {
         let parts: [&[u8]; 4] = [HASH_LABEL.as_bytes(), hub.as_bytes(), aid.as_bytes(), seed];
-        Self {
-            prefix: parts.join(&0),
-            bits,
-            unambiguous: without_nul(&[hub, aid]),
-        }
+        Self { prefix: parts.join(&0), bits, unambiguous: without_nul(&[hub, aid]) }
     }
 
     /// What is hashed in front of a nonce.
@@ -82,10 +78,7 @@ impl Puzzle {
     /// Like [`Puzzle::accepts`], but tells a malformed input from too little work.
     pub fn check(&self, nonce: &[u8]) -> Result<bool, Invalid> {
         self.unambiguous.clone()?;
-        ensure(
-            NONCE_BYTES.contains(&nonce.len()),
-            "a nonce has 1 to 32 bytes",
-        )?;
+        ensure(NONCE_BYTES.contains(&nonce.len()), "a nonce has 1 to 32 bytes")?;
         Ok(self.zero_bits(nonce) >= self.bits)
     }
 
@@ -93,14 +86,7 @@ impl Puzzle {
     pub fn search(&self, counters: Range<u64>) -> Option<Vec<u8>> {
         // Zeros in front of the counter move it into a block with room for SHA-256's padding.
         let offset = self.prefix.len() % BLOCK;
-        let filler = vec![
-            0;
-            if offset > LAST_COUNTER_OFFSET {
-                BLOCK - offset
-            } else {
-                0
-            }
-        ];
+        let filler = vec![0; if offset > LAST_COUNTER_OFFSET { BLOCK - offset } else { 0 }];
         let fixed = [&self.prefix[..], &filler].concat();
         let (whole_blocks, rest) = fixed.as_chunks::<BLOCK>();
         let mut midstate = SHA256_START;
@@ -146,10 +132,7 @@ mod tests {
     #[test]
     fn malformed_inputs_solve_nothing() {
         let accepts = |aid, bytes| Puzzle::new("hub", aid, &[1; 32], 0).accepts(&vec![0; bytes]);
-        assert_eq!(
-            [0, 1, 32, 33].map(|it| accepts("a", it)),
-            [false, true, true, false]
-        );
+        assert_eq!([0, 1, 32, 33].map(|it| accepts("a", it)), [false, true, true, false]);
         assert!(!accepts("a\0", 1));
     }
 }

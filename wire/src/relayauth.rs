@@ -36,16 +36,7 @@ impl SignedRequest<'_> {
 
     /// The text that is signed.
     pub fn preimage(&self) -> String {
-        let Self {
-            action,
-            signer,
-            hub,
-            ts,
-            ..
-        } = self;
-        format!(
-            "anet-relay/v2/{action}/{signer}/{hub}/{ts}/{}",
-            self.digest()
-        )
+        let Self { action, signer, hub, ts, .. } = self;
+        format!("anet-relay/v2/{action}/{signer}/{hub}/{ts}/{}", self.digest())
     }
 }

@@ -78,63 +78,38 @@ pub struct Attestation {
 
 /// Hides an interaction's id.
 pub fn interaction_commitment(interaction: &str, nonce: &str) -> [u8; 32] {
-    sha256(&[
-        b"anet-receipt-ix/v2\0",
-        interaction.as_bytes(),
-        &[0],
-        nonce.as_bytes(),
-    ])
+    sha256(&[b"anet-receipt-ix/v2\0", interaction.as_bytes(), &[0], nonce.as_bytes()])
 }
 
 /// Hides who asked for a task, until the salt is shown.
 pub fn requester_commitment(requester: &str, salt: &[u8; 32]) -> [u8; 32] {
-    sha256(&[
-        b"anet-receipt-requester/v2\0",
-        requester.as_bytes(),
-        &[0],
-        salt,
-    ])
+    sha256(&[b"anet-receipt-requester/v2\0", requester.as_bytes(), &[0], salt])
 }
 
 /// Lets readers count distinct reviewers of one subject without learning who they are.
 pub fn reviewer_tag(secret: &[u8; 32], reviewer: &str, subject: &str) -> [u8; 16] {
-    let parts = [
-        b"anet-review-tag/v1\0",
-        reviewer.as_bytes(),
-        &[0],
-        subject.as_bytes(),
-    ];
+    let parts = [b"anet-review-tag/v1\0", reviewer.as_bytes(), &[0], subject.as_bytes()];
     truncated(hmac_sha256(secret, &parts))
 }
 
 impl Review {
     /// Signs with the receipt's one-time key.
     pub fn sign_with(self, key: &SigningKey) -> SignedReview {
-        SignedReview {
-            public: key.public(),
-            sig: key.sign(&self.to_map().encode()),
-            body: self,
-        }
+        SignedReview { public: key.public(), sig: key.sign(&self.to_map().encode()), body: self }
     }
 
     /// The bounds that a review of the right shape may still break (REV-07).
     pub fn validate(&self) -> Result<(), Invalid> {
         ensure(!self.subject.contains('\0'), "the subject holds U+0000")?;
         ensure((1..=5).contains(&self.rating), "the rating is not 1 to 5")?;
-        ensure(
-            self.comment.chars().count() <= LONGEST_COMMENT,
-            "the comment is too long",
-        )
+        ensure(self.comment.chars().count() <= LONGEST_COMMENT, "the comment is too long")
     }
 }
 
 impl SignedReview {
     /// The map of the wire form.
     pub fn to_map(&self) -> Map {
-        Map::new()
-            .with(1, self.body.to_map().encode())
-            .with(2, self.public)
-            .with(3, self.sig)
+        Map::new().with(1, self.body.to_map().encode()).with(2, self.public).with(3, self.sig)
     }
 
     /// The wire form.
@@ -146,30 +121,17 @@ impl SignedReview {
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let wire = cbor::parse(bytes)?.fields(&[1, 2, 3])?;
         let body = Review::decode(wire.required(1)?)?;
-        Ok(Self {
-            body,
-            public: wire.required(2)?,
-            sig: wire.required(3)?,
-        })
+        Ok(Self { body, public: wire.required(2)?, sig: wire.required(3)? })
     }
 
     /// Whether the review is of this receipt and signed by its key (REV-08).
     pub fn verify(&self, receipt: &TaskReceipt) -> Result<(), Invalid> {
-        ensure(
-            self.public == receipt.review_key,
-            "the review is not under the receipt's key",
-        )?;
+        ensure(self.public == receipt.review_key, "the review is not under the receipt's key")?;
         let signed =
             VerifyingKey::from_bytes(&self.public)?.verify(&self.body.to_map().encode(), &self.sig);
         ensure(signed, "the review's signature does not verify")?;
-        ensure(
-            self.body.receipt_cid == receipt.id(),
-            "the review is of another receipt",
-        )?;
-        ensure(
-            self.body.subject == receipt.provider,
-            "the subject is not the provider",
-        )
+        ensure(self.body.receipt_cid == receipt.id(), "the review is of another receipt")?;
+        ensure(self.body.subject == receipt.provider, "the subject is not the provider")
     }
 }
 
@@ -191,9 +153,7 @@ impl Statement for TaskReceipt {
 
 impl FromCbor<'_> for TaskReceipt {
     fn from_cbor(node: Node) -> Result<Self, Invalid> {
-        let fields = node
-            .fields(&[0, 1, 2, 3, 4, 5, 6, 7])?
-            .tagged(RECEIPT_TAG)?;
+        let fields = node.fields(&[0, 1, 2, 3, 4, 5, 6, 7])?.tagged(RECEIPT_TAG)?;
         Ok(Self {
             ix_commit: fields.required(1)?,
             requester_commit: fields.required(2)?,
@@ -253,9 +213,7 @@ impl Statement for Attestation {
 
 impl FromCbor<'_> for Attestation {
     fn from_cbor(node: Node) -> Result<Self, Invalid> {
-        let fields = node
-            .fields(&[0, 1, 2, 3, 4, 5, 6, 7])?
-            .tagged(ATTESTATION_TAG)?;
+        let fields = node.fields(&[0, 1, 2, 3, 4, 5, 6, 7])?.tagged(ATTESTATION_TAG)?;
         Ok(Self {
             review_cid: identifier(&fields, 1)?,
             receipt_cid: identifier(&fields, 2)?,
@@ -270,9 +228,6 @@ impl FromCbor<'_> for Attestation {
 
 fn identifier(fields: &Fields, key: u64) -> Result<String, Invalid> {
     let text: String = fields.required(key)?;
-    ensure(
-        !text.is_empty() && !text.contains('\0'),
-        "an identifier is empty or holds U+0000",
-    )?;
+    ensure(!text.is_empty() && !text.contains('\0'), "an identifier is empty or holds U+0000")?;
     Ok(text)
 }

@@ -55,10 +55,7 @@ impl SessionKey {
     ) -> Result<SealedKey, Invalid> {
         without_nul(&[hub])?;
         let mut sender = Sender::new(epk, &info(hub, &self.sid), rng)?;
-        Ok(SealedKey {
-            enc: sender.enc,
-            ct: sender.seal(&self.key)?,
-        })
+        Ok(SealedKey { enc: sender.enc, ct: sender.seal(&self.key)? })
     }
 
     /// Opens what [`SessionKey::seal`] made.
@@ -71,21 +68,12 @@ impl SessionKey {
     ) -> Result<Self, Invalid> {
         without_nul(&[hub])?;
         let key = Receiver::new(one_time, enc, &info(hub, &sid))?.open(ct)?;
-        Ok(Self {
-            sid,
-            key: sized(&key)?,
-        })
+        Ok(Self { sid, key: sized(&key)? })
     }
 
     /// The MAC of a send; `home` is empty without a hint.
     pub fn mac(&self, ts: u64, method: &str, target: &str, home: &str, body: &[u8]) -> [u8; 32] {
-        let send = Covered {
-            ts,
-            method,
-            target,
-            home,
-            body,
-        };
+        let send = Covered { ts, method, target, home, body };
         hmac_sha256(&self.key, &[&send.mac_input(&self.sid)])
     }
 
@@ -101,13 +89,7 @@ impl Covered<'_> {
     /// The bytes that the session's key authenticates.
     pub fn mac_input(&self, sid: &[u8; 16]) -> Vec<u8> {
         let texts = [&self.ts.to_string(), self.method, self.target, self.home].join("\0");
-        [
-            &b"anet-sess-mac/v1"[..],
-            sid,
-            texts.as_bytes(),
-            &sha256(&[self.body]),
-        ]
-        .join(&0)
+        [&b"anet-sess-mac/v1"[..], sid, texts.as_bytes(), &sha256(&[self.body])].join(&0)
     }
 }
 
@@ -120,17 +102,12 @@ pub fn macs_match(expected: &[u8; 32], given: &[u8; 32]) -> bool {
 mod tests {
     use super::*;
 
-    const KEY: SessionKey = SessionKey {
-        sid: [1; 16],
-        key: [2; 32],
-    };
+    const KEY: SessionKey = SessionKey { sid: [1; 16], key: [2; 32] };
 
     #[test]
     fn a_key_opens_only_for_its_hub_and_session() {
         let one_time = KemKey::derive(b"one-time");
-        let sealed = KEY
-            .seal("hub", &one_time.public(), &mut crate::tests::rng())
-            .unwrap();
+        let sealed = KEY.seal("hub", &one_time.public(), &mut crate::tests::rng()).unwrap();
         let open = |hub, sid| SessionKey::open(hub, sid, &one_time, &sealed.enc, &sealed.ct);
         assert_eq!(open("hub", KEY.sid).unwrap().key, KEY.key);
         assert!(open("another", KEY.sid).is_err() && open("hub", [3; 16]).is_err());
@@ -138,28 +115,10 @@ mod tests {
 
     #[test]
     fn a_mac_cannot_be_moved_across_a_separator() {
-        let send = Covered {
-            ts: 7,
-            method: "POST",
-            target: "/a",
-            home: "",
-            body: b"",
-        };
-        assert_eq!(
-            KEY.verify(&send, &KEY.mac(7, "POST", "/a", "", b"")),
-            Ok(())
-        );
-        assert!(
-            KEY.verify(&send, &KEY.mac(8, "POST", "/a", "", b""))
-                .is_err()
-        );
-        let moved = Covered {
-            target: "/a\0b",
-            ..send
-        };
-        assert_eq!(
-            KEY.verify(&moved, &KEY.mac(7, "POST", "/a", "b\0", b"")),
-            Err(Invalid::NUL)
-        );
+        let send = Covered { ts: 7, method: "POST", target: "/a", home: "", body: b"" };
+        assert_eq!(KEY.verify(&send, &KEY.mac(7, "POST", "/a", "", b"")), Ok(()));
+        assert!(KEY.verify(&send, &KEY.mac(8, "POST", "/a", "", b"")).is_err());
+        let moved = Covered { target: "/a\0b", ..send };
+        assert_eq!(KEY.verify(&moved, &KEY.mac(7, "POST", "/a", "b\0", b"")), Err(Invalid::NUL));
     }
 }

@@ -62,11 +62,8 @@ impl SigningKey {
 impl VerifyingKey {
     /// Refuses what is not on the curve, and points of small order (KEL-17).
     pub fn from_bytes(bytes: &[u8; 32]) -> Result<Self, Invalid> {
-        let key = ed25519_dalek::VerifyingKey::from_bytes(bytes)
-            .ok()
-            .filter(|key| !key.is_weak());
-        key.map(Self)
-            .ok_or(Invalid::new("not a usable Ed25519 key"))
+        let key = ed25519_dalek::VerifyingKey::from_bytes(bytes).ok().filter(|key| !key.is_weak());
+        key.map(Self).ok_or(Invalid::new("not a usable Ed25519 key"))
     }
 
     /// Whether `bytes` are a point under which anyone can sign.
@@ -81,9 +78,7 @@ impl VerifyingKey {
 
     /// Verifies without the cofactor, and refuses a non-canonical S (KEL-19).
     pub fn verify(&self, message: &[u8], signature: &[u8; 64]) -> bool {
-        self.0
-            .verify(message, &Signature::from_bytes(signature))
-            .is_ok()
+        self.0.verify(message, &Signature::from_bytes(signature)).is_ok()
     }
 }
 

@@ -22,19 +22,13 @@ pub trait Statement: for<'a> FromCbor<'a> {
 
     /// Signs with the identity's current key.
     fn sign(self, identity: &Identity) -> Signed<Self> {
-        Signed {
-            attribution: identity.attribute(&self.to_map().encode()),
-            body: self,
-        }
+        Signed { attribution: identity.attribute(&self.to_map().encode()), body: self }
     }
 
     /// Reads the encoded map, which has to re-encode to itself.
     fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let body: Self = cbor::parse(bytes)?.get()?;
-        ensure(
-            body.to_map().encode() == bytes,
-            "an empty optional member is written",
-        )?;
+        ensure(body.to_map().encode() == bytes, "an empty optional member is written")?;
         Ok(body)
     }
 }
@@ -68,20 +62,10 @@ impl<T: Statement> Signed<T> {
     /// Reads the wire form.
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let wire = cbor::parse(bytes)?.fields(&[1, 2])?;
-        let body = if T::WRAPPED {
-            wire.required(1)?
-        } else {
-            wire.required::<Node>(1)?.raw()
-        };
+        let body = if T::WRAPPED { wire.required(1)? } else { wire.required::<Node>(1)?.raw() };
         let attribution: Attribution = wire.required(2)?;
-        ensure(
-            !T::WRAPPED || attribution.preimage_ref.is_none(),
-            "it has a `preimage_ref`",
-        )?;
-        Ok(Self {
-            body: T::decode(body)?,
-            attribution,
-        })
+        ensure(!T::WRAPPED || attribution.preimage_ref.is_none(), "it has a `preimage_ref`")?;
+        Ok(Self { body: T::decode(body)?, attribution })
     }
 
     /// Verifies under the signer's history as it stood at the time `at` (KEL-31).
@@ -90,11 +74,7 @@ impl<T: Statement> Signed<T> {
     }
 
     fn frame(body: Vec<u8>, attribution: &Attribution) -> Map {
-        let body = if T::WRAPPED {
-            body.into()
-        } else {
-            Item::raw(body)
-        };
+        let body = if T::WRAPPED { body.into() } else { Item::raw(body) };
         Map::new().with(1, body).with(2, attribution.to_map())
     }
 }

@@ -79,14 +79,8 @@ impl Epoch {
 
 impl FromCbor<'_> for Epoch {
     fn from_cbor(node: Node) -> Result<Self, Invalid> {
-        let [
-            _,
-            (_, root),
-            (_, depth),
-            (_, to_day),
-            (_, from_day),
-            (_, total),
-        ] = node.entries()?[..]
+        let [_, (_, root), (_, depth), (_, to_day), (_, from_day), (_, total)] =
+            node.entries()?[..]
         else {
             return Err(Invalid::new("the payload has not exactly six members"));
         };
@@ -97,22 +91,10 @@ impl FromCbor<'_> for Epoch {
             root: hex::decode_array(root.get()?)?,
             depth: depth.get()?,
         };
-        ensure(
-            epoch.to_map().encode() == node.raw(),
-            "the payload has other members or version",
-        )?;
-        ensure(
-            liability::DEPTHS.contains(&epoch.depth),
-            "the depth is not 4 to 32",
-        )?;
-        ensure(
-            epoch.from_day <= epoch.to_day,
-            "the epoch ends before it begins",
-        )?;
-        ensure(
-            epoch.outstanding <= MOST_CREDITS,
-            "the total is above 2^63 - 1",
-        )?;
+        ensure(epoch.to_map().encode() == node.raw(), "the payload has other members or version")?;
+        ensure(liability::DEPTHS.contains(&epoch.depth), "the depth is not 4 to 32")?;
+        ensure(epoch.from_day <= epoch.to_day, "the epoch ends before it begins")?;
+        ensure(epoch.outstanding <= MOST_CREDITS, "the total is above 2^63 - 1")?;
         Ok(epoch)
     }
 }
@@ -154,10 +136,7 @@ impl Record {
 
     /// The wire form.
     pub fn encode(&self) -> Vec<u8> {
-        self.preimage()
-            .with(11, self.id())
-            .with(12, self.sig)
-            .encode()
+        self.preimage().with(11, self.id()).with(12, self.sig).encode()
     }
 
     /// Reads the wire form, with its id recomputed.
@@ -172,18 +151,14 @@ impl Record {
             key_state_seq: fields.required(9)?,
             sig: fields.required(12)?,
         };
-        ensure(
-            record.encode() == bytes,
-            "the record's kind, version, signer or id is wrong",
-        )?;
+        ensure(record.encode() == bytes, "the record's kind, version, signer or id is wrong")?;
         Ok(record)
     }
 
     /// Verifies under the hub's history at the time of publication.
     pub fn verify(&self, hub: &Kel) -> Result<(), ObjectFault> {
         let by = Attribution::new(&self.hub, self.key_state_seq, self.sig);
-        hub.verify_object(&self.preimage().encode(), &by, self.published_at)
-            .map(drop)
+        hub.verify_object(&self.preimage().encode(), &by, self.published_at).map(drop)
     }
 
     /// Whether the record links to `previous`, or begins the chain (SUP-06).

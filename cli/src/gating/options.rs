@@ -48,10 +48,8 @@ impl Bookkeeping {
             let list = file.map(|file| KnownFailures::read(file, &every_id));
             list.transpose().map(Option::unwrap_or_default)
         };
-        let mut ledger = Ledger {
-            expected: read(self.known_failures.as_ref())?,
-            ..Ledger::default()
-        };
+        let mut ledger =
+            Ledger { expected: read(self.known_failures.as_ref())?, ..Ledger::default() };
         if let Some(file) = &self.write_known_failures {
             let has_content = file.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
             let earlier = has_content.then_some(file).or(self.known_failures.as_ref());

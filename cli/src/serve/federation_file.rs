@@ -39,12 +39,7 @@ fn parse(text: &str, note: impl Fn(&str)) -> anyhow::Result<FederationConfig> {
     let config = FederationConfig {
         delivery: is_on("delivery", stored.delivery)?,
         discovery: is_on("discovery", stored.discovery)?,
-        home: home
-            .as_deref()
-            .map(base_url)
-            .transpose()
-            .context("home")?
-            .unwrap_or_default(),
+        home: home.as_deref().map(base_url).transpose().context("home")?.unwrap_or_default(),
         peers: check_peers(stored.peers.unwrap_or_default())?,
         ..FederationConfig::default()
     };

@@ -61,17 +61,9 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         Door::Open => Admission::Open,
         Door::Closed => Admission::Closed,
     };
-    let public_url = args
-        .public_url
-        .as_deref()
-        .map(base_url)
-        .transpose()
-        .context("cannot use --public-url")?;
-    let federation = args
-        .federation
-        .as_deref()
-        .map(federation_file::read)
-        .transpose()?;
+    let public_url =
+        args.public_url.as_deref().map(base_url).transpose().context("cannot use --public-url")?;
+    let federation = args.federation.as_deref().map(federation_file::read).transpose()?;
     let clock = Clock::system();
     let stored = |file| {
         seed_file::create_if_missing(file, IDENTITY_FORMAT)?;
@@ -95,11 +87,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     }
     let control = args.control.map(control_config).transpose()?;
     let stop = console::stop_request()?;
-    let server = Server::start(ServerConfig {
-        hub,
-        listen: args.listen,
-        control,
-    })?;
+    let server = Server::start(ServerConfig { hub, listen: args.listen, control })?;
     console::note(match args.identity {
         Some(_) => "This hub keeps only its identity on disk: agents and mail end with it.",
         None => "This hub keeps nothing on disk: agents, mail and its identity end with it.",

@@ -79,10 +79,7 @@ impl Args {
                 }
             }
         };
-        Ok(Ok(Target {
-            peer_address: file.peer_address.unwrap_or(target.peer_address),
-            ..target
-        }))
+        Ok(Ok(Target { peer_address: file.peer_address.unwrap_or(target.peer_address), ..target }))
     }
 
     /// The arguments that give these options again.
@@ -109,10 +106,7 @@ impl Args {
             return Ok(Arc::new(HttpTransport::new(timeout)?));
         };
         let trusting = || {
-            anyhow::Ok(HttpTransport::trusting(
-                crate::text_file::read(&ca)?.as_bytes(),
-                timeout,
-            )?)
+            anyhow::Ok(HttpTransport::trusting(crate::text_file::read(&ca)?.as_bytes(), timeout)?)
         };
         let transport = trusting().with_context(|| format!("cannot use {} as a CA", ca.display()));
         transport.map(Arc::new)

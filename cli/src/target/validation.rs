@@ -85,10 +85,7 @@ fn validate<'a>(
 ) -> anyhow::Result<()> {
     ensure!(!command.is_empty(), "it is empty");
     if let Some(name) = command.placeholders().find(|name| !known.contains(name)) {
-        bail!(
-            "{{{name}}} is unknown here; there are {{{}}}",
-            known.join("}, {")
-        );
+        bail!("{{{name}}} is unknown here; there are {{{}}}", known.join("}, {"));
     }
     for names in needed {
         let used = command.placeholders().any(|name| names.contains(&name));
@@ -131,10 +128,7 @@ mod tests {
     fn a_mistake_is_named(#[case] lines: &str, #[case] cause: &str) {
         let text = format!("format = 'hubcheck-target/1'\nadmission = 'open'\n{lines}");
         let error = format!("{:#}", TargetFile::parse(&text).err().unwrap());
-        assert!(
-            error.contains(cause) && !error.contains("secret"),
-            "{error}"
-        );
+        assert!(error.contains(cause) && !error.contains("secret"), "{error}");
     }
 
     #[test]

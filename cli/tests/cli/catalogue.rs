@@ -4,16 +4,8 @@ use crate::support::{exits, hubcheck};
 
 #[test]
 fn list_has_a_line_for_each_check_or_rule() {
-    assert_eq!(
-        exits(0, &mut hubcheck(&["list"])).lines().count(),
-        catalogue().len()
-    );
-    assert_eq!(
-        exits(0, &mut hubcheck(&["list", "--rules"]))
-            .lines()
-            .count(),
-        Rule::all().count()
-    );
+    assert_eq!(exits(0, &mut hubcheck(&["list"])).lines().count(), catalogue().len());
+    assert_eq!(exits(0, &mut hubcheck(&["list", "--rules"])).lines().count(), Rule::all().count());
 }
 
 #[test]

@@ -34,11 +34,7 @@ fn guide_blocks() -> Vec<String> {
 
 /// Starts a hub by one line of the guide, with the control API added for an easy proof of work.
 fn serve(folder: &Path, line: &str) -> Served {
-    let words: Vec<_> = line
-        .trim_end_matches('&')
-        .split_whitespace()
-        .skip(1)
-        .collect();
+    let words: Vec<_> = line.trim_end_matches('&').split_whitespace().skip(1).collect();
     Served::spawn(hubcheck(&words).current_dir(folder), TOKEN)
 }
 
@@ -77,12 +73,7 @@ async fn two_hubs_federate_by_the_guide_and_again_after_a_restart() {
 
     let (alice, bob) = (joined(&a, "alice").await, joined(&b, "bob").await);
     let kels = alice.call(Request::to(Route::HubKels)).await.unwrap();
-    let listed: Vec<_> = kels
-        .list("/hubs")
-        .unwrap()
-        .iter()
-        .map(|hub| &hub["aid"])
-        .collect();
+    let listed: Vec<_> = kels.list("/hubs").unwrap().iter().map(|hub| &hub["aid"]).collect();
     assert_eq!(listed, [&*a.aid, &*b.aid]);
     sends_across(&alice, &bob).await;
     sends_across(&bob, &alice).await;
@@ -98,12 +89,8 @@ async fn two_hubs_federate_by_the_guide_and_again_after_a_restart() {
 fn an_identity_file_is_private_and_never_repeated_or_replaced() {
     let folder = tempdir().unwrap();
     let file = folder.path().join("hub.key");
-    let print_aid = |status| {
-        exits(
-            status,
-            hubcheck(&["serve", "--print-aid", "--identity"]).arg(&file),
-        )
-    };
+    let print_aid =
+        |status| exits(status, hubcheck(&["serve", "--print-aid", "--identity"]).arg(&file));
     let aid = print_aid(0);
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
@@ -112,14 +99,8 @@ fn an_identity_file_is_private_and_never_repeated_or_replaced() {
     assert_eq!(print_aid(0), aid);
 
     for (damaged, cause) in [
-        (
-            stored.replace("identity/1", "identity/2"),
-            "its format is not",
-        ),
-        (
-            stored.replace("\"seed\": \"", "\"seed\": \"SECRET"),
-            "its seed is not",
-        ),
+        (stored.replace("identity/1", "identity/2"), "its format is not"),
+        (stored.replace("\"seed\": \"", "\"seed\": \"SECRET"), "its seed is not"),
         (String::new(), "it is not a JSON object"),
     ] {
         fs::write(&file, &damaged).unwrap();
@@ -135,24 +116,15 @@ fn remarks_on(table: &str) -> String {
     fs::write(&file, table.replace("AID", AID)).unwrap();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
-    exits(
-        2,
-        hubcheck(&["serve", "--listen", &address, "--federation"]).arg(file.path()),
-    )
+    exits(2, hubcheck(&["serve", "--listen", &address, "--federation"]).arg(file.path()))
 }
 
 #[rstest]
 #[case::array("[]", "it is not a JSON object")]
 #[case::syntax("{\n\"peers\": [,]}", "line 2")]
 #[case::switch(r#"{"delivery": "of"}"#, r#"delivery is "of""#)]
-#[case::aid(
-    r#"{"peers": [{"aid": "bafy", "endpoint": "http://127.0.0.1"}]}"#,
-    "peer 1: aid"
-)]
-#[case::endpoint(
-    r#"{"peers": [{"aid": "AID", "endpoint": "127.0.0.1"}]}"#,
-    "peer 1: endpoint"
-)]
+#[case::aid(r#"{"peers": [{"aid": "bafy", "endpoint": "http://127.0.0.1"}]}"#, "peer 1: aid")]
+#[case::endpoint(r#"{"peers": [{"aid": "AID", "endpoint": "127.0.0.1"}]}"#, "peer 1: endpoint")]
 #[case::twice(
     r#"{"peers": [{"aid": "AID", "endpoint": "http://127.0.0.1:1"},
                   {"aid": "AID", "endpoint": "http://127.0.0.1:2"}]}"#,

@@ -7,11 +7,7 @@ use rstest::rstest;
 use crate::support::{FEW_CHECKS, exits, hubcheck, reports};
 
 fn outcomes(report: &Report) -> BTreeMap<&str, Outcome> {
-    report
-        .checks
-        .iter()
-        .map(|it| (&*it.id, it.outcome))
-        .collect()
+    report.checks.iter().map(|it| (&*it.id, it.outcome)).collect()
 }
 
 #[test]
@@ -49,17 +45,10 @@ fn a_stale_known_failure_is_an_error_until_the_list_is_rewritten() {
     let (_, report) = reports(0, &mut run("--write-known-failures"));
     let head = fs::read_to_string(&file).unwrap();
     let id = &report.checks[0].id;
-    fs::write(
-        &file,
-        format!("{head}[[failure]]\ncheck = '{id}'\nreason = 'Old'"),
-    )
-    .unwrap();
+    fs::write(&file, format!("{head}[[failure]]\ncheck = '{id}'\nreason = 'Old'")).unwrap();
 
     let text = exits(2, &mut run("--known-failures"));
-    assert!(
-        text.contains(&format!("`{id}` is listed as a known failure")),
-        "{text}"
-    );
+    assert!(text.contains(&format!("`{id}` is listed as a known failure")), "{text}");
     exits(0, &mut run("--write-known-failures"));
     exits(0, &mut run("--known-failures"));
 }
@@ -77,10 +66,7 @@ fn completions_know_the_options(#[values("bash", "zsh", "fish", "PowerShell")] s
 fn without_a_terminal_a_run_is_quiet(#[case] variables: &[&str], #[case] coloured: bool) {
     let mut run = hubcheck(&["run", FEW_CHECKS]);
     run.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
-    let output = run
-        .envs(variables.iter().map(|it| (it, "1")))
-        .output()
-        .unwrap();
+    let output = run.envs(variables.iter().map(|it| (it, "1"))).output().unwrap();
     assert_eq!(output.stdout.contains(&b'\x1b'), coloured);
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }

@@ -48,26 +48,12 @@ fn sends_a_gibibyte() {
 
 #[test]
 fn nests_json_deeply() {
-    survives(|stream| {
-        answer(
-            stream,
-            "200 OK",
-            "",
-            &("[".repeat(100_000) + &"]".repeat(100_000)),
-        )
-    });
+    survives(|stream| answer(stream, "200 OK", "", &("[".repeat(100_000) + &"]".repeat(100_000))));
 }
 
 #[test]
 fn sends_a_million_values() {
-    survives(|stream| {
-        answer(
-            stream,
-            "200 OK",
-            "",
-            &format!("[{}0]", "[0],".repeat(1_000_000)),
-        )
-    });
+    survives(|stream| answer(stream, "200 OK", "", &format!("[{}0]", "[0],".repeat(1_000_000))));
 }
 
 #[test]
@@ -80,14 +66,7 @@ fn pages_for_ever() {
 
 #[test]
 fn redirects() {
-    survives(|stream| {
-        answer(
-            stream,
-            "307 Temporary Redirect",
-            "location: /healthz\r\n",
-            "{}",
-        )
-    });
+    survives(|stream| answer(stream, "307 Temporary Redirect", "location: /healthz\r\n", "{}"));
 }
 
 #[test]
@@ -106,13 +85,7 @@ fn asks_for_a_day_of_patience() {
 #[test]
 fn dies_mid_run() {
     let report = judged(|stream| answer(stream, "200 OK", "", "{}"), 12);
-    assert!(
-        report
-            .problem
-            .unwrap()
-            .message
-            .contains("stopped answering")
-    );
+    assert!(report.problem.unwrap().message.contains("stopped answering"));
 }
 
 fn survives(misbehave: Misbehaviour) {
@@ -123,20 +96,10 @@ fn survives(misbehave: Misbehaviour) {
 fn judged(misbehave: Misbehaviour, life: u32) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let url = serve(misbehave, life);
-    let mut command = hubcheck(&[
-        "run",
-        &url,
-        "--timeout=1s",
-        "--only=directory",
-        "--only=transport/wire",
-    ]);
-    let mut child = command
-        .arg("--read-only")
-        .arg("--json")
-        .arg(&file)
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut command =
+        hubcheck(&["run", &url, "--timeout=1s", "--only=directory", "--only=transport/wire"]);
+    let mut child =
+        command.arg("--read-only").arg("--json").arg(&file).stdout(Stdio::null()).spawn().unwrap();
     let mut peak = 0;
     let status = loop {
         peak = peak.max(peak_kib(child.id()).unwrap_or_default());
@@ -153,13 +116,7 @@ fn judged(misbehave: Misbehaviour, life: u32) -> Report {
 /// Only Linux tells.
 fn peak_kib(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status
-        .split_once("VmHWM:")?
-        .1
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn serve(misbehave: Misbehaviour, life: u32) -> String {
@@ -196,11 +153,7 @@ fn head(stream: &mut TcpStream, status: &str, headers: &str) -> io::Result<()> {
 }
 
 fn answer(stream: &mut TcpStream, status: &str, headers: &str, body: &str) -> io::Result<()> {
-    head(
-        stream,
-        status,
-        &format!("{headers}content-length: {}\r\n", body.len()),
-    )?;
+    head(stream, status, &format!("{headers}content-length: {}\r\n", body.len()))?;
     stream.write_all(body.as_bytes())
 }
 

@@ -17,10 +17,7 @@ fn a_saved_report_renders_as_it_did_when_it_was_made(#[case] command: &[&str]) {
         })
     };
     let mut judge = hubcheck(command);
-    let printed = exits(
-        0,
-        judge.arg("--json=json").args(OUTPUTS).current_dir(&folder),
-    );
+    let printed = exits(0, judge.arg("--json=json").args(OUTPUTS).current_dir(&folder));
     let made = take();
 
     let mut render = hubcheck(&["report", "render", "json"]);

@@ -14,10 +14,7 @@ fn listener() -> (TcpListener, String) {
 #[test]
 fn without_a_url_the_verdict_names_the_embedded_hub() {
     let (text, report) = reports(0, &mut hubcheck(&["run", "--seed=7", FEW_CHECKS]));
-    assert!(
-        text.contains("Verdict: conforms (partial scope) for the embedded"),
-        "{text}"
-    );
+    assert!(text.contains("Verdict: conforms (partial scope) for the embedded"), "{text}");
     assert_eq!(report.target.kind, TargetKind::Embedded);
     assert_eq!((report.seed, report.scope), (7, Scope::Partial));
 }
@@ -38,9 +35,7 @@ fn a_hub_of_another_wire_version_fails() {
     let (listener, url) = listener();
     let old_hub = std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
-        BufReader::new(&stream)
-            .lines()
-            .find(|line| line.as_ref().unwrap().is_empty());
+        BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
         let answer = "HTTP/1.1 400 Bad Request\r\nX-Anet-Wire: 1\r\nContent-Length: 2\r\n\r\n{}";
         stream.write_all(answer.as_bytes()).unwrap();
     });
@@ -69,13 +64,7 @@ fn an_interrupted_run_still_reports(#[values("INT", "TERM")] signal: &str) {
     let run = hubcheck(&["run", &url]).spawn().unwrap();
     let _waiting_request = silent_hub.accept().unwrap();
     let kill = format!("kill -{signal} {}", run.id());
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 
     let text = crate::support::exited(3, run.wait_with_output().unwrap());
     assert!(text.contains("Problem: interrupted"), "{text}");

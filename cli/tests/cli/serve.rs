@@ -13,10 +13,7 @@ fn a_served_hub_is_judged_like_the_embedded_one() {
 
     assert_eq!(controlled.target.kind, TargetKind::Controlled);
     let passed = |report: &hubcheck_reports::Report| -> Vec<_> {
-        report
-            .checks_with(Outcome::Passed)
-            .map(|check| check.id.clone())
-            .collect()
+        report.checks_with(Outcome::Passed).map(|check| check.id.clone()).collect()
     };
     assert_eq!(passed(&controlled), passed(&embedded));
     assert!(!format!("{text}{controlled:?}").contains(TOKEN));
@@ -45,8 +42,5 @@ fn a_taken_port_is_named() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
     let text = exits(2, &mut hubcheck(&["serve", "--listen", &address]));
-    assert!(
-        text.contains(&format!("cannot listen on {address}")),
-        "{text}"
-    );
+    assert!(text.contains(&format!("cannot listen on {address}")), "{text}");
 }

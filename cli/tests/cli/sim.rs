@@ -19,15 +19,8 @@ fn controlled(hubs: &[Served]) -> Simulation {
 #[test]
 fn one_seed_gives_one_digest_across_processes_and_jobs() {
     let digest = |seed, jobs| {
-        let mut command = hubcheck(&[
-            "sim",
-            "--seeds=4",
-            "--steps=40",
-            "--seed",
-            seed,
-            "--jobs",
-            jobs,
-        ]);
+        let mut command =
+            hubcheck(&["sim", "--seeds=4", "--steps=40", "--seed", seed, "--jobs", jobs]);
         figures(reports(0, &mut command).1).history_digest.unwrap()
     };
     let first = digest("7", "1");
@@ -42,10 +35,7 @@ fn served_hubs_federate_with_embedded_ones_and_with_each_other() {
         let simulation = controlled(live);
         assert!(simulation.rare_paths["mail forwarded"] > 0);
         assert!(simulation.rare_paths["lost settlement retried"] > 0);
-        assert_eq!(
-            (simulation.history_digest, simulation.left_out),
-            (None, Vec::new())
-        );
+        assert_eq!((simulation.history_digest, simulation.left_out), (None, Vec::new()));
     }
 }
 
@@ -54,10 +44,7 @@ fn a_url_alone_runs_what_it_allows_and_says_what_it_left_out() {
     let hub = Served::start(TOKEN, &[]);
     let (text, report) = reports(0, &mut hubcheck(&["sim", "--seed=0", "--hub", &hub.url]));
     assert_eq!(report.scope, Scope::Partial);
-    assert!(
-        text.contains("Left out: payments") && text.contains("Left out: federation"),
-        "{text}"
-    );
+    assert!(text.contains("Left out: payments") && text.contains("Left out: federation"), "{text}");
     assert!(figures(report).rare_paths["confirmation read"] > 0);
 }
 

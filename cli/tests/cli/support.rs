@@ -13,10 +13,7 @@ pub const FEW_CHECKS: &str = "--only=SEND-24";
 /// The binary with these arguments, untouched by the settings of whoever runs the tests.
 pub fn hubcheck(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hubcheck"));
-    command
-        .args(arguments)
-        .env_remove(TOKEN_VARIABLE)
-        .env("NO_COLOR", "1");
+    command.args(arguments).env_remove(TOKEN_VARIABLE).env("NO_COLOR", "1");
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -53,29 +50,15 @@ pub struct Served {
 impl Served {
     /// An empty `token` leaves the choice to the hub.
     pub fn start(token: &str, arguments: &[&str]) -> Self {
-        Self::spawn(
-            hubcheck(&["serve", "--listen=127.0.0.1:0"]).args(arguments),
-            token,
-        )
+        Self::spawn(hubcheck(&["serve", "--listen=127.0.0.1:0"]).args(arguments), token)
     }
 
     /// Adds the control API to a whole `serve` command.
     pub fn spawn(command: &mut Command, token: &str) -> Self {
-        let mut process = command
-            .arg("--control=127.0.0.1:0")
-            .env(TOKEN_VARIABLE, token)
-            .spawn()
-            .unwrap();
+        let mut process =
+            command.arg("--control=127.0.0.1:0").env(TOKEN_VARIABLE, token).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let mut after = |lead| {
-            lines
-                .next()
-                .unwrap()
-                .unwrap()
-                .strip_prefix(lead)
-                .unwrap()
-                .into()
-        };
+        let mut after = |lead| lines.next().unwrap().unwrap().strip_prefix(lead).unwrap().into();
         Self {
             url: after("listening on "),
             control: after("control on "),

@@ -20,9 +20,7 @@ fn folder_with(lines: &str) -> TempDir {
 
 fn run_in(folder: &TempDir, arguments: &[&str]) -> Command {
     let mut command = hubcheck(&["run", "--target"]);
-    command
-        .arg(folder.path().join("hubcheck.toml"))
-        .args(arguments);
+    command.arg(folder.path().join("hubcheck.toml")).args(arguments);
     command.env(TOKEN_VARIABLE, TOKEN);
     command
 }
@@ -43,11 +41,7 @@ fn the_starter_file_starts_and_operates_hubs() {
     let mut run = run_in(&folder, &checks);
     let (text, report) = reports(0, run.env("PATH", Path::new(BINARY).parent().unwrap()));
     assert_eq!(report.target.kind, TargetKind::Started);
-    assert_eq!(
-        report.checks_with(Outcome::Passed).count(),
-        checks.len(),
-        "{text}"
-    );
+    assert_eq!(report.checks_with(Outcome::Passed).count(), checks.len(), "{text}");
 }
 
 #[test]
@@ -58,10 +52,7 @@ fn a_failure_of_a_started_hub_shows_its_log() {
     ));
     let only = "--only=registration/admission/closed-refuses-strangers";
     let (text, _) = reports(1, &mut run_in(&folder, &[only]));
-    assert!(
-        text.contains("hub log") && text.contains("listening on"),
-        "{text}"
-    );
+    assert!(text.contains("hub log") && text.contains("listening on"), "{text}");
 }
 
 #[test]
@@ -70,10 +61,7 @@ fn a_hub_that_does_not_start_is_inconclusive_and_says_why() {
         "admission = 'open'\nstart.command = ['{BINARY}', 'serve', '--port={{port}}']"
     ));
     let text = exits(3, &mut run_in(&folder, &[]));
-    assert!(
-        text.contains("did not start") && text.contains("'--port'"),
-        "{text}"
-    );
+    assert!(text.contains("did not start") && text.contains("'--port'"), "{text}");
 }
 
 /// The hub never gets ready. It and its child hold a pipe open for as long as either lives.
@@ -87,23 +75,11 @@ fn a_started_hub_ends_with_the_run(#[values("INT", "KILL")] signal: &str) {
          start.command = ['sh', '-c', 'exec >pipe; sleep 0.2; sleep 600 & echo; wait', '{port}']",
     );
     let pipe = folder.path().join("pipe");
-    assert!(
-        Command::new("mkfifo")
-            .arg(&pipe)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let mut run = run_in(&folder, &[])
-        .env("TMPDIR", folder.path())
-        .spawn()
-        .unwrap();
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut run = run_in(&folder, &[]).env("TMPDIR", folder.path()).spawn().unwrap();
     let mut pipe = fs::File::open(pipe).unwrap();
     pipe.read_exact(&mut [0]).unwrap();
-    exits(
-        0,
-        Command::new("sh").args(["-c", &format!("kill -{signal} {}", run.id())]),
-    );
+    exits(0, Command::new("sh").args(["-c", &format!("kill -{signal} {}", run.id())]));
     assert!(!run.wait().unwrap().success());
     assert_eq!(pipe.read(&mut [0]).unwrap(), 0);
 }
@@ -133,12 +109,7 @@ fn agents_that_are_admitted_once_serve_every_run() {
     let run = |status| exits(status, &mut run_in(&folder, &[FEW_CHECKS]));
     assert!(run(2).contains("does not exist"));
 
-    let list = || {
-        hubcheck(&["identities", "agents.key"])
-            .current_dir(&folder)
-            .output()
-            .unwrap()
-    };
+    let list = || hubcheck(&["identities", "agents.key"]).current_dir(&folder).output().unwrap();
     let aids = String::from_utf8(list().stdout).unwrap();
     assert_eq!(list().stdout, aids.as_bytes());
     assert!(run(3).contains("has not admitted"));

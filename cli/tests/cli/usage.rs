@@ -26,8 +26,5 @@ fn wrong_usage_is_status_2_and_names_the_cause(#[case] arguments: &[&str], #[cas
 #[test]
 fn a_password_in_a_url_is_refused_and_not_repeated() {
     let text = exits(2, &mut hubcheck(&["run", "http://me:hunter2@127.0.0.1:1"]));
-    assert!(
-        text.contains("password") && !text.contains("hunter2"),
-        "{text}"
-    );
+    assert!(text.contains("password") && !text.contains("hunter2"), "{text}");
 }

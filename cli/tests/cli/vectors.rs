@@ -11,10 +11,7 @@ fn verifying_a_folder_without_vectors_is_status_2() {
     let dir = tempfile::tempdir().unwrap();
     let text = exits(2, hubcheck(&["vectors", "verify"]).arg(dir.path()));
     assert!(text.contains("no known vector file"), "{text}");
-    let text = exits(
-        2,
-        hubcheck(&["vectors", "verify"]).arg(dir.path().join("missing")),
-    );
+    let text = exits(2, hubcheck(&["vectors", "verify"]).arg(dir.path().join("missing")));
     assert!(text.contains("cannot read the folder"), "{text}");
 }
 
@@ -24,10 +21,7 @@ fn a_value_that_disagrees_is_status_1_and_is_named() {
     let file = r#"{"id": "REGPOW-1", "labels": {"hash": "another"}}"#;
     fs::write(dir.path().join("vec-regpow-1.json"), file).unwrap();
     let text = exits(1, hubcheck(&["vectors", "verify"]).arg(dir.path()));
-    assert!(
-        text.contains(r#"labels.hash: the file has "another""#),
-        "{text}"
-    );
+    assert!(text.contains(r#"labels.hash: the file has "another""#), "{text}");
 }
 
 #[test]
@@ -46,10 +40,7 @@ fn drift_is_shown_and_a_faulty_registry_changes_nothing() {
 
     save(SOURCE.replace(r#""http": 507"#, r#""http": 7"#));
     let text = vectors(2, &["generate", "--registry", "mine.json"]);
-    assert!(
-        text.contains("mine.json: reason mailbox_full: `http`"),
-        "{text}"
-    );
+    assert!(text.contains("mine.json: reason mailbox_full: `http`"), "{text}");
     vectors(0, &["check"]);
 }
 
@@ -57,24 +48,13 @@ fn drift_is_shown_and_a_faulty_registry_changes_nothing() {
 fn vectors_of_a_grown_registry_fail_the_unchanged_hub() {
     let mut registry: Value = serde_json::from_str(SOURCE).unwrap();
     let mut add = |list: &str, item| {
-        registry
-            .pointer_mut(list)
-            .unwrap()
-            .as_array_mut()
-            .unwrap()
-            .push(item);
+        registry.pointer_mut(list).unwrap().as_array_mut().unwrap().push(item);
     };
     let member = |req| json!({"name": "added", "type": "uint", "req": req});
     add("/hub_api/endpoints/2/request/fields", member("may"));
     add("/hub_api/endpoints/3/response/fields", member("must"));
-    add(
-        "/hub_api/endpoints",
-        json!({"method": "GET", "path": "/hub/news", "auth": "none"}),
-    );
-    add(
-        "/reasons/hub",
-        json!({"code": "too_late", "http": 409, "class": "relay"}),
-    );
+    add("/hub_api/endpoints", json!({"method": "GET", "path": "/hub/news", "auth": "none"}));
+    add("/reasons/hub", json!({"code": "too_late", "http": 409, "class": "relay"}));
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("grown.json"), registry.to_string()).unwrap();
     let hubcheck = |status, words: &str| {
@@ -82,27 +62,15 @@ fn vectors_of_a_grown_registry_fail_the_unchanged_hub() {
         exits(status, hubcheck(&words).current_dir(dir.path()))
     };
     hubcheck(0, "vectors generate --registry grown.json --out grown");
-    hubcheck(
-        1,
-        "run --vectors grown --json report.json --only */vectors/{relay-*,get-hub-news}",
-    );
+    hubcheck(1, "run --vectors grown --json report.json --only */vectors/{relay-*,get-hub-news}");
 
     let report = Report::read(dir.path().join("report.json")).unwrap();
-    let failed = report
-        .checks
-        .iter()
-        .filter(|it| it.outcome == Outcome::Failed);
+    let failed = report.checks.iter().filter(|it| it.outcome == Outcome::Failed);
     let failed: Vec<_> = failed.map(|it| (&*it.id, &*it.findings[0].rule)).collect();
     for expected in [
         ("relay/vectors/relay-poll/body-added-given", "CASE-01.a"),
-        (
-            "relay/vectors/relay-ack/the-smallest-request",
-            "SCHEMA-01.a",
-        ),
-        (
-            "transport/vectors/get-hub-news/the-smallest-request",
-            "CASE-01.a",
-        ),
+        ("relay/vectors/relay-ack/the-smallest-request", "SCHEMA-01.a"),
+        ("transport/vectors/get-hub-news/the-smallest-request", "CASE-01.a"),
     ] {
         assert!(failed.contains(&expected), "{expected:?} in {failed:?}");
     }

@@ -31,16 +31,9 @@ impl Keys {
             seq: 1,
             keys: vec![valid_from(now, &encryption)],
             issued_at: now,
-            mailbox: Mailbox {
-                epoch: 1,
-                public: mailbox.public(),
-            },
+            mailbox: Mailbox { epoch: 1, public: mailbox.public() },
         };
-        Self {
-            set,
-            encryption,
-            mailbox,
-        }
+        Self { set, encryption, mailbox }
     }
 }
 
@@ -101,16 +94,8 @@ impl Agent {
     /// Publishes a new mailbox key, which voids every capability issued so far (CAP-17).
     pub async fn start_mailbox_epoch(&mut self) -> Result<Reply, Error> {
         let key = SigningKey::from_seed(self.entropy.array());
-        let mailbox = Mailbox {
-            epoch: self.keys.set.mailbox.epoch + 1,
-            public: key.public(),
-        };
-        let reply = self
-            .publish(KeySet {
-                mailbox,
-                ..self.next_key_set()
-            })
-            .await?;
+        let mailbox = Mailbox { epoch: self.keys.set.mailbox.epoch + 1, public: key.public() };
+        let reply = self.publish(KeySet { mailbox, ..self.next_key_set() }).await?;
         self.keys.mailbox = key;
         Ok(reply)
     }
@@ -122,10 +107,7 @@ impl Agent {
 
     /// A capability whose body is what `encode` makes of a valid one, correctly signed.
     pub fn grant_with(&self, class: Class, encode: impl FnOnce(CapBody) -> Vec<u8>) -> Capability {
-        let (id, holder) = (
-            self.entropy.array(),
-            SigningKey::from_seed(self.entropy.array()),
-        );
+        let (id, holder) = (self.entropy.array(), SigningKey::from_seed(self.entropy.array()));
         let body = CapBody {
             owner: self.aid().to_owned(),
             epoch: self.keys.set.mailbox.epoch,
@@ -134,11 +116,7 @@ impl Agent {
             exp: self.now().saturating_add(DAY),
             holder: holder.public(),
         };
-        Capability {
-            cap: Cap::sign(encode(body), &self.keys.mailbox),
-            id,
-            holder,
-        }
+        Capability { cap: Cap::sign(encode(body), &self.keys.mailbox), id, holder }
     }
 
     /// A new envelope addressed to this agent. Its content is random: a hub cannot tell (ENV-16).
@@ -150,13 +128,7 @@ impl Agent {
     pub fn envelope_holding(&self, bytes: usize) -> Envelope {
         Envelope {
             to: self.aid().to_owned(),
-            kid: self
-                .keys
-                .set
-                .keys
-                .first()
-                .map(|key| key.kid)
-                .unwrap_or_default(),
+            kid: self.keys.set.keys.first().map(|key| key.kid).unwrap_or_default(),
             enc: self.entropy.array(),
             ct: self.entropy.bytes(bytes),
             exp: None,

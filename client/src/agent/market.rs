@@ -26,24 +26,15 @@ impl Agent {
 
     /// Signs `card` and registers again with it.
     pub async fn publish_card(&self, card: Value) -> Result<Reply, Error> {
-        let reply = self
-            .call(self.registration(json!({"a2a_card": self.signed_card(card)})))
-            .await?;
+        let reply =
+            self.call(self.registration(json!({"a2a_card": self.signed_card(card)}))).await?;
         let listed = reply["card_status"] == "ok" || reply["card_status"] == "unchanged";
-        if listed {
-            Ok(reply)
-        } else {
-            Err(reply.lacks("listing a valid card"))
-        }
+        if listed { Ok(reply) } else { Err(reply.lacks("listing a valid card")) }
     }
 
     /// Sets how far the agent's card and reviews travel.
     pub async fn set_visibility(&self, visibility: &str) -> Result<Reply, Error> {
-        self.call(
-            self.signed(Route::Visibility)
-                .json(json!({"visibility": visibility})),
-        )
-        .await
+        self.call(self.signed(Route::Visibility).json(json!({"visibility": visibility}))).await
     }
 
     /// The directory entry that the agent's hub would hold, without a card or a notice.
@@ -79,9 +70,7 @@ impl Agent {
 
     /// The agent's credits.
     pub async fn balance(&self) -> Result<u64, Error> {
-        self.call(self.signed(Route::Balance))
-            .await?
-            .uint("/credits")
+        self.call(self.signed(Route::Balance)).await?.uint("/credits")
     }
 
     /// A task that `provider` completed for this agent today.
@@ -91,7 +80,6 @@ impl Agent {
 
     /// `POST /reviews` with this rating of `task`.
     pub fn review(&self, task: &Task, rating: u64) -> Request {
-        self.signed(Route::Reviews)
-            .json(task.upload(task.review(rating)))
+        self.signed(Route::Reviews).json(task.upload(task.review(rating)))
     }
 }

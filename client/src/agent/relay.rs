@@ -28,10 +28,7 @@ impl Mail {
     pub fn of(reply: &Reply) -> Result<Vec<Self>, Error> {
         let entry = |index| {
             let id = reply.uint(&format!("/messages/{index}/id"))?;
-            Ok(Self {
-                id,
-                envelope: reply.binary(&format!("/messages/{index}/envelope"))?,
-            })
+            Ok(Self { id, envelope: reply.binary(&format!("/messages/{index}/envelope"))? })
         };
         (0..reply.list("/messages")?.len()).map(entry).collect()
     }
@@ -47,27 +44,18 @@ pub(super) struct OpenSession {
 impl Agent {
     /// `POST /relay/session` for a one-time key.
     pub fn session_request(&self, one_time: &KemKey) -> Request {
-        self.signed(Route::RelaySession)
-            .json(json!({"epk": b64::encode(one_time.public())}))
+        self.signed(Route::RelaySession).json(json!({"epk": b64::encode(one_time.public())}))
     }
 
     /// Opens a new session, which later first contacts use.
     pub async fn open_session(&self) -> Result<SessionKey, Error> {
         let one_time = self.entropy.with(KemKey::generate);
         let reply = self.call(self.session_request(&one_time)).await?;
-        let (sid, enc, ct) = (
-            reply.array("/sid")?,
-            reply.array("/enc")?,
-            reply.binary("/ct")?,
-        );
+        let (sid, enc, ct) = (reply.array("/sid")?, reply.array("/enc")?, reply.binary("/ct")?);
         let key = SessionKey::open(self.hub.aid(), sid, &one_time, &enc, &ct)
             .map_err(|_| reply.lacks("a session key that opens"))?;
         let (exp, key_state) = (reply.uint("/exp")?, self.identity.seq());
-        *self.session.lock() = Some(OpenSession {
-            key: key.clone(),
-            exp,
-            key_state,
-        });
+        *self.session.lock() = Some(OpenSession { key: key.clone(), exp, key_state });
         Ok(key)
     }
 
@@ -102,8 +90,7 @@ impl Agent {
     /// `POST /mailbox/revoke` for these capability ids.
     pub fn revocation(&self, ids: &[[u8; 16]]) -> Request {
         let ids: Vec<_> = ids.iter().map(b64::encode).collect();
-        self.signed(Route::MailboxRevoke)
-            .json(json!({"cap_ids": ids}))
+        self.signed(Route::MailboxRevoke).json(json!({"cap_ids": ids}))
     }
 
     /// The first page of the mailbox.

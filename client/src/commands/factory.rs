@@ -152,19 +152,13 @@ impl HubFactory for CommandHubs {
         ]);
         let (process, token) = (self.spawn(setup, &mut values)?, self.token.clone());
         let operator: Box<dyn Operator> = if self.launch.control {
-            let (transport, url) = (
-                self.transport.clone(),
-                format!("http://127.0.0.1:{control_port}"),
-            );
+            let (transport, url) =
+                (self.transport.clone(), format!("http://127.0.0.1:{control_port}"));
             Box::new(ControlApi::new(transport, &url, token.clone()))
         } else {
             Box::new(self.commands(setup, values))
         };
-        let hub = Started {
-            operator,
-            process,
-            token,
-        };
+        let hub = Started { operator, process, token };
         if let Err(cause) = self.wait_for(&url, &hub).await {
             let log = hub.log();
             return Err(OperatorError::NotStarted { cause, log });
@@ -212,8 +206,5 @@ fn write_peers(file: &Path, peers: &[Peer]) -> std::io::Result<()> {
 }
 
 fn failed(cause: impl ToString) -> OperatorError {
-    OperatorError::NotStarted {
-        cause: cause.to_string(),
-        log: None,
-    }
+    OperatorError::NotStarted { cause: cause.to_string(), log: None }
 }

@@ -27,12 +27,7 @@ pub fn placeholders_of(action: ActionKind) -> Option<&'static [&'static str]> {
         Grant => &["aid", "amount"],
         SetAdmission => &["mode"],
         OpenWindow => &["places", "duration_ms", "duration_minutes"],
-        SetQuota => &[
-            "aid",
-            "first_contacts_per_minute",
-            "stranger_envelopes",
-            "stranger_bytes",
-        ],
+        SetQuota => &["aid", "first_contacts_per_minute", "stranger_envelopes", "stranger_bytes"],
         AddPeer => &["aid", "endpoint"],
         ClearDebt => &["peer", "amount"],
         Reset | SetClock | AdvanceClock | SetLimits | FailNext => return None,
@@ -62,11 +57,7 @@ impl CommandOperator {
             limits: profile.limits.clone(),
             adjustable_limits: BTreeSet::new(),
         });
-        Self {
-            profile,
-            values,
-            state,
-        }
+        Self { profile, values, state }
     }
 
     fn words_for(&self, action: &Action) -> Option<Vec<String>> {
@@ -118,10 +109,7 @@ impl CommandOperator {
 #[async_trait]
 impl Operator for CommandOperator {
     async fn state(&self) -> Result<HubState, OperatorError> {
-        Ok(HubState {
-            now_ms: Clock::system().now_ms(),
-            ..self.state.lock().clone()
-        })
+        Ok(HubState { now_ms: Clock::system().now_ms(), ..self.state.lock().clone() })
     }
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {

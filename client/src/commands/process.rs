@@ -27,9 +27,7 @@ struct Running {
 impl Process {
     pub fn spawn(mut command: Command, data: TempDir) -> io::Result<Self> {
         let log = NamedTempFile::with_prefix("hubcheck-log-")?;
-        command
-            .stdout(log.as_file().try_clone()?)
-            .stderr(log.as_file().try_clone()?);
+        command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
         let running = Mutex::new(Some(Running::spawn(command, data)?));
         Ok(Self { running, log })
     }
@@ -90,11 +88,7 @@ mod unix {
                 .stderr(Stdio::null())
                 .process_group(Pid::from_child(&hub).as_raw_pid())
                 .spawn();
-            Ok(Self {
-                hub,
-                watchdog: watchdog.ok(),
-                _data: data,
-            })
+            Ok(Self { hub, watchdog: watchdog.ok(), _data: data })
         }
     }
 

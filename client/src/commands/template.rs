@@ -100,9 +100,7 @@ mod tests {
     fn filled(template: serde_json::Value, grant: &str) -> Vec<String> {
         let values = [("aid", "a b; {grant}"), ("grant", grant)];
         let values = values.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Template::deserialize(template)
-            .unwrap()
-            .fill(&values.into())
+        Template::deserialize(template).unwrap().fill(&values.into())
     }
 
     #[test]

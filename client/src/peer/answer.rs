@@ -43,30 +43,19 @@ impl PeerAnswer {
 
     /// Any status and body, labelled as JSON.
     pub fn raw(status: u16, body: impl Into<Bytes>) -> Self {
-        let bare = Self {
-            delivery: Delivery::Sent,
-            status,
-            headers: Vec::new(),
-            body: body.into(),
-        };
-        bare.header(header::WIRE, WIRE_VERSION)
-            .header("content-type", "application/json")
+        let bare =
+            Self { delivery: Delivery::Sent, status, headers: Vec::new(), body: body.into() };
+        bare.header(header::WIRE, WIRE_VERSION).header("content-type", "application/json")
     }
 
     /// Keeps the connection open and never answers.
     pub fn silence() -> Self {
-        Self {
-            delivery: Delivery::Never,
-            ..Self::ok(Value::Null)
-        }
+        Self { delivery: Delivery::Never, ..Self::ok(Value::Null) }
     }
 
     /// Closes the connection after reading the request, as when a reply is lost.
     pub fn hang_up() -> Self {
-        Self {
-            delivery: Delivery::HungUp,
-            ..Self::ok(Value::Null)
-        }
+        Self { delivery: Delivery::HungUp, ..Self::ok(Value::Null) }
     }
 
     /// Replaces the status.
@@ -83,8 +72,7 @@ impl PeerAnswer {
 
     /// Removes a header.
     pub fn without_header(mut self, name: &str) -> Self {
-        self.headers
-            .retain(|(present, _)| !present.eq_ignore_ascii_case(name));
+        self.headers.retain(|(present, _)| !present.eq_ignore_ascii_case(name));
         self
     }
 
@@ -95,12 +83,8 @@ impl PeerAnswer {
             Delivery::HungUp => return Err(TransportError::Broken("the peer hung up".to_owned())),
         }
         let start = http::Response::builder().status(self.status);
-        let headed = self
-            .headers
-            .iter()
-            .fold(start, |so_far, (name, value)| so_far.header(name, value));
-        headed
-            .body(self.body)
-            .map_err(|error| TransportError::Broken(error.to_string()))
+        let headed =
+            self.headers.iter().fold(start, |so_far, (name, value)| so_far.header(name, value));
+        headed.body(self.body).map_err(|error| TransportError::Broken(error.to_string()))
     }
 }

@@ -48,18 +48,9 @@ impl PeerHub {
     pub async fn listen(address: IpAddr, identity: Identity) -> io::Result<Self> {
         let aid = identity.aid().to_owned();
         let (scripts, received) = Default::default();
-        let desk = Arc::new(Desk {
-            identity: Mutex::new(identity),
-            scripts,
-            received,
-        });
+        let desk = Arc::new(Desk { identity: Mutex::new(identity), scripts, received });
         let listener = Listener::start(SocketAddr::new(address, 0), desk.clone()).await?;
-        Ok(Self {
-            listener,
-            aid,
-            desk,
-            signer: Mutex::default(),
-        })
+        Ok(Self { listener, aid, desk, signer: Mutex::default() })
     }
 
     /// The peer's AID.
@@ -74,10 +65,7 @@ impl PeerHub {
 
     /// The peer's line in a hub's peer table.
     pub fn entry(&self) -> Peer {
-        Peer {
-            aid: self.aid.clone(),
-            endpoint: self.url().to_owned(),
-        }
+        Peer { aid: self.aid.clone(), endpoint: self.url().to_owned() }
     }
 
     /// The peer's history as it is now.
@@ -93,10 +81,7 @@ impl PeerHub {
     /// A signer for requests to `hub`, with the current key. A peer talks to one hub.
     pub fn signer(&self, hub: &Connection) -> Signer {
         let identity = self.desk.identity.lock();
-        self.signer
-            .lock()
-            .get_or_insert_with(|| Signer::new(&identity, hub))
-            .following(&identity)
+        self.signer.lock().get_or_insert_with(|| Signer::new(&identity, hub)).following(&identity)
     }
 
     /// Answers each later request to `route` by `script`.
@@ -121,11 +106,7 @@ impl PeerHub {
     /// The requests that have come to `route`.
     pub fn received_at(&self, route: Route) -> Vec<Request> {
         let received = self.desk.received.lock();
-        received
-            .iter()
-            .filter(|request| request.route() == Some(route))
-            .cloned()
-            .collect()
+        received.iter().filter(|request| request.route() == Some(route)).cloned().collect()
     }
 }
 
@@ -153,13 +134,9 @@ impl Transport for Desk {
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, TransportError> {
         let request = Request::from(request);
-        let script = request
-            .route()
-            .and_then(|route| self.scripts.lock().get(&route).cloned());
-        let answer = script.map_or_else(
-            || self.unscripted(request.route()),
-            |script| script(&request),
-        );
+        let script = request.route().and_then(|route| self.scripts.lock().get(&route).cloned());
+        let answer =
+            script.map_or_else(|| self.unscripted(request.route()), |script| script(&request));
         {
             let mut received = self.received.lock();
             if received.len() < MOST_RECORDED {

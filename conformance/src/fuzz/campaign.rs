@@ -37,9 +37,7 @@ impl Campaign {
         let selected = options.select(&super::checks())?;
         let (count, running) = (selected.len().max(1) as u64, Arc::<AtomicU32>::default());
         let check = |route| {
-            let place = selected
-                .iter()
-                .position(|it| it.id == super::check_id(route));
+            let place = selected.iter().position(|it| it.id == super::check_id(route));
             let takes_remainder = place.is_some_and(|place| (place as u64) < self.cases % count);
             let cases = (self.cases / count + u64::from(takes_remainder)).max(1);
             let (time, running) = (self.duration / count as u32, running.clone());
@@ -87,14 +85,7 @@ impl Share {
     fn begin(cases: u64, time: Duration, running: Arc<AtomicU32>) -> Self {
         running.fetch_add(1, Ordering::Relaxed);
         let time = time.max(Duration::from_nanos(1));
-        Self {
-            cases,
-            time,
-            is_one_round: false,
-            has_advanced: false,
-            lap: Instant::now(),
-            running,
-        }
+        Self { cases, time, is_one_round: false, has_advanced: false, lap: Instant::now(), running }
     }
 }
 

@@ -82,12 +82,7 @@ impl From<Demand> for WrittenDemand {
         };
         Self {
             rule: demand.rule.id.clone(),
-            allowed: demand
-                .allowed
-                .into_iter()
-                .map(word)
-                .map(String::from)
-                .collect(),
+            allowed: demand.allowed.into_iter().map(word).map(String::from).collect(),
         }
     }
 }

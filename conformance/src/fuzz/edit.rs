@@ -110,13 +110,7 @@ pub(super) struct Draft {
 impl Draft {
     /// Begins with a valid body for a route that takes up to `cap` bytes.
     pub fn new(tree: Tree, cap: usize) -> Self {
-        Self {
-            tree,
-            style: Style::default(),
-            cap,
-            limit: cap,
-            tampering: None,
-        }
+        Self { tree, style: Style::default(), cap, limit: cap, tampering: None }
     }
 
     /// The body; `None` if it has passed the cap by accident, which would be a second fault.
@@ -134,27 +128,13 @@ impl Draft {
             Edit::Escape(seed) => self.style.escapes = Some(dice(seed)),
             Edit::Fill { at, members } => fill(tree.members_at(at)?, members),
             Edit::Resize { at, items } => resize(tree.at(at)?, (*items).into(), self.cap)?,
-            Edit::Insert {
-                at,
-                name,
-                value,
-                place,
-            } => {
+            Edit::Insert { at, name, value, place } => {
                 place.put((name.tree(), value.tree()), tree.members_at(at)?);
             }
-            Edit::Repeat {
-                at,
-                escaped,
-                differs,
-                place,
-            } => {
+            Edit::Repeat { at, escaped, differs, place } => {
                 let (parent, name) = at.rsplit_once('/')?;
                 let value = tree.at(at)?;
-                let value = if *differs {
-                    value.another()
-                } else {
-                    value.clone()
-                };
+                let value = if *differs { value.another() } else { value.clone() };
                 let mut written = vec![b'"'];
                 write_escaped(name, &mut written, || *escaped);
                 written.push(b'"');
@@ -162,10 +142,7 @@ impl Draft {
             }
             Edit::Rename { at, name } => {
                 let (parent, old) = at.rsplit_once('/')?;
-                tree.members_at(parent)?
-                    .iter_mut()
-                    .find(|it| it.0.is(old))?
-                    .0 = name.tree();
+                tree.members_at(parent)?.iter_mut().find(|it| it.0.is(old))?.0 = name.tree();
             }
             Edit::Replace { at, value } => *tree.at(at)? = value.tree(),
             Edit::Splice { at, after, bytes } => {

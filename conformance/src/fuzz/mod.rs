@@ -46,10 +46,7 @@ pub(crate) fn checks() -> Vec<Check> {
 /// The routes that decode strictly: JSON by the registry's word, and envelopes.
 fn routes() -> impl Iterator<Item = Route> {
     let is_strict = |body: &Body| body.strict || body.carries.as_deref() == Some(site::ENVELOPE);
-    Route::ALL
-        .iter()
-        .copied()
-        .filter(move |&route| body(route).is_some_and(is_strict))
+    Route::ALL.iter().copied().filter(move |&route| body(route).is_some_and(is_strict))
 }
 
 fn body(route: Route) -> Option<&'static Body> {
@@ -67,23 +64,14 @@ fn check_id(route: Route) -> String {
 
 fn fuzzing(route: Route, share: impl Fn() -> Share + Send + Sync + 'static) -> Check {
     let check = Check::new(check_id(route), move |t| pass::run(t, route, share()));
-    let rules: Vec<_> = deck(route)
-        .iter()
-        .flat_map(|it| it.mutation.rules())
-        .collect();
+    let rules: Vec<_> = deck(route).iter().flat_map(|it| it.mutation.rules()).collect();
     declare(check.proves(&[probe::ANSWERED]).proves_each(rules), route)
 }
 
 /// Declares what any case of `route` needs.
 fn declare(check: Check, route: Route) -> Check {
     let effect = subject::shows_effect(route).then_some(probe::WITHOUT_EFFECT);
-    let check = Allowance::declare(
-        check.proves_each([probe::ANSWERED].into_iter().chain(effect)),
-        route,
-    );
-    if subject::is_federated(route) {
-        check.peers(1)
-    } else {
-        check
-    }
+    let check =
+        Allowance::declare(check.proves_each([probe::ANSWERED].into_iter().chain(effect)), route);
+    if subject::is_federated(route) { check.peers(1) } else { check }
 }

@@ -78,11 +78,7 @@ impl<'d> Pass<'d> {
     fn draw(&mut self) -> Option<(&'d Card<'static>, Case)> {
         if self.hand.is_empty() {
             let with_bulk = self.deals.is_multiple_of(BULKY_INTERVAL);
-            self.hand.extend(
-                self.deck
-                    .iter()
-                    .filter(|it| with_bulk || !it.mutation.is_bulky()),
-            );
+            self.hand.extend(self.deck.iter().filter(|it| with_bulk || !it.mutation.is_bulky()));
             self.dice.shuffle(&mut self.hand);
             self.deals += 1;
         }
@@ -98,10 +94,7 @@ impl<'d> Pass<'d> {
             let mut outcome = self.probe.attempt(case, false).await?;
             if matches!(outcome, Outcome::Unjudged) && !case.noise.is_empty() {
                 // The noise may have carried the body over the cap.
-                let quiet = Case {
-                    noise: Vec::new(),
-                    ..case.clone()
-                };
+                let quiet = Case { noise: Vec::new(), ..case.clone() };
                 outcome = self.probe.attempt(&quiet, false).await?;
             }
             if !matches!(outcome, Outcome::Unjudged) {
@@ -118,11 +111,7 @@ impl<'d> Pass<'d> {
         let t = self.probe.t.clone();
         if !self.probe.has_leaked().await? {
             let is_judged = self.probe.subject.has_visible_effect();
-            return if is_judged {
-                t.rule(WITHOUT_EFFECT).holds(true, "", "")
-            } else {
-                Ok(())
-            };
+            return if is_judged { t.rule(WITHOUT_EFFECT).holds(true, "", "") } else { Ok(()) };
         }
         for (card, case) in refused {
             let outcome = self.probe.attempt(case, true).await?;
@@ -179,8 +168,5 @@ impl<'d> Pass<'d> {
 }
 
 fn symptom(breach: &Breach) -> (&'static str, Option<u16>) {
-    (
-        breach.rule,
-        breach.evidence.as_ref().ok().map(|reply| reply.status()),
-    )
+    (breach.rule, breach.evidence.as_ref().ok().map(|reply| reply.status()))
 }

@@ -52,13 +52,7 @@ pub(super) struct Breach {
 impl Probe {
     pub async fn of(t: &Trial, route: Route) -> Step<Self> {
         let (subject, allowance) = (Subject::of(t, route).await?, Allowance::of(t, route));
-        Ok(Self {
-            t: t.clone(),
-            subject,
-            allowance,
-            route,
-            spent: false,
-        })
+        Ok(Self { t: t.clone(), subject, allowance, route, spent: false })
     }
 
     /// Shows that the unbroken request succeeds.
@@ -123,10 +117,7 @@ impl Probe {
             allowance.acceptances = allowance.acceptances.saturating_sub(1);
             self.spent = true;
         }
-        let signed_at = reply
-            .request()
-            .header_value(header::TS)
-            .and_then(|it| it.parse().ok());
+        let signed_at = reply.request().header_value(header::TS).and_then(|it| it.parse().ok());
         let lead = signed_at.map_or(0, |ts: u64| ts.saturating_sub(self.t.now()));
         if lead > LONGEST_LEAD_MS {
             tokio::time::sleep(Duration::from_millis(lead - LONGEST_LEAD_MS / 2)).await;
@@ -182,10 +173,7 @@ impl Probe {
         cause: TransportError,
     ) -> Step<Outcome> {
         self.spent = true;
-        let is_large = case
-            .edits
-            .iter()
-            .any(|it| matches!(it, Edit::PadOverCap(_)));
+        let is_large = case.edits.iter().any(|it| matches!(it, Edit::PadOverCap(_)));
         let is_dropped = matches!(cause, TransportError::Broken(_));
         // A hub or a proxy may hang up on a body that it will not read.
         if is_large && is_dropped {
@@ -212,20 +200,10 @@ impl Probe {
 
     /// Puts a breach on record, in the report and for `hubcheck replay`.
     pub fn report(&self, case: &Case, breach: &Breach) -> Step {
-        let Breach {
-            rule,
-            expected,
-            actual,
-            evidence,
-            is_final,
-        } = breach;
+        let Breach { rule, expected, actual, evidence, is_final } = breach;
         let (t, judge) = (&self.t, self.t.rule(rule).case(&case.mutation));
-        let request = evidence
-            .as_ref()
-            .map_or_else(|request| request, Reply::request);
-        t.options()
-            .fuzz_log
-            .keep(self.route, case, rule, actual, request);
+        let request = evidence.as_ref().map_or_else(|request| request, Reply::request);
+        t.options().fuzz_log.keep(self.route, case, rule, actual, request);
         let ending = match evidence {
             Ok(reply) => judge.on(reply).holds(false, expected, actual),
             Err(request) => judge.unanswered(request, expected, actual),

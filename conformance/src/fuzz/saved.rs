@@ -44,20 +44,14 @@ impl SavedCase {
         let status: String = actual.chars().take_while(char::is_ascii_digit).collect();
         let words = format!("{route} {} {rule} {status}", self.case.mutation).to_lowercase();
         let words = words.split(|it: char| !it.is_ascii_alphanumeric());
-        words
-            .filter(|it| !it.is_empty())
-            .collect::<Vec<_>>()
-            .join("-")
-            + ".json"
+        words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-") + ".json"
     }
 
     /// A check that makes the case anew from a valid request, signs it and judges the answer.
     pub fn check(&self) -> Check {
         let (route, case) = (self.route, self.case.clone());
         let rules = self.case.demands.iter().map(|demand| &*demand.rule.id);
-        let check = Check::new(super::check_id(route), move |t| {
-            replay(t, route, case.clone())
-        });
+        let check = Check::new(super::check_id(route), move |t| replay(t, route, case.clone()));
         super::declare(check.proves_each(rules), route)
     }
 
@@ -67,11 +61,7 @@ impl SavedCase {
             format: Self::FORMAT.to_owned(),
             route,
             case: case.clone(),
-            seen: Seen {
-                rule,
-                actual,
-                body: Body::capture(&sent.body),
-            },
+            seen: Seen { rule, actual, body: Body::capture(&sent.body) },
         }
     }
 }

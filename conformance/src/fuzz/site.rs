@@ -35,11 +35,7 @@ impl<'r> Site<'r> {
     pub fn all(body: &'r Body) -> Vec<Self> {
         let root = Self {
             pointer: String::new(),
-            kind: if body.raw.is_some() {
-                Kind::Any
-            } else {
-                Kind::Object
-            },
+            kind: if body.raw.is_some() { Kind::Any } else { Kind::Object },
             field: None,
             members: &body.fields,
             carries: body.carries.as_deref(),
@@ -68,14 +64,12 @@ impl<'r> Site<'r> {
             return Reason::BadEnvelope;
         }
         let own = self.field.and_then(|field| field.reason.as_deref());
-        own.and_then(Reason::from_code)
-            .unwrap_or(Reason::BadRequest)
+        own.and_then(Reason::from_code).unwrap_or(Reason::BadRequest)
     }
 
     /// Whether every hub knows the member.
     pub fn is_documented(&self) -> bool {
-        self.field
-            .is_none_or(|field| field.basis != Some(Basis::Code))
+        self.field.is_none_or(|field| field.basis != Some(Basis::Code))
     }
 
     /// Whether it takes any names or values, so that none is unknown.
@@ -91,10 +85,7 @@ impl<'r> Site<'r> {
             let item = |index| format!("{list}/{index}");
             self.pointer = self.pointer.replacen(&item(0), &item(index), 1);
             let items = u16::try_from(index + 1).unwrap_or(u16::MAX);
-            self.setup.push(Edit::Resize {
-                at: list.clone(),
-                items,
-            });
+            self.setup.push(Edit::Resize { at: list.clone(), items });
         }
     }
 
@@ -102,10 +93,7 @@ impl<'r> Site<'r> {
         sites.push(self.clone());
         match self.field {
             Some(array) if self.kind == Kind::Array => self.first_item(array).collect(sites),
-            _ => self
-                .members
-                .iter()
-                .for_each(|it| self.member(it).collect(sites)),
+            _ => self.members.iter().for_each(|it| self.member(it).collect(sites)),
         }
     }
 
@@ -113,11 +101,7 @@ impl<'r> Site<'r> {
         let list = Some((self.pointer.clone(), array.max_items.unwrap_or(usize::MAX)));
         let item = match &array.items {
             Some(item) => self.child("0", item),
-            None => Self {
-                kind: Kind::Object,
-                field: None,
-                ..self.child("0", array)
-            },
+            None => Self { kind: Kind::Object, field: None, ..self.child("0", array) },
         };
         Self { list, ..item }
     }
@@ -129,10 +113,7 @@ impl<'r> Site<'r> {
             let goes_with =
                 |it: &&Field| it.name == field.name || pairs(it, field) || pairs(field, it);
             let members = samples(self.members.iter().filter(goes_with));
-            site.setup.push(Edit::Fill {
-                at: self.pointer.clone(),
-                members,
-            });
+            site.setup.push(Edit::Fill { at: self.pointer.clone(), members });
         }
         site
     }
@@ -150,9 +131,7 @@ impl<'r> Site<'r> {
 }
 
 fn samples<'r>(fields: impl Iterator<Item = &'r Field>) -> Map<String, Value> {
-    fields
-        .map(|field| (field.name.clone(), sample(field)))
-        .collect()
+    fields.map(|field| (field.name.clone(), sample(field))).collect()
 }
 
 /// A value of the member's type and size. Nothing says that a hub accepts it, so it is only ever

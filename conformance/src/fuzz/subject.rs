@@ -38,11 +38,7 @@ enum Effect {
 
 impl Subject {
     pub async fn of(t: &Trial, route: Route) -> Step<Self> {
-        let agent = if routes::needs_agent(route) {
-            Some(t.agent().await?)
-        } else {
-            None
-        };
+        let agent = if routes::needs_agent(route) { Some(t.agent().await?) } else { None };
         let signer = match &agent {
             _ if is_federated(route) => Some(t.peer()?.signer(t.hub())),
             Some(agent) if route.action().is_some() => Some(agent.signer()),
@@ -50,15 +46,7 @@ impl Subject {
         };
         let valid = routes::example_request(route, "");
         let body = Tree::from(&routes::example(route));
-        let mut subject = Self {
-            t: t.clone(),
-            route,
-            agent,
-            signer,
-            valid,
-            body,
-            effect: None,
-        };
+        let mut subject = Self { t: t.clone(), route, agent, signer, valid, body, effect: None };
         subject.renew().await?;
         Ok(subject)
     }
@@ -97,10 +85,7 @@ impl Subject {
             Route::RelayAck => {
                 let parcel = Parcel::under(&agent.grant(Class::Contact), &agent.envelope());
                 t.call(parcel.send()).await?;
-                let id = t
-                    .call(agent.poll(json!({})))
-                    .await?
-                    .uint("/messages/0/id")?;
+                let id = t.call(agent.poll(json!({}))).await?.uint("/messages/0/id")?;
                 body["items"][0]["id"] = json!(id);
                 Some(Effect::Deletes(id))
             }
@@ -112,11 +97,8 @@ impl Subject {
             Route::RelaySend | Route::FedForward => Some(Effect::Delivers),
             _ => None,
         };
-        self.body = if body.is_object() {
-            Tree::from(&body)
-        } else {
-            Tree::Verbatim(valid.body.to_vec())
-        };
+        self.body =
+            if body.is_object() { Tree::from(&body) } else { Tree::Verbatim(valid.body.to_vec()) };
         self.valid = valid;
         Ok(())
     }
@@ -144,10 +126,7 @@ impl Subject {
             (Some(signer), None, _) => Some(request.signed_by(signer.clone())),
             (None, Some(_), _) => None,
             (None, None, Some(agent)) if self.route == Route::RelaySend => {
-                let parcel = Parcel {
-                    body: request.body,
-                    access: Access::Session.encode(),
-                };
+                let parcel = Parcel { body: request.body, access: Access::Session.encode() };
                 Some(parcel.send_in(&agent.session().await?, self.t.now(), None))
             }
             (None, None, _) => Some(request),
@@ -167,26 +146,15 @@ impl Subject {
             }
             Effect::Publishes(set) => {
                 let held = lookup(Route::AgentKeys).await?;
-                (
-                    held["keys"] == agent.signed_keys(set),
-                    "the key set is replaced",
-                )
+                (held["keys"] == agent.signed_keys(set), "the key set is replaced")
             }
             Effect::Deletes(id) => {
                 let mail = agent.mail().await?;
-                (
-                    mail.iter().all(|mail| mail.id != *id),
-                    "the mail is deleted",
-                )
+                (mail.iter().all(|mail| mail.id != *id), "the mail is deleted")
             }
             Effect::Revokes(capability) => {
-                let answer = t
-                    .send(Parcel::under(capability, &agent.envelope()).send())
-                    .await?;
-                (
-                    answer.is(Reason::AccessInvalid),
-                    "the capability is revoked",
-                )
+                let answer = t.send(Parcel::under(capability, &agent.envelope()).send()).await?;
+                (answer.is(Reason::AccessInvalid), "the capability is revoked")
             }
             Effect::Delivers => (!agent.mail().await?.is_empty(), "the envelope is delivered"),
         };

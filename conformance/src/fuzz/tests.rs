@@ -32,10 +32,7 @@ fn a_rewrite_keeps_the_meaning_and_a_fault_changes_the_bytes() {
                 continue;
             }
             for case in (0..DRAWS).map(|_| card.draw(dice)) {
-                let plain = Case {
-                    noise: Vec::new(),
-                    ..case.clone()
-                };
+                let plain = Case { noise: Vec::new(), ..case.clone() };
                 let body = body_of(&plain, &valid).unwrap();
                 if rules == ["FUZZ-03"] {
                     assert_eq!(serde_json::from_slice::<Value>(&body).unwrap(), valid);
@@ -82,10 +79,7 @@ fn a_new_member_is_fuzzed_from_its_description_alone() {
         plainest("a nested name in another case"),
         expected(r#"{"paint":[{"Hue":"_w"}]}"#, "400 bad_request")
     );
-    assert_eq!(
-        plainest("null for an optional member"),
-        expected(r#"{"paint":null}"#, "200")
-    );
+    assert_eq!(plainest("null for an optional member"), expected(r#"{"paint":null}"#, "200"));
 }
 
 #[rstest]

@@ -25,20 +25,13 @@ impl Addresses {
 
     /// Drains a bucket under one address and sees whether another is still served.
     pub async fn probe(survey: &Survey, first: u32) -> Self {
-        let separate = Self {
-            next: Some(first.into()),
-        };
+        let separate = Self { next: Some(first.into()) };
         let limited = async |hub: &Connection| {
-            let reply = hub
-                .send(Request::to(Route::KelPush).json(json!({})).once())
-                .await;
+            let reply = hub.send(Request::to(Route::KelPush).json(json!({})).once()).await;
             reply.ok().map(|reply| reply.is(Reason::RateLimited))
         };
         let drained = separate.next_for(&survey.hub);
-        let burst = survey
-            .limits
-            .get(Limit::KelPushBurst)
-            .min(LARGEST_PROBED_BURST);
+        let burst = survey.limits.get(Limit::KelPushBurst).min(LARGEST_PROBED_BURST);
         for _ in 0..=2 * burst {
             match limited(&drained).await {
                 Some(false) => continue,

@@ -22,12 +22,7 @@ pub(super) struct Budget {
 impl Budget {
     /// An `unhurried` budget waits as long as it takes.
     pub fn new(limits: Limits, unhurried: bool) -> Self {
-        Self {
-            limits,
-            unhurried,
-            opened: Instant::now(),
-            booked: BTreeMap::new(),
-        }
+        Self { limits, unhurried, opened: Instant::now(), booked: BTreeMap::new() }
     }
 
     /// Counts tokens that are gone already.
@@ -57,9 +52,7 @@ impl Budget {
             }
             wait = wait.max(refill);
         }
-        costs
-            .iter()
-            .for_each(|(&bucket, &tokens)| self.spend(bucket, tokens));
+        costs.iter().for_each(|(&bucket, &tokens)| self.spend(bucket, tokens));
         Ok(self.opened + wait)
     }
 }

@@ -76,12 +76,8 @@ struct Run<'a> {
 impl Run<'_> {
     async fn judge(&mut self) -> Result<(), Problem> {
         let target = self.target.clone();
-        let mut survey = Survey::of(
-            target.transport.clone(),
-            &target.url,
-            target.operator.clone(),
-        )
-        .await?;
+        let mut survey =
+            Survey::of(target.transport.clone(), &target.url, target.operator.clone()).await?;
         if target.operator.is_none() {
             survey.limits = target.limits.clone();
         }
@@ -94,29 +90,23 @@ impl Run<'_> {
         for (index, slot) in plan::plan(&stage, self.checks).into_iter().enumerate() {
             match slot {
                 Ok(slot) => slots.push((index, slot)),
-                Err(why) => self.record(
-                    index,
-                    self.checks[index].result(Outcome::Skipped, Some(why)),
-                ),
+                Err(why) => {
+                    self.record(index, self.checks[index].result(Outcome::Skipped, Some(why)))
+                }
             }
         }
         Entropy::derived_from(&[&self.options.seed.to_be_bytes()]).with(|rng| slots.shuffle(rng));
         // Checks that ruin pooled agents were granted them on the promise of this order.
         slots.sort_by_key(|&(index, slot)| {
             let spare = self.checks[index].needs.agents;
-            (
-                slot.phase,
-                std::cmp::Reverse(if slot.phase == Phase::Last { spare } else { 0 }),
-            )
+            (slot.phase, std::cmp::Reverse(if slot.phase == Phase::Last { spare } else { 0 }))
         });
         self.perform(&stage, slots).await?;
         match &stage.filling.shortfall {
             Some(cause) if stage.filling.agents == 0 => {
                 Err(inconclusive(format!("no agent could register: {cause}")))
             }
-            Some(cause) => Err(inconclusive(format!(
-                "too few agents could register: {cause}"
-            ))),
+            Some(cause) => Err(inconclusive(format!("too few agents could register: {cause}"))),
             None => Ok(()),
         }
     }
@@ -126,9 +116,7 @@ impl Run<'_> {
         stage: &Arc<Stage>,
         slots: Vec<(usize, Slot)>,
     ) -> Result<(), Problem> {
-        let jobs = Arc::new(Semaphore::new(
-            self.options.jobs.clamp(1, Semaphore::MAX_PERMITS),
-        ));
+        let jobs = Arc::new(Semaphore::new(self.options.jobs.clamp(1, Semaphore::MAX_PERMITS)));
         for (index, slot) in slots {
             if slot.phase != Phase::Together {
                 self.collect().await?;
@@ -159,10 +147,7 @@ impl Run<'_> {
     /// Leaves the hub as it was found, as far as the target allows.
     async fn tidy(&mut self) -> Result<(), Problem> {
         self.running.shutdown().await;
-        let resets = self
-            .survey
-            .as_ref()
-            .is_some_and(|hub| hub.offers(ActionKind::Reset));
+        let resets = self.survey.as_ref().is_some_and(|hub| hub.offers(ActionKind::Reset));
         if resets && self.target.disposable && !self.options.read_only {
             let _ = stage::reset(&self.target).await;
             return Ok(());
@@ -175,10 +160,7 @@ impl Run<'_> {
         if left.is_empty() || self.target.disposable {
             return Ok(());
         }
-        Err(inconclusive(format!(
-            "the hub did not deregister these agents: {}",
-            left.join(" ")
-        )))
+        Err(inconclusive(format!("the hub did not deregister these agents: {}", left.join(" "))))
     }
 
     fn report(self, problem: Option<Problem>, duration_ms: u64) -> Report {
@@ -221,9 +203,7 @@ impl Run<'_> {
 /// Whether a run of `checks` has full scope, if each of them runs.
 pub fn covers_catalogue(checks: &[Check]) -> bool {
     let ids: BTreeSet<_> = checks.iter().map(|check| &check.id).collect();
-    catalogue()
-        .iter()
-        .all(|check| check.is_slow() || ids.contains(&check.id))
+    catalogue().iter().all(|check| check.is_slow() || ids.contains(&check.id))
 }
 
 fn millis_since(start: Instant) -> u64 {

@@ -78,29 +78,14 @@ async fn tell(check: &Check, trial: Trial) -> Step {
     } else {
         DEADLINE
     };
-    match timeout(
-        deadline,
-        AssertUnwindSafe((check.story)(trial)).catch_unwind(),
-    )
-    .await
-    {
+    match timeout(deadline, AssertUnwindSafe((check.story)(trial)).catch_unwind()).await {
         Ok(Ok(ending)) => ending,
         Ok(Err(_panic)) => Err(Stop::blocked("a fault in hubcheck: the check panicked")),
-        Err(_) => Err(Stop::TimedOut(format!(
-            "not finished after {} s",
-            deadline.as_secs()
-        ))),
+        Err(_) => Err(Stop::TimedOut(format!("not finished after {} s", deadline.as_secs()))),
     }
 }
 
 async fn demise(stage: &Stage) -> Option<Problem> {
-    let error = stage
-        .shared
-        .hub
-        .send(Request::to(Route::Healthz))
-        .await
-        .err()?;
-    Some(inconclusive(format!(
-        "the hub stopped answering during the run ({error})"
-    )))
+    let error = stage.shared.hub.send(Request::to(Route::Healthz)).await.err()?;
+    Some(inconclusive(format!("the hub stopped answering during the run ({error})")))
 }

@@ -37,21 +37,12 @@ pub(super) struct Slot {
 pub(super) fn plan(stage: &Stage, checks: &[Check]) -> Vec<Result<Slot, String>> {
     let mut budget = Budget::new(stage.shared.limits.clone(), stage.options.slow);
     budget.spend(Bucket::Register, stage.filling.register_calls);
-    let mut planner = Planner {
-        stage,
-        budget,
-        agents_left: stage.filling.agents,
-    };
+    let mut planner = Planner { stage, budget, agents_left: stage.filling.agents };
     // Tokens that buy no further rule go to `must` checks first, the cheapest of them first.
     let mut order: Vec<_> = checks.iter().enumerate().collect();
     order.sort_by_key(|(_, check)| {
         let tokens: u64 = check.needs.costs.values().sum();
-        (
-            check.needs.yields,
-            check.level() != Level::Must,
-            tokens,
-            Reverse(check.rules.len()),
-        )
+        (check.needs.yields, check.level() != Level::Must, tokens, Reverse(check.rules.len()))
     });
     let mut slots = Vec::new();
     priority::offer(order, &stage.shared.limits, |index, check| {
@@ -74,13 +65,8 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn place(&mut self, check: &Check) -> Result<Slot, String> {
         let (stage, needs) = (self.stage, &check.needs);
-        if let Some(area) = check
-            .area()
-            .filter(|area| stage.options.without.contains(area))
-        {
-            return Err(format!(
-                "uses the area `{area}`, which --without leaves out"
-            ));
+        if let Some(area) = check.area().filter(|area| stage.options.without.contains(area)) {
+            return Err(format!("uses the area `{area}`, which --without leaves out"));
         }
         if !stage.federates && (needs.peers > 0 || check.area() == Some(Area::Federation)) {
             return Err("GET /stats lists no module `federation`".to_owned());
@@ -90,18 +76,14 @@ impl Planner<'_> {
         }
         self.require_operator(needs)?;
         if needs.peers > 0 && !stage.target.reaches_peers() {
-            return Err(
-                "the hub cannot reach a test peer on this machine's loopback; give an \
+            return Err("the hub cannot reach a test peer on this machine's loopback; give an \
                         address that it can reach as `peer_address` in a target file"
-                    .to_owned(),
-            );
+                .to_owned());
         }
         if needs.needs_disposable_hub() && !stage.target.disposable && !needs.own_hub {
-            return Err(
-                "would leave traces, or use more agents or tokens than is safe on a live \
+            return Err("would leave traces, or use more agents or tokens than is safe on a live \
                         hub; pass --disposable or --control"
-                    .to_owned(),
-            );
+                .to_owned());
         }
         match self.obstacle_to_sharing(needs) {
             Some(_) if self.can_own(needs) => Ok(self.own_slot()),
@@ -145,9 +127,7 @@ impl Planner<'_> {
         } else {
             return None;
         };
-        Some(format!(
-            "needs {lack}; pass --control with the action `reset`"
-        ))
+        Some(format!("needs {lack}; pass --control with the action `reset`"))
     }
 
     fn can_own(&self, needs: &Needs) -> bool {
@@ -163,16 +143,8 @@ impl Planner<'_> {
 
     fn own_slot(&self) -> Slot {
         let fresh = self.stage.target.factory.is_some();
-        let phase = if fresh {
-            Phase::Together
-        } else {
-            Phase::AfterReset
-        };
-        Slot {
-            phase,
-            own_hub: true,
-            not_before: Instant::now(),
-        }
+        let phase = if fresh { Phase::Together } else { Phase::AfterReset };
+        Slot { phase, own_hub: true, not_before: Instant::now() }
     }
 
     fn shared_slot(&mut self, needs: &Needs) -> Result<Slot, String> {
@@ -182,30 +154,19 @@ impl Planner<'_> {
         if pooled && needs.deactivates && stage.target.identities.is_some() {
             return Err("would end an admitted AID for good; pass --control".to_owned());
         }
-        let available = if ruins {
-            self.agents_left
-        } else {
-            stage.filling.agents
-        };
+        let available = if ruins { self.agents_left } else { stage.filling.agents };
         if pooled && needs.pooled_agents() > available {
             return Err(match &stage.filling.shortfall {
                 Some(cause) => format!("needs a registered agent: {cause}"),
                 None => "needs more agents than a run shares; pass --control".to_owned(),
             });
         }
-        let not_before = if stage.ample_buckets {
-            Instant::now()
-        } else {
-            self.budget.book(&needs.costs)?
-        };
+        let not_before =
+            if stage.ample_buckets { Instant::now() } else { self.budget.book(&needs.costs)? };
         if ruins {
             self.agents_left -= needs.doomed_agents;
         }
         let phase = if ruins { Phase::Last } else { Phase::Together };
-        Ok(Slot {
-            phase,
-            own_hub: false,
-            not_before,
-        })
+        Ok(Slot { phase, own_hub: false, not_before })
     }
 }

@@ -66,13 +66,8 @@ impl Pool {
         entropy: &Entropy,
     ) -> Filling {
         let mut filling = Filling::default();
-        let outcome = self
-            .try_fill(survey, wanted, kept, entropy, &mut filling)
-            .await;
-        filling.shortfall = outcome
-            .err()
-            .filter(|_| wanted > 0)
-            .and_then(Stop::into_message);
+        let outcome = self.try_fill(survey, wanted, kept, entropy, &mut filling).await;
+        filling.shortfall = outcome.err().filter(|_| wanted > 0).and_then(Stop::into_message);
         self.permits.add_permits(filling.agents as usize);
         filling
     }
@@ -110,11 +105,7 @@ impl Pool {
             let gone = reply.is_ok_and(|reply| matches!(reply.status(), 200 | 401 | 404));
             (!gone).then(|| agent.aid().to_owned())
         });
-        futures_util::future::join_all(departures)
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        futures_util::future::join_all(departures).await.into_iter().flatten().collect()
     }
 
     /// Takes the run's agents off the admission list again, if the operator can.

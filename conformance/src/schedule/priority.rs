@@ -54,9 +54,7 @@ fn gain(check: &Check, proved: &BTreeSet<&str>) -> f64 {
         Level::Must => MUST_WORTH,
         Level::Should => 1.0,
     };
-    new.filter_map(|id| Rule::find(id))
-        .map(worth)
-        .fold(0.0, |sum, it| sum + it)
+    new.filter_map(|id| Rule::find(id)).map(worth).fold(0.0, |sum, it| sum + it)
 }
 
 #[cfg(test)]
@@ -74,14 +72,10 @@ mod tests {
             check("WIRE-01"),
         ];
         let mut order = Vec::new();
-        offer(
-            checks.iter().enumerate().collect(),
-            &Limits::default(),
-            |index, _| {
-                order.push(index);
-                true
-            },
-        );
+        offer(checks.iter().enumerate().collect(), &Limits::default(), |index, _| {
+            order.push(index);
+            true
+        });
         assert_eq!(order, [2, 1, 0]);
     }
 }

@@ -51,11 +51,7 @@ impl Stage {
         pool: Arc<Pool>,
     ) -> Result<Self, Problem> {
         // A live hub remembers identities, so a second run with one seed needs others.
-        let nonce = if target.kind == TargetKind::Embedded {
-            0
-        } else {
-            rand::random()
-        };
+        let nonce = if target.kind == TargetKind::Embedded { 0 } else { rand::random() };
         let entropy =
             Entropy::derived_from(&[&options.seed.to_be_bytes(), &u64::to_be_bytes(nonce)]);
         let (mut addresses, mut ample_buckets) = (Addresses::shared(), false);
@@ -69,26 +65,15 @@ impl Stage {
                 addresses.are_separate() || widen_buckets(&mut shared).await.map_err(stopped)?;
         }
         let pooled = !(options.read_only || ample_buckets && shared.offers(ActionKind::Admit));
-        let sharing = checks
-            .iter()
-            .map(|check| &check.needs)
-            .filter(|needs| !needs.own_hub);
+        let sharing = checks.iter().map(|check| &check.needs).filter(|needs| !needs.own_hub);
         let wanted: u32 = sharing.clone().map(Needs::pooled_agents).sum();
         let mut filling = Filling::default();
         if pooled
-            && (wanted > 0
-                || sharing
-                    .clone()
-                    .any(|it| it.admission.is_some() || it.newcomers))
+            && (wanted > 0 || sharing.clone().any(|it| it.admission.is_some() || it.newcomers))
         {
-            let mut entrance = Survey {
-                hub: addresses.next_for(&shared.hub),
-                ..shared.clone()
-            };
+            let mut entrance = Survey { hub: addresses.next_for(&shared.hub), ..shared.clone() };
             let kept = target.identities.as_ref();
-            filling = pool
-                .fill(&mut entrance, wanted.min(MOST_AGENTS), kept, &entropy)
-                .await;
+            filling = pool.fill(&mut entrance, wanted.min(MOST_AGENTS), kept, &entropy).await;
             shared.admission = entrance.admission;
         }
         let federates = federates(&shared).await;
@@ -139,10 +124,8 @@ impl Stage {
         let born = self.shared.hub.clock().now_ms().saturating_sub(DAY);
         let mut peers = Vec::new();
         for _ in 0..count {
-            let peer = PeerHub::listen(
-                self.target.peer_address,
-                Identity::hub(entropy.array(), born),
-            );
+            let peer =
+                PeerHub::listen(self.target.peer_address, Identity::hub(entropy.array(), born));
             let unbound = |error| Stop::blocked(format!("a test peer cannot listen: {error}"));
             peers.push(peer.await.map_err(unbound)?);
         }
@@ -166,21 +149,13 @@ impl Stage {
             }
             survey
         };
-        if let Some(mode) = needs
-            .admission
-            .filter(|&mode| survey.admission != Some(mode))
-        {
+        if let Some(mode) = needs.admission.filter(|&mode| survey.admission != Some(mode)) {
             survey.perform(Action::SetAdmission { mode }).await?;
         }
         if needs.frozen_clock {
             // A little ahead, since the runner's reading lags and time must not run backwards.
             let now_ms = survey.hub.clock().now_ms().saturating_add(SECOND);
-            survey
-                .perform(Action::SetClock {
-                    now_ms,
-                    frozen: true,
-                })
-                .await?;
+            survey.perform(Action::SetClock { now_ms, frozen: true }).await?;
         }
         Ok(survey)
     }
@@ -191,12 +166,7 @@ pub(super) async fn reset(target: &Target) -> Step<Survey> {
     if let Some(operator) = &target.operator {
         operator.perform(Action::Reset).await?;
     }
-    Ok(Survey::of(
-        target.transport.clone(),
-        &target.url,
-        target.operator.clone(),
-    )
-    .await?)
+    Ok(Survey::of(target.transport.clone(), &target.url, target.operator.clone()).await?)
 }
 
 /// Makes the buckets of an address too large to matter, if the operator can.
@@ -216,7 +186,5 @@ async fn federates(survey: &Survey) -> bool {
     let Ok(stats) = survey.hub.send(Request::to(Route::Stats)).await else {
         return true;
     };
-    stats["modules"]
-        .as_array()
-        .is_none_or(|modules| modules.iter().any(|it| it == "federation"))
+    stats["modules"].as_array().is_none_or(|modules| modules.iter().any(|it| it == "federation"))
 }

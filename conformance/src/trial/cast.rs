@@ -105,10 +105,7 @@ impl Trial {
 
     /// An agent whose home is `peer`. It exists only in what the story has that peer answer.
     pub fn agent_at(&self, peer: &PeerHub) -> Agent {
-        Agent::new(
-            &self.hub().towards(peer.url(), peer.aid()),
-            self.entropy().fork(),
-        )
+        Agent::new(&self.hub().towards(peer.url(), peer.aid()), self.entropy().fork())
     }
 
     /// Holds everything that the played peers have received to the universal rules.
@@ -120,11 +117,7 @@ impl Trial {
 
     async fn lease(&self, allowance: &AtomicU32, reusable: bool) -> Step<Lease> {
         let take = |left: u32| left.checked_sub(1);
-        declared(
-            allowance
-                .try_update(Ordering::Relaxed, Ordering::Relaxed, take)
-                .is_ok(),
-        )?;
+        declared(allowance.try_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok())?;
         let Some(pool) = &self.0.cast.pool else {
             return Ok(Lease {
                 agent: Some(self.register_newcomer().await?),
@@ -132,14 +125,8 @@ impl Trial {
                 reusable,
             });
         };
-        let agent = pool
-            .take()
-            .ok_or_else(|| Stop::blocked("no registered agent is left"))?;
-        let mut lease = Lease {
-            agent: Some(agent),
-            pool: Some(pool.clone()),
-            reusable,
-        };
+        let agent = pool.take().ok_or_else(|| Stop::blocked("no registered agent is left"))?;
+        let mut lease = Lease { agent: Some(agent), pool: Some(pool.clone()), reusable };
         lease.reconnect(self.hub());
         if pool.has_mailboxes() {
             lease.collect().await?;
@@ -150,12 +137,7 @@ impl Trial {
     /// Registers from another address where the hub allows, to leave the story's buckets full.
     async fn register_newcomer(&self) -> Step<Agent> {
         let hub = self.0.survey.lock().hub.clone();
-        let elsewhere = self
-            .0
-            .cast
-            .addresses
-            .next_for(&hub)
-            .observed_by(self.0.journal.clone());
+        let elsewhere = self.0.cast.addresses.next_for(&hub).observed_by(self.0.journal.clone());
         let mut agent = Agent::new(&elsewhere, self.entropy().fork());
         self.admit(&agent).await?;
         agent.join().await?;
@@ -168,11 +150,7 @@ impl Trial {
     async fn admit(&self, agent: &Agent) -> Step<bool> {
         let offered = self.0.survey.lock().offers(ActionKind::Admit);
         if offered {
-            self.operate(Action::Admit {
-                aid: agent.aid().to_owned(),
-                grant: 0,
-            })
-            .await?;
+            self.operate(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
         }
         Ok(offered)
     }
@@ -194,28 +172,20 @@ impl Deref for Lease {
     type Target = Agent;
 
     fn deref(&self) -> &Agent {
-        self.agent
-            .as_ref()
-            .expect("a lease holds its agent until it is dropped")
+        self.agent.as_ref().expect("a lease holds its agent until it is dropped")
     }
 }
 
 impl DerefMut for Lease {
     fn deref_mut(&mut self) -> &mut Agent {
-        self.agent
-            .as_mut()
-            .expect("a lease holds its agent until it is dropped")
+        self.agent.as_mut().expect("a lease holds its agent until it is dropped")
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         if let (Some(pool), Some(agent)) = (&self.pool, self.agent.take()) {
-            if self.reusable {
-                pool.give_back(agent)
-            } else {
-                pool.retire(agent)
-            }
+            if self.reusable { pool.give_back(agent) } else { pool.retire(agent) }
         }
     }
 }

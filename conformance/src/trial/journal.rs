@@ -49,11 +49,7 @@ struct Entries {
 
 impl Journal {
     pub fn new(hub_kel: Option<Kel>, options: &Options) -> Self {
-        Self {
-            hub_kel,
-            options: options.clone(),
-            entries: Mutex::default(),
-        }
+        Self { hub_kel, options: options.clone(), entries: Mutex::default() }
     }
 
     pub fn note(&self, subject: Subject, held: bool) {
@@ -78,16 +74,13 @@ impl Journal {
     ) {
         let mut entries = self.entries.lock();
         let evidence = evidence.or(entries.latest.as_ref()).cloned();
-        let route = evidence
-            .as_ref()
-            .and_then(|reply| self.options.contract.route_of(reply.request()));
+        let route =
+            evidence.as_ref().and_then(|reply| self.options.contract.route_of(reply.request()));
         if let (Some((route, _)), Level::Must) = (route, rule.level()) {
             entries.tally.note(route, false);
             entries.stumbles.extend(evidence.as_ref().and_then(stumble));
         }
-        entries.record(rule, &expected, &actual, || {
-            evidence.as_ref().map(transcript)
-        });
+        entries.record(rule, &expected, &actual, || evidence.as_ref().map(transcript));
     }
 
     /// Judges the requests that the hub has sent to a played peer.
@@ -97,16 +90,9 @@ impl Journal {
         for (call, ruling) in universal::outbound::judge(&calls, peer.aid(), self.hub_kel.as_ref())
         {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
-            entries
-                .tally
-                .note(Subject::Rule(&rule.id), ruling.fault.is_none());
+            entries.tally.note(Subject::Rule(&rule.id), ruling.fault.is_none());
             if let Some((expected, actual)) = ruling.fault {
-                let exchange = || {
-                    Some(Exchange {
-                        request: message(call),
-                        response: None,
-                    })
-                };
+                let exchange = || Some(Exchange { request: message(call), response: None });
                 entries.record(rule, &expected, &actual, exchange);
             }
         }
@@ -115,12 +101,7 @@ impl Journal {
     /// Records a finding about a request that got no answer.
     pub fn silence(&self, rule: &'static Rule, expected: &str, actual: &str, request: &Request) {
         self.cite(rule, false);
-        let exchange = || {
-            Some(Exchange {
-                request: message(request),
-                response: None,
-            })
-        };
+        let exchange = || Some(Exchange { request: message(request), response: None });
         self.entries.lock().record(rule, expected, actual, exchange);
     }
 
@@ -139,10 +120,7 @@ impl Journal {
         if let Some(area) = entries.absent_area {
             let message = format!("uses the area `{area}`, which --without leaves out");
             let result = check.result(Outcome::Skipped, Some(message));
-            return Conclusion {
-                result,
-                tally: Tally::default(),
-            };
+            return Conclusion { result, tally: Tally::default() };
         }
         let ending = ending.and_then(|()| entries.confirm(check, self.options.audit));
         let outcome = entries.outcome(&ending);
@@ -162,10 +140,7 @@ impl Journal {
             stumbles: entries.stumbles.into_iter().collect(),
             ..check.result(outcome, ending.err().and_then(Stop::into_message))
         };
-        Conclusion {
-            result,
-            tally: entries.tally,
-        }
+        Conclusion { result, tally: entries.tally }
     }
 }
 
@@ -195,14 +170,8 @@ impl Entries {
         exchange: impl FnOnce() -> Option<Exchange>,
     ) {
         let (expected, actual) = (shortened(expected), shortened(actual));
-        let earlier: Vec<_> = self
-            .findings
-            .iter()
-            .filter(|it| it.rule == rule.id)
-            .collect();
-        let repeated = earlier
-            .iter()
-            .any(|it| it.expected == expected && it.actual == actual);
+        let earlier: Vec<_> = self.findings.iter().filter(|it| it.rule == rule.id).collect();
+        let repeated = earlier.iter().any(|it| it.expected == expected && it.actual == actual);
         if !repeated && earlier.len() < FINDINGS_PER_RULE {
             self.findings.push(Finding {
                 rule: rule.id.clone(),
@@ -217,9 +186,7 @@ impl Entries {
     }
 
     fn count(&mut self, reply: &Reply, options: &Options) {
-        let Options {
-            without, contract, ..
-        } = options;
+        let Options { without, contract, .. } = options;
         let reason = reply.reason().filter(|&reason| reply.is(reason));
         let coded = contract.reason_of(reply);
         if let Some((subject, _)) = coded.filter(|(_, listed)| listed.status == reply.status()) {
@@ -236,9 +203,7 @@ impl Entries {
         let Some(route) = reply.request().route() else {
             return;
         };
-        self.absent_area = self
-            .absent_area
-            .or(Area::of(route).filter(|it| without.contains(it)));
+        self.absent_area = self.absent_area.or(Area::of(route).filter(|it| without.contains(it)));
         if reply.is_ok() || reason.is_some() {
             self.reached.insert((route, reason));
         }
@@ -265,10 +230,7 @@ impl Entries {
         }
         let needs = &check.needs;
         let declared = |bucket| needs.costs.get(bucket).copied().unwrap_or_default();
-        let mut overspent = self
-            .spent
-            .iter()
-            .filter(|&(bucket, &spent)| spent > declared(bucket));
+        let mut overspent = self.spent.iter().filter(|&(bucket, &spent)| spent > declared(bucket));
         match overspent
             .next()
             .filter(|_| !(needs.own_hub || needs.drains_address || needs.newcomers))
@@ -279,11 +241,7 @@ impl Entries {
     }
 
     fn outcome(&self, ending: &Step) -> Outcome {
-        if self
-            .findings
-            .iter()
-            .any(|finding| finding.level == Level::Must)
-        {
+        if self.findings.iter().any(|finding| finding.level == Level::Must) {
             return Outcome::Failed;
         }
         match ending {
@@ -320,10 +278,7 @@ fn shortened(text: &str) -> String {
 
 fn transcript(reply: &Reply) -> Exchange {
     let headers = reply.headers().iter().map(|(name, value)| {
-        (
-            name.to_string(),
-            shortened(&String::from_utf8_lossy(value.as_bytes())),
-        )
+        (name.to_string(), shortened(&String::from_utf8_lossy(value.as_bytes())))
     });
     Exchange {
         request: message(reply.request()),

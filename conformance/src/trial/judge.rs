@@ -39,12 +39,7 @@ pub struct Judge {
 
 impl Judge {
     pub(super) fn new(trial: Trial, rule: &'static str) -> Self {
-        Self {
-            trial,
-            rules: vec![rule],
-            case: None,
-            evidence: None,
-        }
+        Self { trial, rules: vec![rule], case: None, evidence: None }
     }
 
     /// Cites a second rule that demands the same.
@@ -55,18 +50,12 @@ impl Judge {
 
     /// Names the row of a table that the assertion is about.
     pub fn case(&self, name: impl Display) -> Self {
-        Self {
-            case: Some(name.to_string()),
-            ..self.clone()
-        }
+        Self { case: Some(name.to_string()), ..self.clone() }
     }
 
     /// Shows this exchange with a finding, instead of the latest one.
     pub fn on(&self, reply: &Reply) -> Self {
-        Self {
-            evidence: Some(reply.clone()),
-            ..self.clone()
-        }
+        Self { evidence: Some(reply.clone()), ..self.clone() }
     }
 
     /// Sends a request that the hub has to answer with 200.
@@ -97,8 +86,7 @@ impl Judge {
             self.trial.0.journal.note(Subject::Reason(*reason), false);
         }
         let expected: Vec<_> = allowed.iter().map(Answer::to_string).collect();
-        self.on(reply)
-            .holds(fits, expected.join(" or "), reply.summary())
+        self.on(reply).holds(fits, expected.join(" or "), reply.summary())
     }
 
     /// A reply at hand refuses a payment for one of these x402 reasons.
@@ -109,16 +97,9 @@ impl Judge {
         let reason = reply.payment_reason();
         let fits = reason.is_some_and(|reason| allowed.contains(&reason));
         if let ([reason], false, Level::Must) = (allowed, fits, self.level()) {
-            self.trial
-                .0
-                .journal
-                .note(Subject::PaymentReason(reason), false);
+            self.trial.0.journal.note(Subject::PaymentReason(reason), false);
         }
-        let actual = format!(
-            "{} with {}",
-            reply.summary(),
-            reason.unwrap_or("no x402 reason")
-        );
+        let actual = format!("{} with {}", reply.summary(), reason.unwrap_or("no x402 reason"));
         self.on(reply).holds(fits, allowed.join(" or "), actual)
     }
 
@@ -130,11 +111,7 @@ impl Judge {
         };
         let actual = json(serde_json::to_value(actual))?;
         let expected = json(serde_json::to_value(expected))?;
-        self.holds(
-            actual == expected,
-            format_args!("{what} = {expected}"),
-            &actual,
-        )
+        self.holds(actual == expected, format_args!("{what} = {expected}"), &actual)
     }
 
     /// `what` lies in `range`.
@@ -142,11 +119,7 @@ impl Judge {
     where
         R: std::ops::RangeBounds<u64> + Debug,
     {
-        self.holds(
-            range.contains(&actual),
-            format_args!("{what} in {range:?}"),
-            actual,
-        )
+        self.holds(range.contains(&actual), format_args!("{what} in {range:?}"), actual)
     }
 
     /// A condition, with what was expected and what was seen.
@@ -155,28 +128,18 @@ impl Judge {
         let journal = &self.trial.0.journal;
         rules.iter().for_each(|rule| journal.cite(rule, condition));
         let level = self.level();
-        let Some(rule) = rules
-            .iter()
-            .find(|rule| !condition && rule.level() == level)
-        else {
+        let Some(rule) = rules.iter().find(|rule| !condition && rule.level() == level) else {
             return Ok(());
         };
         let expected = self.in_case(expected);
         journal.violation(rule, expected, actual.to_string(), self.evidence.as_ref());
-        if level == Level::Must {
-            Err(Stop::Violated)
-        } else {
-            Ok(())
-        }
+        if level == Level::Must { Err(Stop::Violated) } else { Ok(()) }
     }
 
     /// The hub has broken the rule by leaving `request` unanswered.
     pub(crate) fn unanswered(&self, request: &Request, expected: &str, actual: &str) -> Step {
         for rule in self.catalogued()? {
-            self.trial
-                .0
-                .journal
-                .silence(rule, &self.in_case(expected), actual, request);
+            self.trial.0.journal.silence(rule, &self.in_case(expected), actual, request);
         }
         Err(Stop::Violated)
     }
@@ -195,8 +158,7 @@ impl Judge {
             Ok(value) => return self.holds(true, "", "").map(|()| value),
             Err(Error::Refused(reply)) => self.answered(&reply, &[Answer::Ok])?,
             Err(Error::Malformed { reply, wanted }) => {
-                self.on(&reply)
-                    .holds(false, wanted, "an answer without that")?;
+                self.on(&reply).holds(false, wanted, "an answer without that")?;
             }
             Err(unanswered) => return Err(unanswered.into()),
         }
@@ -206,11 +168,7 @@ impl Judge {
     /// `must` if any cited rule is.
     pub fn level(&self) -> Level {
         let must = |id: &&str| Rule::find(id).is_some_and(|rule| rule.level() == Level::Must);
-        if self.rules.iter().any(must) {
-            Level::Must
-        } else {
-            Level::Should
-        }
+        if self.rules.iter().any(must) { Level::Must } else { Level::Should }
     }
 
     fn in_case(&self, expected: impl Display) -> String {
@@ -222,10 +180,7 @@ impl Judge {
 
     fn catalogued(&self) -> Step<Vec<&'static Rule>> {
         let unknown = |id| Stop::blocked(format!("a fault in hubcheck: there is no rule {id}"));
-        self.rules
-            .iter()
-            .map(|id| Rule::find(id).ok_or_else(|| unknown(id)))
-            .collect()
+        self.rules.iter().map(|id| Rule::find(id).ok_or_else(|| unknown(id))).collect()
     }
 }
 

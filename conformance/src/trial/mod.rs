@@ -39,17 +39,8 @@ struct Parts {
 
 impl Trial {
     pub(crate) fn new(survey: Survey, journal: Arc<Journal>, entropy: Entropy, cast: Cast) -> Self {
-        let hub = cast
-            .addresses
-            .next_for(&survey.hub)
-            .observed_by(journal.clone());
-        Self(Arc::new(Parts {
-            hub,
-            survey: Mutex::new(survey),
-            journal,
-            entropy,
-            cast,
-        }))
+        let hub = cast.addresses.next_for(&survey.hub).observed_by(journal.clone());
+        Self(Arc::new(Parts { hub, survey: Mutex::new(survey), journal, entropy, cast }))
     }
 
     /// Cites a rule, for the assertion that follows.
@@ -103,16 +94,11 @@ impl Trial {
     pub async fn send_oversized(&self, request: Request) -> Step<Reply> {
         for _ in 0..OVERSIZED_ATTEMPTS {
             match self.hub().send(request.clone()).await {
-                Err(Error::NoAnswer {
-                    cause: TransportError::Broken(_),
-                    ..
-                }) => {}
+                Err(Error::NoAnswer { cause: TransportError::Broken(_), .. }) => {}
                 outcome => return Ok(outcome?),
             }
         }
-        Err(Stop::skipped(
-            "the hub closed the connection during an oversized upload, unanswered",
-        ))
+        Err(Stop::skipped("the hub closed the connection during an oversized upload, unanswered"))
     }
 
     /// Sends for a story that rations itself by the hub's real limits, and so is not held to the
@@ -125,17 +111,12 @@ impl Trial {
         let reply = if roams {
             let hub = self.0.survey.lock().hub.clone();
             let elsewhere = self.0.cast.addresses.next_for(&hub);
-            elsewhere
-                .observed_by(self.0.journal.clone())
-                .send(request)
-                .await?
+            elsewhere.observed_by(self.0.journal.clone()).send(request).await?
         } else {
             self.hub().send(request).await?
         };
-        if let Some(bucket) = reply
-            .request()
-            .route()
-            .and_then(|it| address_bucket(it, reply.reason()))
+        if let Some(bucket) =
+            reply.request().route().and_then(|it| address_bucket(it, reply.reason()))
         {
             self.0.journal.excuse(bucket);
         }
@@ -150,10 +131,7 @@ impl Trial {
     /// Asks the operator for an action that the check declares.
     pub async fn operate(&self, action: Action) -> Step {
         let operator = self.0.survey.lock().operator.clone();
-        let state = operator
-            .ok_or(OperatorError::Unsupported)?
-            .perform(action)
-            .await?;
+        let state = operator.ok_or(OperatorError::Unsupported)?.perform(action).await?;
         self.0.survey.lock().note(state);
         Ok(())
     }

@@ -81,10 +81,7 @@ impl Stop {
 
 /// The route and the answer of a reply that a check could not accept.
 pub(super) fn stumble(reply: &Reply) -> Option<Stumble> {
-    Some(Stumble {
-        route: reply.request().route()?.to_string(),
-        answer: reply.summary(),
-    })
+    Some(Stumble { route: reply.request().route()?.to_string(), answer: reply.summary() })
 }
 
 impl From<Error> for Stop {
@@ -97,10 +94,9 @@ impl From<Error> for Stop {
             }
         };
         match &error {
-            Error::NoAnswer {
-                cause: TransportError::TimedOut,
-                ..
-            } => Self::TimedOut(error.to_string()),
+            Error::NoAnswer { cause: TransportError::TimedOut, .. } => {
+                Self::TimedOut(error.to_string())
+            }
             Error::NoAnswer { .. } => Self::Unanswered(error.to_string()),
             Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(|| prerequisite(reply)),
             Error::Malformed { reply, .. } => prerequisite(reply),

@@ -45,34 +45,18 @@ fn floor(reply: &Reply) -> Option<Ruling> {
         // A missing member is a finding under ERR-01.
         let floor = reply["floor"].as_u64()?.to_string();
         let expected = format!("X-ANet-TS-Floor: {floor}");
-        return Some(Ruling::new(
-            "AUTH-20.a",
-            values == [floor],
-            expected,
-            listed(&values),
-        ));
+        return Some(Ruling::new("AUTH-20.a", values == [floor], expected, listed(&values)));
     }
     let may_be_stale = !has_body(reply) && reply.status() == Reason::TsStale.status();
     let allowed = values.is_empty() || may_be_stale;
-    Some(Ruling::new(
-        "AUTH-20.b",
-        allowed,
-        "no X-ANet-TS-Floor",
-        listed(&values),
-    ))
+    Some(Ruling::new("AUTH-20.b", allowed, "no X-ANet-TS-Floor", listed(&values)))
 }
 
 fn lines(reply: &Reply, name: &str) -> Vec<String> {
     let values = reply.headers().get_all(name).iter();
-    values
-        .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
-        .collect()
+    values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
 }
 
 fn listed(values: &[String]) -> String {
-    if values.is_empty() {
-        "no such header".to_owned()
-    } else {
-        values.join(" and ")
-    }
+    if values.is_empty() { "no such header".to_owned() } else { values.join(" and ") }
 }

@@ -49,10 +49,7 @@ pub(crate) fn is_from_proxy(reply: &Reply) -> bool {
 
 impl Ruling {
     fn new(rule: &'static str, held: bool, expected: impl Display, actual: impl Display) -> Self {
-        Self {
-            rule,
-            fault: (!held).then(|| (expected.to_string(), actual.to_string())),
-        }
+        Self { rule, fault: (!held).then(|| (expected.to_string(), actual.to_string())) }
     }
 }
 
@@ -63,12 +60,7 @@ fn success(reply: &Reply, hub: Option<&Kel>) -> Vec<Ruling> {
     };
     let is_object = reply.json().is_object();
     let mut rulings = signed_objects::judge(reply, route, hub);
-    rulings.push(Ruling::new(
-        "JSON-24.a",
-        is_object,
-        "a JSON object",
-        "another body",
-    ));
+    rulings.push(Ruling::new("JSON-24.a", is_object, "a JSON object", "another body"));
     rulings
 }
 
@@ -79,9 +71,7 @@ fn has_body(reply: &Reply) -> bool {
 /// Whether an escape is broken or stands for U+0000.
 fn is_unparsable(path: &str) -> bool {
     path.split('%').skip(1).any(|rest| {
-        let byte = rest
-            .get(..2)
-            .and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        let byte = rest.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
         byte.is_none_or(|byte| byte == 0)
     })
 }

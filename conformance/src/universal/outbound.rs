@@ -20,28 +20,17 @@ pub(crate) fn judge<'a>(
     for call in calls {
         let wire = call.header_value(header::WIRE).unwrap_or("no such header");
         let versioned = wire == WIRE_VERSION.to_string();
-        rulings.push((
-            call,
-            Ruling::new("PEER-17.a", versioned, "X-ANet-Wire: 3", wire),
-        ));
+        rulings.push((call, Ruling::new("PEER-17.a", versioned, "X-ANet-Wire: 3", wire)));
         let Some(hub) = hub.filter(|_| call.path().starts_with("/fed/v3/")) else {
             continue;
         };
         let signed = signing_time(call, peer, hub);
-        let (expected, fault) = (
-            "the hub's signature for this peer",
-            signed.err().unwrap_or_default(),
-        );
-        rulings.push((
-            call,
-            Ruling::new("PEER-17.a", signed.is_ok(), expected, fault),
-        ));
+        let (expected, fault) =
+            ("the hub's signature for this peer", signed.err().unwrap_or_default());
+        rulings.push((call, Ruling::new("PEER-17.a", signed.is_ok(), expected, fault)));
         // Concurrent requests arrive in any order, so only a repeated time shows a fault.
         if let Ok(ts) = signed {
-            rulings.push((
-                call,
-                Ruling::new("PEER-17.b", times.insert(ts), "an unused time", ts),
-            ));
+            rulings.push((call, Ruling::new("PEER-17.b", times.insert(ts), "an unused time", ts)));
         }
     }
     rulings
@@ -49,10 +38,7 @@ pub(crate) fn judge<'a>(
 
 /// The time of a request whose signature verifies.
 fn signing_time(call: &Request, peer: &str, hub: &Kel) -> Result<u64, &'static str> {
-    let value = |name| {
-        call.header_value(name)
-            .ok_or("a signature header is missing")
-    };
+    let value = |name| call.header_value(name).ok_or("a signature header is missing");
     if value(header::AID)? != hub.aid() {
         return Err("X-ANet-AID is not the hub's");
     }
@@ -60,15 +46,10 @@ fn signing_time(call: &Request, peer: &str, hub: &Kel) -> Result<u64, &'static s
         return Err("X-ANet-Seq is not the hub's current key state");
     }
     let signed = SignedRequest {
-        action: call
-            .route()
-            .and_then(|route| route.action())
-            .ok_or("there is no such route")?,
+        action: call.route().and_then(|route| route.action()).ok_or("there is no such route")?,
         signer: hub.aid(),
         hub: peer,
-        ts: value(header::TS)?
-            .parse()
-            .map_err(|_| "X-ANet-TS is no number")?,
+        ts: value(header::TS)?.parse().map_err(|_| "X-ANet-TS is no number")?,
         method: call.method.as_str(),
         target: &call.target,
         body: &call.body,
@@ -77,9 +58,7 @@ fn signing_time(call: &Request, peer: &str, hub: &Kel) -> Result<u64, &'static s
         b64::decode_array(value(header::SIG)?).map_err(|_| "X-ANet-Sig is malformed")?;
     let key = hub.tip().key.ok_or("the hub has no current key")?;
     let verifies = key.verify(signed.preimage().as_bytes(), &signature);
-    verifies
-        .then_some(signed.ts)
-        .ok_or("the signature does not verify")
+    verifies.then_some(signed.ts).ok_or("the signature does not verify")
 }
 
 #[cfg(test)]
@@ -104,9 +83,7 @@ mod tests {
         };
         let broken = |calls: &[Request]| -> Vec<_> {
             let rulings = judge(calls, "peer", Some(&hub.kel())).into_iter();
-            rulings
-                .filter_map(|(_, it)| it.fault.map(|_| it.rule))
-                .collect()
+            rulings.filter_map(|(_, it)| it.fault.map(|_| it.rule)).collect()
         };
         let valid = signed(&hub, "peer");
         assert!(broken(&[valid.clone(), Request::to(Route::HubIdentity)]).is_empty());

@@ -24,18 +24,10 @@ pub(super) fn judge(reply: &Reply, contract: &Contract) -> Vec<Ruling> {
     }
     let excusable = is_uncoded_upstream(reply);
     if excusable {
-        rulings.push(Ruling::new(
-            "ERR-08",
-            !uncoded,
-            "a `reason`",
-            "a refusal without one",
-        ));
+        rulings.push(Ruling::new("ERR-08", !uncoded, "a `reason`", "a refusal without one"));
     }
     if !(uncoded && excusable) {
-        rulings.push(Ruling {
-            rule: "ERR-01",
-            fault: error_body(reply, contract).err(),
-        });
+        rulings.push(Ruling { rule: "ERR-01", fault: error_body(reply, contract).err() });
     }
     rulings
 }
@@ -61,23 +53,13 @@ fn is_uncoded_upstream(reply: &Reply) -> bool {
 
 fn error_body(reply: &Reply, contract: &Contract) -> Result<(), (String, String)> {
     let Some((_, IndexedReason { code, status })) = contract.reason_of(reply) else {
-        return Err((
-            "a JSON object with a registered `reason`".to_owned(),
-            no_reason(reply),
-        ));
+        return Err(("a JSON object with a registered `reason`".to_owned(), no_reason(reply)));
     };
     if reply.status() != *status {
         return Err((format!("{status} {code}"), reply.summary()));
     }
-    match contract
-        .golden
-        .error()
-        .and_then(|schema| schema.fault(reply.json()))
-    {
-        Some(fault) => Err((
-            format!("{code} with a sentence and its extra members"),
-            fault,
-        )),
+    match contract.golden.error().and_then(|schema| schema.fault(reply.json())) {
+        Some(fault) => Err((format!("{code} with a sentence and its extra members"), fault)),
         None => Ok(()),
     }
 }

@@ -21,12 +21,7 @@ pub(super) fn judge(reply: &Reply, contract: &Contract) -> Vec<Ruling> {
     };
     let ruling = |rule, fault: Option<String>| Ruling {
         rule,
-        fault: fault.map(|seen| {
-            (
-                format!("the members of {} {}", route.method, route.path),
-                seen,
-            )
-        }),
+        fault: fault.map(|seen| (format!("the members of {} {}", route.method, route.path), seen)),
     };
     // The full schema includes the other, so a sound answer is read once.
     let minor = full.fault(reply.json());

@@ -88,24 +88,13 @@ fn notice_ruling(text: &Value, aid: &str, hub: &Kel) -> Ruling {
     let verify = || -> Verified {
         let notice = Notice::decode(&binary(text)?)?;
         notice.verify_signature(hub, notice.body.observed_at)?;
-        if notice.body.aid == aid {
-            Ok(())
-        } else {
-            Err("it is about another agent".into())
-        }
+        if notice.body.aid == aid { Ok(()) } else { Err("it is about another agent".into()) }
     };
-    ruling(
-        "KSN-01",
-        "a notice about the agent that verifies under the hub's history",
-        &verify(),
-    )
+    ruling("KSN-01", "a notice about the agent that verifies under the hub's history", &verify())
 }
 
 fn ruling<T>(rule: &'static str, expected: &str, outcome: &Verified<T>) -> Ruling {
-    let fault = outcome
-        .as_ref()
-        .err()
-        .map(|cause| (expected.to_owned(), cause.to_string()));
+    let fault = outcome.as_ref().err().map(|cause| (expected.to_owned(), cause.to_string()));
     Ruling { rule, fault }
 }
 

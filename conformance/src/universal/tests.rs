@@ -17,9 +17,7 @@ const USUAL: Headers = &[(header::WIRE, "3"), ("content-type", "application/json
 
 fn reply(request: Request, status: u16, headers: Headers, body: &Value) -> Reply {
     let start = http::Response::builder().status(status);
-    let headed = headers
-        .iter()
-        .fold(start, |so_far, (name, value)| so_far.header(*name, *value));
+    let headed = headers.iter().fold(start, |so_far, (name, value)| so_far.header(*name, *value));
     Reply::new(request, headed.body(body.to_string().into()).unwrap())
 }
 
@@ -32,16 +30,8 @@ fn broken(reply: &Reply) -> Vec<&'static str> {
 
 fn all_broken(reply: &Reply) -> Vec<&'static str> {
     let rulings = judge(reply, Some(&hub().kel()), &Contract::default());
-    assert!(
-        rulings
-            .iter()
-            .all(|ruling| Rule::find(ruling.rule).is_some())
-    );
-    rulings
-        .iter()
-        .filter(|ruling| ruling.fault.is_some())
-        .map(|ruling| ruling.rule)
-        .collect()
+    assert!(rulings.iter().all(|ruling| Rule::find(ruling.rule).is_some()));
+    rulings.iter().filter(|ruling| ruling.fault.is_some()).map(|ruling| ruling.rule).collect()
 }
 
 fn broken_by(route: Route, status: u16, further: Headers, body: Value) -> Vec<&'static str> {
@@ -128,12 +118,7 @@ fn a_body_is_judged_where_there_is_one(
     #[case] status: u16,
     #[case] rules: &[&str],
 ) {
-    let bare = reply(
-        Request::new(method, "/stats"),
-        status,
-        &[(header::WIRE, "3")],
-        &Value::Null,
-    );
+    let bare = reply(Request::new(method, "/stats"), status, &[(header::WIRE, "3")], &Value::Null);
     assert_eq!(broken(&bare), rules);
 }
 
@@ -145,14 +130,7 @@ fn a_body_is_judged_where_there_is_one(
 #[case("/healthz", 502, true)]
 #[case("/healthz", 404, false)]
 fn a_proxy_answers_only_so(#[case] target: &str, #[case] status: u16, #[case] proxied: bool) {
-    let answer = |headers| {
-        reply(
-            Request::new(Method::GET, target),
-            status,
-            headers,
-            &Value::Null,
-        )
-    };
+    let answer = |headers| reply(Request::new(Method::GET, target), status, headers, &Value::Null);
     assert_eq!(is_from_proxy(&answer(&[])), proxied);
     assert!(!is_from_proxy(&answer(USUAL)));
 }
@@ -167,20 +145,14 @@ fn published_keys_are_verified(#[case] history: u8, #[case] signer: u8, #[case] 
         seq: 1,
         keys: vec![EncKey::x25519([9; 32], 1, 2)],
         issued_at: 1,
-        mailbox: Mailbox {
-            epoch: 1,
-            public: hub().key().public(),
-        },
+        mailbox: Mailbox { epoch: 1, public: hub().key().public() },
     };
     let entry = json!({
         "aid": set.aid,
         "kel": b64::encode(agent(history).kel_bytes()),
         "keys": b64::encode(set.sign(&agent(signer)).encode()),
     });
-    assert_eq!(
-        broken_by(Route::Agents, 200, &[], json!({"agents": [entry]})),
-        rules
-    );
+    assert_eq!(broken_by(Route::Agents, 200, &[], json!({"agents": [entry]})), rules);
     assert_eq!(broken_by(Route::AgentKeys, 200, &[], entry), rules);
 }
 
@@ -192,10 +164,7 @@ fn a_notice_is_verified(#[case] issuer: Identity, #[case] about: u8, #[case] rul
     let notice = b64::encode(Notice::issue(&issuer, &agent(about).kel(), 3).encode());
     let kel = b64::encode(agent(1).kel_bytes());
     let entry = json!({"aid": agent(1).aid(), "kel": kel, "key_state_notice": notice});
-    assert_eq!(
-        broken_by(Route::Agent, 200, &[], json!({"agent": entry})),
-        rules
-    );
+    assert_eq!(broken_by(Route::Agent, 200, &[], json!({"agent": entry})), rules);
     assert_eq!(broken_by(Route::RelayPoll, 200, &[], entry), rules);
 }
 

@@ -59,30 +59,13 @@ use crate::support::{embedded, http, judge};
 #[case::path_misstated("LIAB-06", After(|it| it.inflate("/path/0/sum")))]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_broken_hub_fails(#[case] rule: &str, #[case] flaw: Flaw) {
-    let transport = Arc::new(Flawed {
-        sound: http(),
-        flaw,
-    });
-    let options = Options {
-        only: vec![rule.to_owned()],
-        ..Options::default()
-    };
-    let report = judge(
-        Target {
-            transport,
-            ..embedded().await
-        },
-        options,
-    )
-    .await;
+    let transport = Arc::new(Flawed { sound: http(), flaw });
+    let options = Options { only: vec![rule.to_owned()], ..Options::default() };
+    let report = judge(Target { transport, ..embedded().await }, options).await;
 
     let mut findings = report.checks.iter().flat_map(|check| &check.findings);
     let named = findings.any(|finding| finding.rule == rule && finding.level == Level::Must);
-    assert!(
-        named && report.verdict == Verdict::Fails,
-        "{}",
-        terminal::render(&report)
-    );
+    assert!(named && report.verdict == Verdict::Fails, "{}", terminal::render(&report));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -93,27 +76,10 @@ async fn a_known_failure_excuses_the_checks_that_it_blocks() {
             it.body = json!({"error": "not built yet", "reason": Reason::NotFound.code()});
         }
     });
-    let transport = Arc::new(Flawed {
-        sound: http(),
-        flaw,
-    });
-    let only = vec![
-        "SEND-24".to_owned(),
-        "AUTH-19".to_owned(),
-        "POLL-*".to_owned(),
-    ];
-    let target = Target {
-        transport,
-        ..embedded().await
-    };
-    let mut report = judge(
-        target,
-        Options {
-            only,
-            ..Options::default()
-        },
-    )
-    .await;
+    let transport = Arc::new(Flawed { sound: http(), flaw });
+    let only = vec!["SEND-24".to_owned(), "AUTH-19".to_owned(), "POLL-*".to_owned()];
+    let target = Target { transport, ..embedded().await };
+    let mut report = judge(target, Options { only, ..Options::default() }).await;
     let mut known = KnownFailures::default();
     known.update(&report);
     known.apply(&mut report);
@@ -154,16 +120,9 @@ impl Transport for Flawed {
             After(alter) => {
                 let (head, bytes) = self.sound.send(request.clone()).await?.into_parts();
                 let body = serde_json::from_slice(&bytes).unwrap_or_default();
-                let mut exchange = Exchange {
-                    request,
-                    head,
-                    body,
-                };
+                let mut exchange = Exchange { request, head, body };
                 alter(&mut exchange);
-                Ok(http::Response::from_parts(
-                    exchange.head,
-                    exchange.body.to_string().into(),
-                ))
+                Ok(http::Response::from_parts(exchange.head, exchange.body.to_string().into()))
             }
         }
     }
@@ -216,10 +175,7 @@ impl Exchange {
 
     /// Flips the last bit of a binary member: in a signed object, one of its signature or id.
     fn corrupt(&mut self, route: Route, pointer: &str) {
-        let member = self
-            .body
-            .pointer_mut(pointer)
-            .filter(|_| is_to(&self.request, route));
+        let member = self.body.pointer_mut(pointer).filter(|_| is_to(&self.request, route));
         if let Some(Value::String(text)) = member {
             let mut bytes = b64::decode(text).unwrap();
             *bytes.last_mut().unwrap() ^= 1;
@@ -233,10 +189,7 @@ fn is_to(request: &http::Request<Bytes>, route: Route) -> bool {
 }
 
 fn assume_wire_3(request: &mut http::Request<Bytes>) {
-    request
-        .headers_mut()
-        .entry(header::WIRE)
-        .or_insert(3.into());
+    request.headers_mut().entry(header::WIRE).or_insert(3.into());
 }
 
 fn strip_unknown_members(request: &mut http::Request<Bytes>) {
@@ -272,9 +225,8 @@ fn renumber_duplicate(exchange: &mut Exchange) {
 }
 
 fn forge_receipt(exchange: &mut Exchange) {
-    if let Some(Value::String(text)) = exchange
-        .body
-        .pointer_mut("/extensions/anet.settlement.receipt")
+    if let Some(Value::String(text)) =
+        exchange.body.pointer_mut("/extensions/anet.settlement.receipt")
     {
         let mut bytes = b64::decode_standard(text).unwrap();
         *bytes.last_mut().unwrap() ^= 1;

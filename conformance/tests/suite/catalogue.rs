@@ -17,21 +17,12 @@ fn check_ids_are_unique_and_name_their_area() {
 
 #[test]
 fn a_rule_has_a_check_or_says_why_not() {
-    let proved: BTreeSet<_> = catalogue()
-        .into_iter()
-        .flat_map(|check| check.rules)
-        .collect();
-    let unknown: Vec<_> = proved
-        .iter()
-        .filter(|id| Rule::find(id).is_none())
-        .collect();
+    let proved: BTreeSet<_> = catalogue().into_iter().flat_map(|check| check.rules).collect();
+    let unknown: Vec<_> = proved.iter().filter(|id| Rule::find(id).is_none()).collect();
     assert!(unknown.is_empty(), "not in the catalogue: {unknown:?}");
     let odd = Rule::all().filter(|rule| proved.contains(&*rule.id) == rule.unchecked.is_some());
     let odd: Vec<_> = odd.map(|rule| &rule.id).collect();
-    assert!(
-        odd.is_empty(),
-        "needs either a check or `unchecked`: {odd:?}"
-    );
+    assert!(odd.is_empty(), "needs either a check or `unchecked`: {odd:?}");
 }
 
 #[test]
@@ -47,8 +38,5 @@ fn a_must_rule_without_a_check_names_a_test_that_exists() {
         None => rule.unchecked.is_some() && rule.level() == Level::Must,
     });
     let untested: Vec<_> = untested.map(|rule| &rule.id).collect();
-    assert!(
-        untested.is_empty(),
-        "no unit test stands in for {untested:?}"
-    );
+    assert!(untested.is_empty(), "no unit test stands in for {untested:?}");
 }

@@ -26,22 +26,9 @@ const CURSOR_PREFIX: &str = "opaque-";
 /// `HUBCHECK_LATENCY_MS=200` delays each answer too.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hub_with_other_habits_passes() {
-    let hubs = Arc::new(OddHubs {
-        limits: other_limits(),
-        listeners: Mutex::default(),
-    });
-    let target = Target::started_by(hubs, TargetKind::Started, http())
-        .await
-        .unwrap();
-    let report = judge(
-        target,
-        Options {
-            seed: 3,
-            jobs: 32,
-            ..options()
-        },
-    )
-    .await;
+    let hubs = Arc::new(OddHubs { limits: other_limits(), listeners: Mutex::default() });
+    let target = Target::started_by(hubs, TargetKind::Started, http()).await.unwrap();
+    let report = judge(target, Options { seed: 3, jobs: 32, ..options() }).await;
     // Where it follows upstream's code against the API page, it is warned.
     assert_outcomes(&report, &[Outcome::Passed, Outcome::Warned]);
 }
@@ -50,29 +37,16 @@ async fn a_hub_with_other_habits_passes() {
 #[tokio::test(flavor = "multi_thread")]
 async fn two_runs_share_one_such_hub() {
     let mut limits = other_limits();
-    let sizes = Bucket::ALL
-        .iter()
-        .flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
-    sizes
-        .chain([Limit::FirstContactsPerMinute])
-        .for_each(|limit| limits.set(limit, 100_000));
+    let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    sizes.chain([Limit::FirstContactsPerMinute]).for_each(|limit| limits.set(limit, 100_000));
     limits.set(Limit::PowBits, 8);
-    let hubs = OddHubs {
-        limits: limits.clone(),
-        listeners: Mutex::default(),
-    };
+    let hubs = OddHubs { limits: limits.clone(), listeners: Mutex::default() };
     let hub = hubs.start(&Setup::default()).await.unwrap();
-    let target = Target {
-        limits,
-        ..Target::at(&hub.url, http())
-    };
+    let target = Target { limits, ..Target::at(&hub.url, http()) };
     let run = |seed| judge(target.clone(), Options { seed, ..options() });
     let reports = tokio::join!(run(4), run(5));
     for report in [reports.0, reports.1] {
-        assert_outcomes(
-            &report,
-            &[Outcome::Passed, Outcome::Warned, Outcome::Skipped],
-        );
+        assert_outcomes(&report, &[Outcome::Passed, Outcome::Warned, Outcome::Skipped]);
     }
 }
 
@@ -95,20 +69,14 @@ impl HubFactory for OddHubs {
         let mut config = HubConfig::new(Clock::system(), rand::random());
         config.clock.advance(MINUTE);
         config.limits = self.limits.clone();
-        setup
-            .limits
-            .iter()
-            .for_each(|(&limit, &value)| config.limits.set(limit, value));
+        setup.limits.iter().for_each(|(&limit, &value)| config.limits.set(limit, value));
         config.federation.peers.clone_from(&setup.peers);
         (config.federation.delivery, config.federation.discovery) = (true, true);
         let hub = Hub::new(config);
         let listener = Listener::start((Ipv4Addr::LOCALHOST, 0).into(), Arc::new(Odd(hub.clone())))
             .await
             .unwrap();
-        let deployment = Deployment {
-            url: listener.url().to_owned(),
-            operator: Arc::new(hub),
-        };
+        let deployment = Deployment { url: listener.url().to_owned(), operator: Arc::new(hub) };
         let mut listeners = self.listeners.lock();
         listeners.retain(|(operator, _)| operator.strong_count() > 0);
         listeners.push((Arc::downgrade(&deployment.operator), listener));
@@ -137,18 +105,14 @@ impl Transport for Odd {
         if let (Ok(Value::Object(members)), false) = (serde_json::from_slice(&body), verbatim) {
             body = gzip(&serde_json::to_vec_pretty(&adapt_answer(route, members)).unwrap());
             head.headers.remove("content-length");
-            head.headers
-                .insert("content-encoding", "gzip".parse().unwrap());
+            head.headers.insert("content-encoding", "gzip".parse().unwrap());
         }
         let now = jiff::Timestamp::from_millisecond(self.0.clock().now_ms().cast_signed()).unwrap();
-        let date = jiff::fmt::rfc2822::DateTimePrinter::new()
-            .timestamp_to_rfc9110_string(&now)
-            .unwrap();
-        for (name, value) in [
-            ("date", &*date),
-            ("connection", "close"),
-            ("x-frame-options", "DENY"),
-        ] {
+        let date =
+            jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&now).unwrap();
+        for (name, value) in
+            [("date", &*date), ("connection", "close"), ("x-frame-options", "DENY")]
+        {
             head.headers.insert(name, value.parse().unwrap());
         }
         Ok(http::Response::from_parts(head, body))
@@ -160,12 +124,7 @@ fn adapt_request(route: Option<Route>, request: &mut http::Request<Bytes>) {
         *request.body_mut() = text.replace(CURSOR_PREFIX, "").into();
     }
     if route == Some(Route::A2aAgents) {
-        *request.uri_mut() = request
-            .uri()
-            .to_string()
-            .replace(CURSOR_PREFIX, "")
-            .parse()
-            .unwrap();
+        *request.uri_mut() = request.uri().to_string().replace(CURSOR_PREFIX, "").parse().unwrap();
     }
     // Upstream ignores identity headers on public reads (AUTH-04).
     if route.is_some_and(|route| route.method() == "GET" && route.action().is_none()) {
@@ -194,10 +153,7 @@ fn adapt_answer(route: Option<Route>, mut members: serde_json::Map<String, Value
         Some(Stats) => members.retain(|name, _| name != "online_nodes" && name != "version"),
         _ => {}
     }
-    members.insert(
-        "x_vendor".to_owned(),
-        serde_json::json!({"trace": [1, null]}),
-    );
+    members.insert("x_vendor".to_owned(), serde_json::json!({"trace": [1, null]}));
     members.into_iter().rev().collect()
 }
 

@@ -47,28 +47,15 @@ async fn a_lenient_decoder_is_found_shrunk_and_replayed(
     let findings = options.fuzz_log.findings();
     let saved = findings.iter().find(|it| it.rule() == rule).unwrap();
     let saved: SavedCase = serde_json::from_str(&serde_json::to_string(saved).unwrap()).unwrap();
-    failures(
-        &replay(&saved, behind(Front::Decodes(decoder)).await).await,
-        rule,
-    );
+    failures(&replay(&saved, behind(Front::Decodes(decoder)).await).await, rule);
     assert_outcomes(&replay(&saved, embedded().await).await, &[Outcome::Passed]);
 }
 
 #[rstest]
 #[case::crashes("FUZZ-01", "relay-poll", Front::CrashesOn("[[["), "500 internal")]
-#[case::hangs_up(
-    "FUZZ-01",
-    "relay-poll",
-    Front::HangsUpOn("null"),
-    "twice: the connection broke"
-)]
+#[case::hangs_up("FUZZ-01", "relay-poll", Front::HangsUpOn("null"), "twice: the connection broke")]
 #[case::acts_and_refuses("FUZZ-02", "profile", Front::RefusesAfterActing, "profile has changed")]
-#[case::chokes_on_escapes(
-    "FUZZ-03",
-    "relay-status",
-    Front::Decodes(no_escapes),
-    "400 bad_request"
-)]
+#[case::chokes_on_escapes("FUZZ-03", "relay-status", Front::Decodes(no_escapes), "400 bad_request")]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_fragile_hub_fails(
     #[case] rule: &str,
@@ -77,48 +64,25 @@ async fn a_fragile_hub_fails(
     #[case] actual: &str,
 ) {
     let report = judge(behind(front).await, fuzzing(route, 1)).await;
-    assert!(
-        failures(&report, rule)[0].actual.contains(actual),
-        "{}",
-        terminal::render(&report)
-    );
+    assert!(failures(&report, rule)[0].actual.contains(actual), "{}", terminal::render(&report));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_429_is_no_refusal() {
     let report = judge(behind(Front::Throttles).await, fuzzing("relay-status", 1)).await;
-    assert_eq!(
-        report.verdict,
-        Verdict::Inconclusive,
-        "{}",
-        terminal::render(&report)
-    );
+    assert_eq!(report.verdict, Verdict::Inconclusive, "{}", terminal::render(&report));
 }
 
 fn fuzzing(route: &str, seed: u64) -> Options {
-    Options {
-        only: vec![format!("transport/fuzz/{route}")],
-        seed,
-        ..Options::default()
-    }
+    Options { only: vec![format!("transport/fuzz/{route}")], seed, ..Options::default() }
 }
 
 async fn behind(front: Front) -> Target {
-    Target {
-        transport: Arc::new(Fronted { hub: http(), front }),
-        ..embedded().await
-    }
+    Target { transport: Arc::new(Fronted { hub: http(), front }), ..embedded().await }
 }
 
 async fn replay(saved: &SavedCase, target: Target) -> Report {
-    run(
-        target,
-        &Options::default(),
-        &[saved.check()],
-        &|_| {},
-        std::future::pending(),
-    )
-    .await
+    run(target, &Options::default(), &[saved.check()], &|_| {}, std::future::pending()).await
 }
 
 /// The findings under `rule` of a hub that has failed; there must be one.
@@ -127,11 +91,7 @@ fn failures<'r>(report: &'r Report, rule: &str) -> Vec<&'r Finding> {
     let findings = report.checks.iter().flat_map(|check| &check.findings);
     let found: Vec<_> = findings.filter(|it| it.rule == rule).collect();
     let has_failed = report.verdict == Verdict::Fails && !found.is_empty();
-    assert!(
-        has_failed,
-        "no failure of {rule}:\n{}",
-        terminal::render(report)
-    );
+    assert!(has_failed, "no failure of {rule}:\n{}", terminal::render(report));
     found
 }
 
@@ -173,10 +133,7 @@ impl Transport for Fronted {
                 return Err(TransportError::Broken("reset".to_owned()));
             }
             Front::Throttles if is_query => {
-                return Ok(refusal(
-                    StatusCode::TOO_MANY_REQUESTS,
-                    "revocation_list_full",
-                ));
+                return Ok(refusal(StatusCode::TOO_MANY_REQUESTS, "revocation_list_full"));
             }
             Front::RefusesAfterActing if request.uri().path() == Route::Profile.path() => {
                 if let Some(signed) = request.body().strip_suffix(b" ") {
@@ -199,8 +156,7 @@ fn refusal(status: StatusCode, reason: &str) -> http::Response<Bytes> {
     if status == StatusCode::TOO_MANY_REQUESTS {
         head = head.header("retry-after", 60);
     }
-    head.body(json!({"reason": reason, "error": "no"}).to_string().into())
-        .unwrap()
+    head.body(json!({"reason": reason, "error": "no"}).to_string().into()).unwrap()
 }
 
 fn text(body: &[u8]) -> Option<&str> {

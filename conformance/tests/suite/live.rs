@@ -27,9 +27,7 @@ impl Transport for Tap {
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, TransportError> {
         let response = self.0.send(request.clone()).await?;
-        self.1
-            .lock()
-            .push(Reply::new(request.into(), response.clone()));
+        self.1.lock().push(Reply::new(request.into(), response.clone()));
         Ok(response)
     }
 }
@@ -40,35 +38,18 @@ impl Tap {
     }
 
     fn accepted(&self) -> Vec<Reply> {
-        self.1
-            .lock()
-            .iter()
-            .filter(|it| it.is_ok())
-            .cloned()
-            .collect()
+        self.1.lock().iter().filter(|it| it.is_ok()).cloned().collect()
     }
 }
 
 /// A hub with default buckets and an easy proof of work.
 async fn hub() -> Deployment {
-    let setup = Setup {
-        limits: [(Limit::PowBits, 8)].into(),
-        peers: Vec::new(),
-    };
-    embedded()
-        .await
-        .factory
-        .unwrap()
-        .start(&setup)
-        .await
-        .unwrap()
+    let setup = Setup { limits: [(Limit::PowBits, 8)].into(), peers: Vec::new() };
+    embedded().await.factory.unwrap().start(&setup).await.unwrap()
 }
 
 async fn live(hub: &Deployment, transport: Arc<dyn Transport>) -> Target {
-    Target {
-        limits: hub.operator.state().await.unwrap().limits,
-        ..Target::at(&hub.url, transport)
-    }
+    Target { limits: hub.operator.state().await.unwrap().limits, ..Target::at(&hub.url, transport) }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -78,21 +59,12 @@ async fn a_default_run_leaves_nothing_and_drains_no_bucket() {
     assert_outcomes(&report, &[Outcome::Passed, Outcome::Skipped]);
 
     let accepted = tap.accepted();
-    let at = |route| {
-        accepted
-            .iter()
-            .filter(move |it| it.request().route() == Some(route))
-    };
-    let agents: BTreeSet<_> = at(Route::Register)
-        .filter_map(|it| it["aid"].as_str())
-        .collect();
+    let at = |route| accepted.iter().filter(move |it| it.request().route() == Some(route));
+    let agents: BTreeSet<_> = at(Route::Register).filter_map(|it| it["aid"].as_str()).collect();
     assert_eq!(agents.len(), 4);
     let hub = Connection::new(http(), &hub.url, Clock::system());
     for aid in agents {
-        let held = hub
-            .send(Request::about(Route::AgentKel, aid))
-            .await
-            .unwrap();
+        let held = hub.send(Request::about(Route::AgentKel, aid)).await.unwrap();
         assert_eq!(held["registered"], false);
     }
     let lasting = ["/reviews", "/x402/witness"];
@@ -120,33 +92,17 @@ async fn a_read_only_run_has_nothing_accepted_but_questions() {
     let (hub, tap) = (hub().await, Tap::new());
     // Wide buckets let every check run that --read-only allows.
     let limits = Bucket::ALL.iter().map(|it| (it.burst(), 100_000)).collect();
-    hub.operator
-        .perform(Action::SetLimits { limits })
-        .await
-        .unwrap();
-    let options = Options {
-        read_only: true,
-        ..Options::default()
-    };
-    let target = live(&hub, tap.clone())
-        .await
-        .controlled_by(hub.operator.clone());
-    assert_outcomes(
-        &judge(target, options).await,
-        &[Outcome::Passed, Outcome::Skipped],
-    );
+    hub.operator.perform(Action::SetLimits { limits }).await.unwrap();
+    let options = Options { read_only: true, ..Options::default() };
+    let target = live(&hub, tap.clone()).await.controlled_by(hub.operator.clone());
+    assert_outcomes(&judge(target, options).await, &[Outcome::Passed, Outcome::Skipped]);
 
     let questions = ["/directory:bucket", "/relay/status", "/x402/verify"];
     for reply in tap.accepted() {
         let request = reply.request();
         let asks = request.method.is_safe() || questions.contains(&request.path());
         let only_checks = reply["status"] == "open" || reply["success"] == false;
-        assert!(
-            asks || only_checks,
-            "{}: {}",
-            request.summary(),
-            reply.json()
-        );
+        assert!(asks || only_checks, "{}: {}", request.summary(), reply.json());
     }
     // A reset would have restored the default.
     let limits = hub.operator.state().await.unwrap().limits;
@@ -157,20 +113,14 @@ async fn a_read_only_run_has_nothing_accepted_but_questions() {
 #[tokio::test(flavor = "multi_thread")]
 async fn kept_identities_return_on_later_days() {
     let hub = hub().await;
-    let kept = KeptIdentities {
-        seed: [7; 32],
-        created_ms: 1,
-    };
+    let kept = KeptIdentities { seed: [7; 32], created_ms: 1 };
     let mode = Admission::Closed;
     let admissions = kept.aids().map(|aid| Action::Admit { aid, grant: 0 });
     for action in admissions.chain([Action::SetAdmission { mode }]) {
         hub.operator.perform(action).await.unwrap();
     }
     let connection = Connection::new(http(), &hub.url, Clock::system());
-    let hub_aid = connection
-        .send(Request::to(Route::HubIdentity))
-        .await
-        .unwrap();
+    let hub_aid = connection.send(Request::to(Route::HubIdentity)).await.unwrap();
     let connection = connection.with_aid(hub_aid.text("/aid").unwrap());
     let entropy = hubcheck_client::Entropy::derived_from(&[]);
     for day in 1..=3 {
@@ -207,19 +157,13 @@ impl Transport for Gateway {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_extra_header_is_sent_and_never_reported() {
-    let header = (
-        http::header::AUTHORIZATION,
-        "Bearer open-sesame".parse().unwrap(),
-    );
+    let header = (http::header::AUTHORIZATION, "Bearer open-sesame".parse().unwrap());
     let transport = Arc::new(ExtraHeaders {
         transport: Arc::new(Gateway(http())),
         headers: [header].into_iter().collect(),
     });
     let hub = hub().await;
-    let options = Options {
-        only: vec!["SEND-24".to_owned()],
-        ..Options::default()
-    };
+    let options = Options { only: vec!["SEND-24".to_owned()], ..Options::default() };
     let report = judge(live(&hub, transport).await, options).await;
     let report = serde_json::to_string(&report).unwrap();
     assert!(report.contains("you sent") && !report.contains("sesame"));
@@ -236,9 +180,7 @@ async fn peer_checks_are_skipped_for_a_hub_that_cannot_reach_loopback() {
             &self,
             request: http::Request<Bytes>,
         ) -> Result<http::Response<Bytes>, TransportError> {
-            http()
-                .send(Request::from(request).to_http(&self.0).unwrap())
-                .await
+            http().send(Request::from(request).to_http(&self.0).unwrap()).await
         }
     }
 
@@ -247,19 +189,6 @@ async fn peer_checks_are_skipped_for_a_hub_that_cannot_reach_loopback() {
     let mut checks = catalogue();
     checks.retain(|check| check.id == "federation/bucket/query-is-checked");
     let target = target.controlled_by(hub.operator);
-    let report = run(
-        target,
-        &Options::default(),
-        &checks,
-        &|_| {},
-        std::future::pending(),
-    )
-    .await;
-    assert!(
-        report.checks[0]
-            .message
-            .as_ref()
-            .unwrap()
-            .contains("`peer_address`")
-    );
+    let report = run(target, &Options::default(), &checks, &|_| {}, std::future::pending()).await;
+    assert!(report.checks[0].message.as_ref().unwrap().contains("`peer_address`"));
 }

@@ -11,14 +11,7 @@ use crate::support::{assert_outcomes, embedded, http, judge, options};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_check_passes_and_is_what_it_declares() {
-    let report = judge(
-        embedded().await,
-        Options {
-            audit: true,
-            ..options()
-        },
-    )
-    .await;
+    let report = judge(embedded().await, Options { audit: true, ..options() }).await;
     assert_outcomes(&report, &[Outcome::Passed]);
     if options().only.is_empty() {
         assert_reaches_the_whole_api(&report);
@@ -26,22 +19,13 @@ async fn every_check_passes_and_is_what_it_declares() {
 }
 
 fn assert_reaches_the_whole_api(report: &Report) {
-    let Coverage {
-        routes,
-        reasons,
-        payment_reasons,
-        ..
-    } = &report.coverage;
+    let Coverage { routes, reasons, payment_reasons, .. } = &report.coverage;
     let subjects = routes.iter().chain(reasons).chain(payment_reasons);
-    let missed: Vec<_> = subjects
-        .filter(|(_, reach)| **reach != Reach::Passed)
-        .collect();
+    let missed: Vec<_> = subjects.filter(|(_, reach)| **reach != Reach::Passed).collect();
     assert!(missed.is_empty(), "{missed:?}");
 
     let reached = report.checks.iter().flat_map(|check| &check.reached);
-    let reached: BTreeSet<_> = reached
-        .map(|it| (it.route.clone(), it.answer.as_str()))
-        .collect();
+    let reached: BTreeSet<_> = reached.map(|it| (it.route.clone(), it.answer.as_str())).collect();
     let listed = Route::ALL
         .iter()
         .flat_map(|&route| route.reasons().iter().map(move |&reason| (route, reason)));
@@ -62,53 +46,22 @@ fn assert_reaches_the_whole_api(report: &Report) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_hub_that_is_reset_serves_every_check() {
-    let target = Target {
-        factory: None,
-        ..embedded().await
-    };
-    assert_outcomes(
-        &judge(
-            target,
-            Options {
-                seed: 1,
-                ..options()
-            },
-        )
-        .await,
-        &[Outcome::Passed],
-    );
+    let target = Target { factory: None, ..embedded().await };
+    assert_outcomes(&judge(target, Options { seed: 1, ..options() }).await, &[Outcome::Passed]);
 }
 
 /// Buckets are wide, so that every check that can share agents does, and none waits.
 #[tokio::test(flavor = "multi_thread")]
 async fn checks_can_share_four_agents() {
-    let sizes = Bucket::ALL
-        .iter()
-        .flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
     let others = [(Limit::PowBits, 8), (Limit::FirstContactsPerMinute, 10_000)];
     let setup = Setup {
         peers: Vec::new(),
         limits: sizes.map(|limit| (limit, 100_000)).chain(others).collect(),
     };
-    let hub = embedded()
-        .await
-        .factory
-        .unwrap()
-        .start(&setup)
-        .await
-        .unwrap();
+    let hub = embedded().await.factory.unwrap().start(&setup).await.unwrap();
     let limits = hub.operator.state().await.unwrap().limits;
-    let target = Target {
-        limits,
-        ..Target::at(&hub.url, http())
-    };
-    let report = judge(
-        target,
-        Options {
-            seed: 2,
-            ..options()
-        },
-    )
-    .await;
+    let target = Target { limits, ..Target::at(&hub.url, http()) };
+    let report = judge(target, Options { seed: 2, ..options() }).await;
     assert_outcomes(&report, &[Outcome::Passed, Outcome::Skipped]);
 }

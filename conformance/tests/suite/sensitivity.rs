@@ -62,42 +62,22 @@ enum Place {
 async fn every_check_notices_an_altered_answer() {
     let mut unmoved = options().select(&catalogue()).unwrap();
     unmoved.retain(|check| !UNPROVEN.contains(&&*check.id));
-    let first = altered(Change::Leniency, Place::Everywhere, &unmoved)
-        .await
-        .0;
+    let first = altered(Change::Leniency, Place::Everywhere, &unmoved).await.0;
     drop_noticed(&mut unmoved, &first);
     let uses = |check: &Check, route: Route| {
-        let result = first
-            .checks
-            .iter()
-            .find(|result| result.id == check.id)
-            .unwrap();
-        result
-            .reached
-            .iter()
-            .any(|reached| reached.route == route.to_string())
+        let result = first.checks.iter().find(|result| result.id == check.id).unwrap();
+        result.reached.iter().any(|reached| reached.route == route.to_string())
     };
     // Nearly every check registers, and few are about that.
     let mut routes = Route::ALL.to_vec();
     routes.sort_by_key(|&route| route == Route::Register);
-    for change in [
-        Change::Members,
-        Change::Refusal,
-        Change::Headers,
-        Change::Repeats,
-        Change::Leak,
-    ] {
+    for change in [Change::Members, Change::Refusal, Change::Headers, Change::Repeats, Change::Leak]
+    {
         for &route in &routes {
-            let users: Vec<_> = unmoved
-                .iter()
-                .filter(|check| uses(check, route))
-                .cloned()
-                .collect();
+            let users: Vec<_> =
+                unmoved.iter().filter(|check| uses(check, route)).cloned().collect();
             if !users.is_empty() {
-                drop_noticed(
-                    &mut unmoved,
-                    &altered(change, Place::On(route), &users).await.0,
-                );
+                drop_noticed(&mut unmoved, &altered(change, Place::On(route), &users).await.0);
             }
         }
     }
@@ -107,26 +87,15 @@ async fn every_check_notices_an_altered_answer() {
             stubborn.push(check.id);
         }
     }
-    assert!(
-        stubborn.is_empty(),
-        "no alteration broke a rule of {stubborn:#?}"
-    );
+    assert!(stubborn.is_empty(), "no alteration broke a rule of {stubborn:#?}");
 }
 
 async fn notices_one_answer(check: &Check) -> bool {
     let alone = std::slice::from_ref(check);
-    let exchanges = altered(Change::Refusal, Place::Number(usize::MAX), alone)
-        .await
-        .1;
+    let exchanges = altered(Change::Refusal, Place::Number(usize::MAX), alone).await.1;
     for number in (0..exchanges).rev().take(LAST_ANSWERS) {
         for change in [Change::Leniency, Change::Refusal, Change::Members] {
-            if altered(change, Place::Number(number), alone)
-                .await
-                .0
-                .checks
-                .iter()
-                .any(noticed)
-            {
+            if altered(change, Place::Number(number), alone).await.0.checks.iter().any(noticed) {
                 return true;
             }
         }
@@ -135,39 +104,21 @@ async fn notices_one_answer(check: &Check) -> bool {
 }
 
 fn noticed(check: &CheckResult) -> bool {
-    check
-        .findings
-        .iter()
-        .any(|finding| check.rules.contains(&finding.rule))
+    check.findings.iter().any(|finding| check.rules.contains(&finding.rule))
 }
 
 fn drop_noticed(checks: &mut Vec<Check>, report: &Report) {
     checks.retain(|check| {
-        !report
-            .checks
-            .iter()
-            .any(|result| result.id == check.id && noticed(result))
+        !report.checks.iter().any(|result| result.id == check.id && noticed(result))
     });
 }
 
 /// The report of a run under one alteration, and how many exchanges could have been altered.
 async fn altered(change: Change, place: Place, checks: &[Check]) -> (Report, usize) {
     let (seen, signers) = Default::default();
-    let altering = Arc::new(Altering {
-        sound: http(),
-        change,
-        place,
-        seen,
-        signers,
-    });
-    let target = Target {
-        transport: altering.clone(),
-        ..embedded().await
-    };
-    let options = Options {
-        jobs: 32,
-        ..Options::default()
-    };
+    let altering = Arc::new(Altering { sound: http(), change, place, seen, signers });
+    let target = Target { transport: altering.clone(), ..embedded().await };
+    let options = Options { jobs: 32, ..Options::default() };
     let report = run(target, &options, checks, &|_| {}, std::future::pending()).await;
     (report, altering.seen.load(Ordering::Relaxed))
 }
@@ -196,25 +147,16 @@ impl Transport for Altering {
         match self.change {
             Change::Leniency => (head.status, body) = (StatusCode::OK, json!({})),
             Change::Refusal => {
-                (head.status, body) = (
-                    StatusCode::CONFLICT,
-                    json!({"reason": "kel_fork", "error": "altered"}),
-                )
+                (head.status, body) =
+                    (StatusCode::CONFLICT, json!({"reason": "kel_fork", "error": "altered"}))
             }
             Change::Members => alter(&mut body, self.seen.load(Ordering::Relaxed)),
             Change::Headers => {
-                head.headers = [("x-anet-wire".parse().unwrap(), 3.into())]
-                    .into_iter()
-                    .collect()
+                head.headers = [("x-anet-wire".parse().unwrap(), 3.into())].into_iter().collect()
             }
             Change::Repeats => {
-                let members = body
-                    .as_object_mut()
-                    .into_iter()
-                    .flat_map(|it| it.values_mut());
-                members
-                    .filter_map(Value::as_array_mut)
-                    .for_each(|list| list.extend(list.clone()));
+                let members = body.as_object_mut().into_iter().flat_map(|it| it.values_mut());
+                members.filter_map(Value::as_array_mut).for_each(|list| list.extend(list.clone()));
             }
             Change::Leak => body
                 .as_object_mut()
@@ -231,9 +173,7 @@ impl Altering {
         if request.header_value("x-real-ip").is_none() {
             return false;
         }
-        self.signers
-            .lock()
-            .extend(request.header_value("x-anet-aid").map(str::to_owned));
+        self.signers.lock().extend(request.header_value("x-anet-aid").map(str::to_owned));
         let number = self.seen.fetch_add(1, Ordering::Relaxed);
         let probe =
             request.route() == Some(Route::KelPush) && body["reason"] == Reason::RateLimited.code();
@@ -251,10 +191,7 @@ fn alter(value: &mut Value, turn: usize) {
         Value::Null => {}
         Value::Bool(truth) => *truth = !*truth,
         Value::Number(number) => {
-            *value = number
-                .as_u64()
-                .map_or(1, |number| number + 1_000_003)
-                .into()
+            *value = number.as_u64().map_or(1, |number| number + 1_000_003).into()
         }
         Value::String(text) => {
             let letters = ('A'..='Z').filter(|&letter| !text.starts_with(letter));

@@ -14,18 +14,13 @@ pub fn http() -> Arc<dyn Transport> {
 
 pub async fn embedded() -> Target {
     let hubs = Arc::new(EmbeddedHubs::default());
-    Target::started_by(hubs, TargetKind::Embedded, http())
-        .await
-        .unwrap()
+    Target::started_by(hubs, TargetKind::Embedded, http()).await.unwrap()
 }
 
 /// `HUBCHECK_ONLY=relay,SEND-24` narrows the runs that use these options.
 pub fn options() -> Options {
     let only = std::env::var("HUBCHECK_ONLY").unwrap_or_default();
-    Options {
-        only: only.split_terminator(',').map(str::to_owned).collect(),
-        ..Options::default()
-    }
+    Options { only: only.split_terminator(',').map(str::to_owned).collect(), ..Options::default() }
 }
 
 pub async fn judge(target: Target, options: Options) -> Report {
@@ -35,17 +30,7 @@ pub async fn judge(target: Target, options: Options) -> Report {
 
 #[track_caller]
 pub fn assert_outcomes(report: &Report, allowed: &[Outcome]) {
-    let as_allowed = report
-        .checks
-        .iter()
-        .all(|check| allowed.contains(&check.outcome));
-    let passed = report
-        .checks
-        .iter()
-        .any(|check| check.outcome == Outcome::Passed);
-    assert!(
-        as_allowed && passed && report.problem.is_none(),
-        "{}",
-        terminal::render(report)
-    );
+    let as_allowed = report.checks.iter().all(|check| allowed.contains(&check.outcome));
+    let passed = report.checks.iter().any(|check| check.outcome == Outcome::Passed);
+    assert!(as_allowed && passed && report.problem.is_none(), "{}", terminal::render(report));
 }

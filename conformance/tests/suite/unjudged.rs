@@ -40,15 +40,8 @@ fn identity() -> String {
 /// Gives the changes that the problem lists.
 async fn assert_stops(address: SocketAddr, verdict: Verdict, cause: &str) -> Vec<String> {
     let target = Target::at(&format!("http://{address}"), http());
-    let Report {
-        verdict: given,
-        problem,
-        checks,
-        ..
-    } = judge(target, Options::default()).await;
-    let Problem {
-        message, changes, ..
-    } = problem.unwrap();
+    let Report { verdict: given, problem, checks, .. } = judge(target, Options::default()).await;
+    let Problem { message, changes, .. } = problem.unwrap();
     assert!(message.contains(cause), "{message}");
     assert_eq!((given, checks), (verdict, vec![]));
     changes
@@ -59,12 +52,7 @@ async fn a_closed_port_is_inconclusive() {
     // Bound and not listening, so that no other test's server can take the port.
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
-    assert_stops(
-        socket.local_addr().unwrap(),
-        Verdict::Inconclusive,
-        "unreachable",
-    )
-    .await;
+    assert_stops(socket.local_addr().unwrap(), Verdict::Inconclusive, "unreachable").await;
 }
 
 #[rstest]
@@ -83,15 +71,9 @@ async fn a_web_server_that_is_no_hub_is_inconclusive(#[case] head: &'static str)
 #[tokio::test]
 async fn a_clock_ten_minutes_off_is_inconclusive(#[case] minutes: i64, #[case] side: &str) {
     let theirs = Timestamp::now() + SignedDuration::from_mins(minutes);
-    let date = DateTimePrinter::new()
-        .timestamp_to_rfc9110_string(&theirs)
-        .unwrap();
-    let address = server(move |_| {
-        (
-            format!("200 OK\r\nX-Anet-Wire: 3\r\nDate: {date}"),
-            identity(),
-        )
-    });
+    let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&theirs).unwrap();
+    let address =
+        server(move |_| (format!("200 OK\r\nX-Anet-Wire: 3\r\nDate: {date}"), identity()));
     assert_stops(address.await, Verdict::Inconclusive, side).await;
 }
 
@@ -99,10 +81,7 @@ async fn a_clock_ten_minutes_off_is_inconclusive(#[case] minutes: i64, #[case] s
 async fn a_wire_1_hub_fails_with_one_message() {
     let address = server(|request| match request.starts_with("GET /hub/identity ") {
         true => ("200 OK".to_owned(), identity()),
-        false => (
-            "400 Bad Request\r\nX-Anet-Wire: 1".to_owned(),
-            r#"{"error":"?"}"#.to_owned(),
-        ),
+        false => ("400 Bad Request\r\nX-Anet-Wire: 1".to_owned(), r#"{"error":"?"}"#.to_owned()),
     });
     let changes = assert_stops(address.await, Verdict::Fails, "speaks wire 1").await;
     let asks_for = |rule| changes.iter().any(|change| change.contains(rule));

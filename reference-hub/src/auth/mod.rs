@@ -43,31 +43,15 @@ pub(crate) async fn authenticate_or(
     unregistered: fn(&str) -> Refusal,
 ) -> Result<Signed, Refusal> {
     let credentials = Credentials::of(call)?;
-    if call
-        .path_aid
-        .as_ref()
-        .is_some_and(|aid| **aid != *credentials.aid)
-    {
-        return Err(unauthorized(
-            "the signer is not the agent that the path names",
-        ));
+    if call.path_aid.as_ref().is_some_and(|aid| **aid != *credentials.aid) {
+        return Err(unauthorized("the signer is not the agent that the path names"));
     }
-    let held = hub
-        .lock()
-        .agents
-        .get(&credentials.aid)
-        .map(|it| (it.aid.clone(), it.kel.clone()));
+    let held = hub.lock().agents.get(&credentials.aid).map(|it| (it.aid.clone(), it.kel.clone()));
     let (aid, kel) = held.ok_or_else(|| unregistered(&credentials.aid))?;
-    let signed = Signed {
-        aid,
-        kel,
-        body: call.read_body().await?,
-    };
+    let signed = Signed { aid, kel, body: call.read_body().await? };
     credentials.verify(hub, call, &signed.body, &signed.kel)?;
     let mut state = signed.lock(hub)?;
-    state
-        .replay
-        .admit(&signed.aid, credentials.ts, Policy::AGENT)?;
+    state.replay.admit(&signed.aid, credentials.ts, Policy::AGENT)?;
     state.pay_trial(&signed.aid, call.client);
     Ok(signed)
 }
@@ -122,9 +106,7 @@ impl Credentials {
         };
         let key = kel.state(self.seq).and_then(|state| state.key);
         if !key.is_some_and(|key| key.verify(request.preimage().as_bytes(), &self.signature)) {
-            return Err(unauthorized(
-                "the signature does not verify under the key of X-ANet-Seq",
-            ));
+            return Err(unauthorized("the signature does not verify under the key of X-ANet-Seq"));
         }
         if self.seq != kel.tip().seq {
             return Err(key_retired());
@@ -146,15 +128,9 @@ impl Signed {
 }
 
 fn not_registered() -> Refusal {
-    Refusal::new(
-        Reason::Unauthorized,
-        "The signer is not registered here; register first.",
-    )
+    Refusal::new(Reason::Unauthorized, "The signer is not registered here; register first.")
 }
 
 fn key_retired() -> Refusal {
-    Refusal::new(
-        Reason::KeyRetired,
-        "The signing key has been rotated away; use the current one.",
-    )
+    Refusal::new(Reason::KeyRetired, "The signing key has been rotated away; use the current one.")
 }

@@ -39,24 +39,15 @@ struct History {
 
 impl Policy {
     /// AUTH-23: an agent's times only rise.
-    pub(crate) const AGENT: Self = Self {
-        any_order: false,
-        remembered: 64,
-    };
+    pub(crate) const AGENT: Self = Self { any_order: false, remembered: 64 };
     /// PEER-12.
-    pub(crate) const PEER: Self = Self {
-        any_order: true,
-        remembered: 4096,
-    };
+    pub(crate) const PEER: Self = Self { any_order: true, remembered: 4096 };
 }
 
 impl Replay {
     /// AUTH-22: nothing signed before `now` passes.
     pub(crate) fn starting_at(now: u64) -> Self {
-        Self {
-            floor: now.saturating_sub(1),
-            signers: Expiring::new(MAX_SIGNERS),
-        }
+        Self { floor: now.saturating_sub(1), signers: Expiring::new(MAX_SIGNERS) }
     }
 
     /// Uses up `ts` for `signer`, or refuses it.
@@ -88,11 +79,7 @@ impl Replay {
                 let sentence = "This signing time has been used; sign again with a later one.";
                 return Err(Refusal::new(Reason::Replayed, sentence));
             }
-            floor = floor.max(if policy.any_order {
-                history.floor
-            } else {
-                history.latest()
-            });
+            floor = floor.max(if policy.any_order { history.floor } else { history.latest() });
         }
         if ts <= floor {
             let sentence = "The signing time is not above the floor; sign again with one that is.";
@@ -108,8 +95,7 @@ impl History {
     }
 
     fn record(&mut self, ts: u64, remembered: usize) {
-        self.recent
-            .insert(self.recent.partition_point(|&used| used < ts), ts);
+        self.recent.insert(self.recent.partition_point(|&used| used < ts), ts);
         self.floor = self.floor.max(self.latest().saturating_sub(MEMORY_MS));
         while let Some(&oldest) = self.recent.front()
             && (oldest <= self.floor || self.recent.len() > remembered)
@@ -126,20 +112,16 @@ mod tests {
 
     const START: u64 = 1_000_000;
     const T: u64 = 2_000_000;
-    const WINDOW: Policy = Policy {
-        any_order: true,
-        remembered: 3,
-    };
+    const WINDOW: Policy = Policy { any_order: true, remembered: 3 };
 
     /// `ok`, `replayed`, or the floor of a `ts_stale`.
     fn verdicts(replay: &mut Replay, signer: &str, policy: Policy, times: &[u64]) -> Vec<String> {
         let verdict = |&ts| match replay.admit(&signer.into(), ts, policy) {
             Ok(()) => "ok".to_owned(),
             Err(refusal) if refusal.reason == Reason::Replayed => "replayed".to_owned(),
-            Err(stale) => stale.into_response().headers()["x-anet-ts-floor"]
-                .to_str()
-                .unwrap()
-                .into(),
+            Err(stale) => {
+                stale.into_response().headers()["x-anet-ts-floor"].to_str().unwrap().into()
+            }
         };
         times.iter().map(verdict).collect()
     }
@@ -181,10 +163,7 @@ mod tests {
 
     #[test]
     fn eviction_never_reopens_a_used_time() {
-        let mut replay = Replay {
-            floor: 0,
-            signers: Expiring::new(1),
-        };
+        let mut replay = Replay { floor: 0, signers: Expiring::new(1) };
         assert_eq!(verdicts(&mut replay, "a", Policy::AGENT, &[T]), ["ok"]);
         assert_eq!(verdicts(&mut replay, "b", Policy::AGENT, &[T + 1]), ["ok"]);
         assert_eq!(verdicts(&mut replay, "a", Policy::AGENT, &[T]), ["2000000"]);

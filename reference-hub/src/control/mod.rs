@@ -70,20 +70,13 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
             hub.clock().advance(ms);
         }
         Action::SetAdmission { mode } => state.door.mode = mode,
-        Action::OpenWindow {
-            duration_ms,
-            places,
-        } => {
+        Action::OpenWindow { duration_ms, places } => {
             state.door.open_window(state.now, duration_ms, places)?;
         }
         Action::SetLimits { limits } => {
             let before = state.limits.clone();
-            limits
-                .into_iter()
-                .for_each(|(limit, value)| state.limits.set(limit, value));
-            state
-                .buckets
-                .refill_where(|limit| before.get(limit) != state.limits.get(limit));
+            limits.into_iter().for_each(|(limit, value)| state.limits.set(limit, value));
+            state.buckets.refill_where(|limit| before.get(limit) != state.limits.get(limit));
         }
         Action::Admit { aid, grant } => state.admit(&check_aid(&aid)?, grant)?,
         Action::RevokeAdmission { aid } => {
@@ -93,22 +86,11 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
             state.deregister(&aid);
             state.relay.quotas.remove(&aid);
         }
-        Action::SetQuota {
-            aid,
-            first_contacts_per_minute,
-            stranger_envelopes,
-            stranger_bytes,
-        } => {
-            let quota = StrangerQuota {
-                first_contacts_per_minute,
-                stranger_envelopes,
-                stranger_bytes,
-            };
+        Action::SetQuota { aid, first_contacts_per_minute, stranger_envelopes, stranger_bytes } => {
+            let quota =
+                StrangerQuota { first_contacts_per_minute, stranger_envelopes, stranger_bytes };
             let aid = check_aid(&aid)?;
-            state
-                .relay
-                .quotas
-                .raise(aid.clone(), quota, &state.limits)?;
+            state.relay.quotas.raise(aid.clone(), quota, &state.limits)?;
             state.buckets.refill(&quota.first_contacts(aid));
         }
         Action::Grant { aid, amount } => state.grant(&check_aid(&aid)?, amount)?,
@@ -124,13 +106,9 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
 }
 
 fn check_time(ms: u64) -> Result<u64, String> {
-    (ms <= LATEST_TIME)
-        .then_some(ms)
-        .ok_or_else(|| "the clock ends with the year 9999".to_owned())
+    (ms <= LATEST_TIME).then_some(ms).ok_or_else(|| "the clock ends with the year 9999".to_owned())
 }
 
 fn check_aid(aid: &str) -> Result<Aid, String> {
-    cid::is_aid(aid)
-        .then(|| aid.into())
-        .ok_or_else(|| "aid is not a complete AID".to_owned())
+    cid::is_aid(aid).then(|| aid.into()).ok_or_else(|| "aid is not a complete AID".to_owned())
 }

@@ -95,9 +95,8 @@ impl Search {
 
     fn matches(&self, card: &Card) -> bool {
         let skills = || card.skills.iter();
-        let mut texts = [&card.name, &card.description]
-            .into_iter()
-            .chain(skills().map(|skill| &skill.name));
+        let mut texts =
+            [&card.name, &card.description].into_iter().chain(skills().map(|skill| &skill.name));
         (self.skill.as_ref()).is_none_or(|id| skills().any(|skill| skill.id == *id))
             && (self.tag.as_ref()).is_none_or(|tag| skills().any(|skill| skill.tags.contains(tag)))
             && texts.any(|text| text.to_lowercase().contains(&self.text))

@@ -22,11 +22,8 @@ struct Level {
 
 impl Census {
     pub(super) fn set(&mut self, hash: [u8; 32], is_counted: bool) {
-        let changed = if is_counted {
-            self.counted.insert(hash)
-        } else {
-            self.counted.remove(&hash)
-        };
+        let changed =
+            if is_counted { self.counted.insert(hash) } else { self.counted.remove(&hash) };
         if !changed {
             return;
         }

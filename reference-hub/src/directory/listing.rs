@@ -90,17 +90,12 @@ pub(crate) fn graph(hub: &Hub) -> Response<Bytes> {
     let state = hub.lock();
     let local = local_listing(&state, &Filter::All);
     let shown: BTreeSet<_> = local.iter().map(|listed| &listed.aid).collect();
-    let others = state
-        .reviews
-        .rated()
-        .filter(|(aid, _)| !shown.contains(aid));
+    let others = state.reviews.rated().filter(|(aid, _)| !shown.contains(aid));
     let others = others.map(|(aid, rating)| {
         let name = state.agents.get(aid).map_or("", |it| &it.profile.name);
         node(aid, name, rating)
     });
-    let nodes = local
-        .iter()
-        .map(|it| node(&it.aid, &it.profile.name, it.rating));
+    let nodes = local.iter().map(|it| node(&it.aid, &it.profile.name, it.rating));
     let mut body = json!({});
     body["nodes"] = nodes.chain(others).collect();
     drop(state);
@@ -119,9 +114,8 @@ pub(crate) fn listed(hub: &Hub, filter: &Filter) -> Vec<Listed> {
 
 fn local_listing(state: &State, filter: &Filter) -> Vec<Listed> {
     let agents = state.agents.listing();
-    let mut agents: Vec<_> = agents
-        .filter(|agent| filter.keeps(&agent.aid, &agent.profile))
-        .collect();
+    let mut agents: Vec<_> =
+        agents.filter(|agent| filter.keeps(&agent.aid, &agent.profile)).collect();
     agents.sort_by_key(|agent| agent.registered_at / SECOND);
     let mut listing: Vec<_> = agents.iter().map(|it| Listed::local(state, it)).collect();
     listing.sort_by(|a, b| {
@@ -139,12 +133,10 @@ impl Filter {
             Self::Caps(wanted) => {
                 let mut wanted = wanted.split(',').map(str::trim).filter(|it| !it.is_empty());
                 wanted.any(|wanted| {
-                    caps()
-                        .map(str::trim)
-                        .any(|cap| match wanted.strip_suffix('*') {
-                            Some(prefix) => cap.starts_with(prefix),
-                            None => cap == wanted,
-                        })
+                    caps().map(str::trim).any(|cap| match wanted.strip_suffix('*') {
+                        Some(prefix) => cap.starts_with(prefix),
+                        None => cap == wanted,
+                    })
                 })
             }
             Self::Text(wanted) => [aid, &profile.name, &profile.summary, &profile.readme]

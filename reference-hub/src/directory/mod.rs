@@ -22,9 +22,7 @@ pub(crate) use self::sync::{CardEntry, serve_cards};
 
 fn rfc3339(ms: u64) -> String {
     let seconds = i64::try_from(ms / SECOND).unwrap_or(i64::MAX);
-    Timestamp::from_second(seconds)
-        .unwrap_or(Timestamp::MAX)
-        .to_string()
+    Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX).to_string()
 }
 
 /// The object less its `null` members, which stand for absent ones.

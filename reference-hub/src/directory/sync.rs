@@ -122,10 +122,7 @@ impl CardEntry {
 
     fn verified_keys(&self, kel: &Kel, now: u64) -> Option<Published> {
         let signed = SignedKeySet::decode(&decoded(self.keys.as_deref())?).ok()?;
-        Some(Published {
-            set: signed.verify(kel, now).ok()?,
-            text: b64::encode(signed.encode()),
-        })
+        Some(Published { set: signed.verify(kel, now).ok()?, text: b64::encode(signed.encode()) })
     }
 
     async fn verified_notice(&self, hub: &Hub, peer: &Link, kel: &Kel) -> Option<String> {

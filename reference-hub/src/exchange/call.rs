@@ -41,9 +41,7 @@ impl Call<'_> {
     }
 
     pub(crate) fn has_any_header(&self, names: &[&str]) -> bool {
-        names
-            .iter()
-            .any(|&name| self.head.headers.contains_key(name))
+        names.iter().any(|&name| self.head.headers.contains_key(name))
     }
 
     /// The path's `{aid}`; empty on a route without one.
@@ -53,10 +51,7 @@ impl Call<'_> {
 
     /// The path and query as they were sent (AUTH-10).
     pub(crate) fn target(&self) -> &str {
-        self.head
-            .uri
-            .path_and_query()
-            .map_or("", |target| target.as_str())
+        self.head.uri.path_and_query().map_or("", |target| target.as_str())
     }
 
     /// Each value of a query parameter, unescaped.
@@ -140,9 +135,7 @@ pub(crate) async fn read_capped(
         Refusal::new(Reason::TooLarge, sentence)
     };
     let declared = usize::try_from(body.size_hint().lower()).ok();
-    let declared = declared
-        .filter(|&length| length <= cap)
-        .ok_or_else(too_large)?;
+    let declared = declared.filter(|&length| length <= cap).ok_or_else(too_large)?;
     let mut bytes = Vec::new();
     // An operator may set a cap beyond the machine's memory.
     bytes.try_reserve_exact(declared).map_err(|_| too_large())?;

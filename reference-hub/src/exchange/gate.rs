@@ -29,9 +29,7 @@ pub(crate) fn check(head: &Parts) -> Result<(), Refusal> {
         return Err(Refusal::bad_request("the path or query holds U+0000"));
     }
     if has_broken_escape(path) {
-        return Err(Refusal::bad_request(
-            "a % in the path is not followed by two hex digits",
-        ));
+        return Err(Refusal::bad_request("a % in the path is not followed by two hex digits"));
     }
     Ok(())
 }
@@ -49,31 +47,18 @@ pub(crate) fn is_federation(path: &str) -> bool {
 pub(crate) fn allow_browsers(response: &mut Response<Bytes>) {
     allow_any_origin(response);
     let headers = response.headers_mut();
-    headers.insert(
-        ACCESS_CONTROL_ALLOW_METHODS,
-        HeaderValue::from_static(ALLOWED_METHODS),
-    );
-    headers.insert(
-        ACCESS_CONTROL_ALLOW_HEADERS,
-        HeaderValue::from_static(ALLOWED_HEADERS),
-    );
-    headers.insert(
-        ACCESS_CONTROL_EXPOSE_HEADERS,
-        HeaderValue::from_static("ETag"),
-    );
+    headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static(ALLOWED_METHODS));
+    headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static(ALLOWED_HEADERS));
+    headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("ETag"));
 }
 
 pub(crate) fn allow_any_origin(response: &mut Response<Bytes>) {
-    response
-        .headers_mut()
-        .insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+    response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
 }
 
 /// States the version (WIRE-01), and takes the body off an answer to HEAD (WIRE-12).
 pub(crate) fn finish(method: &Method, mut response: Response<Bytes>) -> Response<Bytes> {
-    response
-        .headers_mut()
-        .insert(header::WIRE, WIRE_VERSION.into());
+    response.headers_mut().insert(header::WIRE, WIRE_VERSION.into());
     if method == Method::HEAD {
         let length = std::mem::take(response.body_mut()).len();
         response.headers_mut().insert(CONTENT_LENGTH, length.into());
@@ -83,10 +68,7 @@ pub(crate) fn finish(method: &Method, mut response: Response<Bytes>) -> Response
 
 fn check_version(head: &Parts) -> Result<(), Refusal> {
     let mut lines = head.headers.get_all(header::WIRE).iter();
-    let declared = lines
-        .next()
-        .and_then(|line| line.to_str().ok())
-        .unwrap_or_default();
+    let declared = lines.next().and_then(|line| line.to_str().ok()).unwrap_or_default();
     if lines.next().is_some() {
         return Err(Refusal::bad_request("X-ANet-Wire appears more than once"));
     }
@@ -133,9 +115,7 @@ fn is_on_gated_plane(path: &str) -> bool {
             name => segments.push(name),
         }
     }
-    segments
-        .first()
-        .is_some_and(|first| GATED_PLANES.contains(first))
+    segments.first().is_some_and(|first| GATED_PLANES.contains(first))
 }
 
 fn has_broken_escape(path: &str) -> bool {

@@ -20,9 +20,7 @@ pub(crate) type Answer = Result<Response<Bytes>, Refusal>;
 /// A 200 with this body.
 pub(crate) fn reply(content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
     let mut response = Response::new(body.into());
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
@@ -33,8 +31,6 @@ pub(crate) fn json_reply(body: &Value) -> Response<Bytes> {
 
 /// Adds `Cache-Control`.
 pub(crate) fn with_caching(mut response: Response<Bytes>, policy: &'static str) -> Response<Bytes> {
-    response
-        .headers_mut()
-        .insert(CACHE_CONTROL, HeaderValue::from_static(policy));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static(policy));
     response
 }

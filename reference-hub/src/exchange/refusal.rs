@@ -25,12 +25,7 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub(crate) fn new(reason: Reason, sentence: impl Into<Cow<'static, str>>) -> Self {
-        Self {
-            reason,
-            sentence: sentence.into(),
-            extras: Vec::new(),
-            wait_ms: MINUTE,
-        }
+        Self { reason, sentence: sentence.into(), extras: Vec::new(), wait_ms: MINUTE }
     }
 
     pub(crate) fn bad_request(fault: impl Display) -> Self {
@@ -39,17 +34,11 @@ impl Refusal {
     }
 
     pub(crate) fn no_route() -> Self {
-        Self::new(
-            Reason::NotFound,
-            "No route has this method and path; check both.",
-        )
+        Self::new(Reason::NotFound, "No route has this method and path; check both.")
     }
 
     pub(crate) fn unknown_aid() -> Self {
-        Self::new(
-            Reason::UnknownAid,
-            "This hub does not know the AID; ask the agent's own hub.",
-        )
+        Self::new(Reason::UnknownAid, "This hub does not know the AID; ask the agent's own hub.")
     }
 
     /// Adds one of the reason's extra members.
@@ -73,10 +62,7 @@ impl Refusal {
             StatusCode::from_u16(self.reason.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let headers = response.headers_mut();
         if self.reason.waits() {
-            headers.insert(
-                RETRY_AFTER,
-                self.wait_ms.clamp(1, DAY).div_ceil(SECOND).into(),
-            );
+            headers.insert(RETRY_AFTER, self.wait_ms.clamp(1, DAY).div_ceil(SECOND).into());
         }
         // AUTH-20: the header repeats the member.
         if let Some(floor) = body["floor"].as_u64() {

@@ -45,22 +45,16 @@ struct PageEntry {
 /// `POST /fed/v3/directory:bucket`: this hub's own entries only (FDIR-03).
 pub(crate) async fn serve_bucket(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let query = Query::decode(hub, &authenticate_peer(hub, call).await?.body)?;
-    Ok(json_reply(&directory::page(
-        hub,
-        directory::local_entries(hub, &query),
-    )))
+    Ok(json_reply(&directory::page(hub, directory::local_entries(hub, &query))))
 }
 
 /// Asks all delivery peers at once, and keeps what lies past the query's cursor (FDIR-05).
 pub(crate) async fn peer_entries(hub: &Hub, query: &Query) -> PeerEntries {
     let peers = hub.lock().federation.peers(Switch::Delivery);
     let ask = async |peer| {
-        timeout(
-            hub.patience(Limit::LookupTimeoutMs),
-            fetch_bucket(hub, peer, query.prefix),
-        )
-        .await
-        .ok()?
+        timeout(hub.patience(Limit::LookupTimeoutMs), fetch_bucket(hub, peer, query.prefix))
+            .await
+            .ok()?
     };
     let answers = join_all(peers.iter().map(ask)).await;
     let partial = answers.iter().any(Option::is_none);
@@ -120,9 +114,7 @@ async fn fetch_page(
     if !cursor.is_empty() {
         query["cursor"] = cursor.into();
     }
-    let request = Request::to(Route::FedBucket)
-        .json(query)
-        .answer_up_to(most_bytes);
+    let request = Request::to(Route::FedBucket).json(query).answer_up_to(most_bytes);
     call_peer(hub, peer, request, hub.patience(Limit::LookupTimeoutMs)).await
 }
 

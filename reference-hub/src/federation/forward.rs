@@ -19,18 +19,14 @@ pub(crate) async fn forward(hub: &Hub, call: &mut Call<'_>) -> Answer {
     intake::check_content_type(call)?;
     let (access, encoded) = intake::access(call)?;
     if call.has_any_header(&[header::SESSION, header::MAC]) {
-        return Err(Refusal::bad_request(
-            "a forward has X-ANet-Session or X-ANet-MAC",
-        ));
+        return Err(Refusal::bad_request("a forward has X-ANet-Session or X-ANet-MAC"));
     }
     let source =
         |state: &State| state.meter(Bucket::Source, Holder::Signer(request.peer.aid.clone()));
     let refuse = |denial| {
         if denial == Denial::Forged {
             let state = &mut *hub.lock();
-            state
-                .buckets
-                .spend(&source(state), FORGERY_TOKENS, state.now);
+            state.buckets.spend(&source(state), FORGERY_TOKENS, state.now);
         }
         Refusal::from(denial)
     };

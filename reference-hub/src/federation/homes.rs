@@ -63,9 +63,7 @@ pub(crate) async fn remote_permit(
     let (named, known) = {
         let state = &*hub.lock();
         let named = named_home(state, &body.owner, hint);
-        let keys = state
-            .remote_card(&body.owner)
-            .and_then(|card| card.keys.as_ref());
+        let keys = state.remote_card(&body.owner).and_then(|card| card.keys.as_ref());
         let from_card = named.clone().zip(keys.map(|keys| keys.set.mailbox));
         (named, [held(state, &body.owner), from_card])
     };
@@ -77,9 +75,7 @@ pub(crate) async fn remote_permit(
     // FWD-18: a key that was learned earlier is never the last word.
     let verified = match known.into_iter().flatten().find_map(verify) {
         Some(verified) => Some(verified),
-        None => resolve(hub, &body.owner, named.as_ref())
-            .await
-            .and_then(verify),
+        None => resolve(hub, &body.owner, named.as_ref()).await.and_then(verify),
     };
     let (permit, found) = verified.ok_or(Denial::Lapsed)?;
     let home = named.unwrap_or(found);
@@ -118,29 +114,17 @@ async fn resolve(hub: &Hub, aid: &str, only: Option<&Link>) -> Option<(Link, Mai
     let mailbox = resolution.mailbox;
     let state = &mut *hub.lock();
     let end = state.now.saturating_add(RESOLUTION_LIFE);
-    state
-        .federation
-        .homes
-        .resolved
-        .insert(aid.into(), resolution, end);
+    state.federation.homes.resolved.insert(aid.into(), resolution, end);
     Some((home, mailbox))
 }
 
 fn refused_cap(home: &Link, cap: &CapBody) -> RefusedCap {
-    (
-        home.aid.clone(),
-        cap.owner.as_str().into(),
-        cap.epoch,
-        cap.id,
-    )
+    (home.aid.clone(), cap.owner.as_str().into(), cap.epoch, cap.id)
 }
 
 impl Homes {
     pub(super) fn new() -> Self {
-        Self {
-            resolved: Expiring::new(MAX_REMEMBERED),
-            refused: Expiring::new(MAX_REMEMBERED),
-        }
+        Self { resolved: Expiring::new(MAX_REMEMBERED), refused: Expiring::new(MAX_REMEMBERED) }
     }
 
     pub(crate) fn expire(&mut self, now: u64) {

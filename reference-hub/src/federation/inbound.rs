@@ -52,9 +52,7 @@ pub(crate) async fn authenticate_peer(hub: &Hub, call: &mut Call<'_>) -> Result<
     // The pin may have grown during the upload.
     let kel = peer_kel(hub, &peer, credentials.seq).await.unwrap_or(kel);
     credentials.verify(hub, call, &body, &kel)?;
-    hub.lock()
-        .replay
-        .admit(&peer.aid, credentials.ts, Policy::PEER)?;
+    hub.lock().replay.admit(&peer.aid, credentials.ts, Policy::PEER)?;
     Ok(FromPeer { peer, body, _share })
 }
 

@@ -29,21 +29,14 @@ struct Candidate<'a> {
 
 /// Where `aid` lives, going by those of `peers` that answer in time.
 pub(super) async fn look_up(hub: &Hub, peers: &[Link], aid: &str) -> Option<Resolution> {
-    let ask = |peer| {
-        timeout(
-            hub.patience(Limit::LookupTimeoutMs),
-            candidates_at(hub, peer, aid),
-        )
-    };
+    let ask = |peer| timeout(hub.patience(Limit::LookupTimeoutMs), candidates_at(hub, peer, aid));
     let answers = join_all(peers.iter().map(ask)).await;
     let candidates: Vec<_> = answers.into_iter().flatten().flatten().collect();
     let rank = |candidate: &&Candidate| Reverse((candidate.kel.tip().seq, candidate.keys.seq));
     let best = candidates.iter().min_by_key(rank)?;
     let forks = |other: &Candidate| other.kel.relation_to(&best.kel) == Relation::Fork;
-    (!candidates.iter().any(forks)).then(|| Resolution {
-        home: best.home.aid.clone(),
-        mailbox: best.keys.mailbox,
-    })
+    (!candidates.iter().any(forks))
+        .then(|| Resolution { home: best.home.aid.clone(), mailbox: best.keys.mailbox })
 }
 
 async fn candidates_at<'a>(hub: &Hub, peer: &'a Link, aid: &str) -> Vec<Candidate<'a>> {
@@ -62,10 +55,7 @@ async fn verify<'a>(hub: &Hub, home: &'a Link, aid: &str, sealed: &str) -> Optio
         .ok()
         .filter(|entry| entry.home == *home.aid)?;
     let kel = Kel::decode_for(aid, &entry.kel).ok()?;
-    let keys = SignedKeySet::decode(&entry.keys)
-        .ok()?
-        .authenticate(&kel)
-        .ok()?;
+    let keys = SignedKeySet::decode(&entry.keys).ok()?.authenticate(&kel).ok()?;
     if let Some(card) = &entry.card {
         Card::verify(str::from_utf8(card).ok()?, &kel, hub.clock().now_ms()).ok()?;
     }

@@ -15,12 +15,8 @@ use crate::exchange::Refusal;
 /// PEER-18: how far ahead of its clock the hub will sign.
 const FURTHEST_AHEAD: u64 = 4 * MINUTE;
 /// PEER-18.
-const RESENT_WHEN_REPLAYED: [Route; 4] = [
-    Route::FedForward,
-    Route::FedStatus,
-    Route::FedSettle,
-    Route::FedClear,
-];
+const RESENT_WHEN_REPLAYED: [Route; 4] =
+    [Route::FedForward, Route::FedStatus, Route::FedSettle, Route::FedClear];
 
 impl Hub {
     /// How long the hub waits for a peer, by the limit that holds that time.
@@ -65,9 +61,7 @@ pub(crate) fn home_unreachable(answer: Option<&Reply>, default_wait_seconds: u64
 
 /// FWD-28: the peer's `Retry-After` in milliseconds, an hour at most.
 pub(super) fn stated_wait(answer: Option<&Reply>, default_seconds: u64) -> u64 {
-    let seconds = answer
-        .and_then(Reply::retry_after)
-        .unwrap_or(default_seconds);
+    let seconds = answer.and_then(Reply::retry_after).unwrap_or(default_seconds);
     seconds.saturating_mul(SECOND).min(HOUR)
 }
 

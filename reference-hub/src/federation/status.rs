@@ -61,9 +61,8 @@ pub(crate) async fn ask_status(
 ) -> Result<Vec<Progress>, Refusal> {
     let item = |(rid, handle): &_| json!({"rid": b64::encode(rid), "handle": b64::encode(handle)});
     let items: Value = query.items.iter().map(item).collect();
-    let request = Request::to(Route::FedStatus)
-        .json(json!({"items": items}))
-        .answer_up_to(ANSWER_BYTES);
+    let request =
+        Request::to(Route::FedStatus).json(json!({"items": items})).answer_up_to(ANSWER_BYTES);
     let answer = call_peer(hub, home, request, hub.patience(Limit::StatusTimeoutMs)).await;
     answer
         .as_ref()

@@ -83,9 +83,7 @@ async fn pull(hub: &Hub, peer: &Link) -> Option<()> {
 }
 
 async fn fetch(hub: &Hub, peer: &Link, route: Route, cursor: u64) -> Option<Page> {
-    let request = Request::to(route)
-        .query(format!("cursor={cursor}"))
-        .answer_up_to(LARGEST_PAGE);
+    let request = Request::to(route).query(format!("cursor={cursor}")).answer_up_to(LARGEST_PAGE);
     let answer = call_peer(hub, peer, request, PATIENCE).await?;
     // A reset may have ended the peering meanwhile.
     hub.lock().federation.peer(&peer.aid, Switch::Discovery)?;

@@ -47,12 +47,9 @@ pub(crate) fn research(hub: &Hub) -> Response<Bytes> {
 
 /// `GET /llms.txt`.
 pub(crate) fn manual(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
-    let routes = Route::ALL
-        .iter()
-        .filter(|it| !gate::is_federation(it.path()));
-    let routes: String = routes
-        .map(|route| format!("- `{route}`: {}\n", route.meaning()))
-        .collect();
+    let routes = Route::ALL.iter().filter(|it| !gate::is_federation(it.path()));
+    let routes: String =
+        routes.map(|route| format!("- `{route}`: {}\n", route.meaning())).collect();
     let text = format!(
         "# {TITLE}\n\n> {ABOUT}\n\n\
          - Address: {url}\n- AID: {aid}\n\n\
@@ -90,9 +87,7 @@ fn page(title: &str, content: &Markup) -> Response<Bytes> {
     };
     let mut response = reply("text/html; charset=utf-8", page.into_string());
     let policy = HeaderValue::from_static(POLICY);
-    response
-        .headers_mut()
-        .insert(CONTENT_SECURITY_POLICY, policy);
+    response.headers_mut().insert(CONTENT_SECURITY_POLICY, policy);
     with_caching(response, "no-cache")
 }
 

@@ -84,9 +84,7 @@ fn draw_up(hub: &Hub, peer: &str, amount: u64) -> Result<(Link, Receipt), String
     let creditor = creditor.ok_or("peer is not in the peer table")?;
     let due = state.money.debts.due.get(peer).copied().unwrap_or_default();
     if !(1..=due).contains(&amount) {
-        return Err(format!(
-            "a discharge is at least 1 credit, and {due} are due to this peer"
-        ));
+        return Err(format!("a discharge is at least 1 credit, and {due} are due to this peer"));
     }
     let statement = Receipt {
         auth_id: cid::of(&state.rng.random::<[u8; 32]>()),

@@ -67,12 +67,7 @@ pub(super) async fn settle_elsewhere(
     let Some(ledger_hub) = peers.iter().find(|peer| network(&peer.aid) == asked) else {
         return Ok(None);
     };
-    let transit = Transit {
-        hub,
-        ledger_hub,
-        payment,
-        payee,
-    };
+    let transit = Transit { hub, ledger_hub, payment, payee };
     match transit.forward(request).await {
         Ok(answer) => Ok(Some(json_reply(&answer))),
         Err(fault) => refuse(fault, Some(payment)),
@@ -83,9 +78,8 @@ impl Transit<'_> {
     async fn forward(&self, request: &Request) -> Result<Value, Fault> {
         // The payer is not charged for credit that could not be issued here.
         self.hub.lock().check_room_for(self.payment)?;
-        let outgoing = Outgoing::to(Route::FedSettle)
-            .json(request.for_peer())
-            .answer_up_to(ANSWER_BYTES);
+        let outgoing =
+            Outgoing::to(Route::FedSettle).json(request.for_peer()).answer_up_to(ANSWER_BYTES);
         let patience = self.hub.patience(Limit::SettleTimeoutMs);
         let reply = call_peer(self.hub, self.ledger_hub, outgoing, patience).await;
         let answer = read_verdict(reply)?;

@@ -74,12 +74,7 @@ impl Liabilities {
         let is_account = |&at: &usize| !leaves[at].aid.is_empty();
         let mut positions: Vec<_> = (0..leaves.len()).filter(is_account).collect();
         positions.sort_unstable_by_key(|&at| &leaves[at].aid);
-        Self {
-            record,
-            ledger_hw,
-            tree,
-            positions,
-        }
+        Self { record, ledger_hw, tree, positions }
     }
 }
 

@@ -33,8 +33,7 @@ impl State {
         if self.agents.get(aid).is_none() {
             return Err("the agent is not registered here".to_owned());
         }
-        self.issue(aid, amount, "operator grant")
-            .ok_or_else(|| self.beyond_room())
+        self.issue(aid, amount, "operator grant").ok_or_else(|| self.beyond_room())
     }
 
     /// Lists an agent, which ends its probation and its trial (REG-37, PAY-47).

@@ -34,10 +34,7 @@ pub(super) struct Tally {
 
 impl<T> Journal<T> {
     pub(super) fn new() -> Self {
-        Self {
-            rows: Expiring::new(MAX_ROWS),
-            tallies: BTreeMap::new(),
-        }
+        Self { rows: Expiring::new(MAX_ROWS), tallies: BTreeMap::new() }
     }
 
     pub(super) fn append(&mut self, aid: &Aid, row: Row<T>) {
@@ -53,8 +50,7 @@ impl<T> Journal<T> {
 
     /// Oldest first.
     pub(super) fn rows(&self, aid: &Aid) -> impl DoubleEndedIterator<Item = &Row<T>> {
-        self.rows
-            .values_in((aid.clone(), 0)..=(aid.clone(), u64::MAX))
+        self.rows.values_in((aid.clone(), 0)..=(aid.clone(), u64::MAX))
     }
 
     pub(super) fn tally(&self, aid: &str) -> Tally {

@@ -126,11 +126,7 @@ impl Payment {
 
     /// LEDG-08.
     pub(super) fn movement(&self, at: u64) -> Movement {
-        Movement {
-            amount: self.order().amount,
-            reason: self.id.clone(),
-            at,
-        }
+        Movement { amount: self.order().amount, reason: self.id.clone(), at }
     }
 
     /// The receipt in standard base64. Ed25519 is deterministic and this hub never rotates, so

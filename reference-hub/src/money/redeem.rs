@@ -92,12 +92,7 @@ impl State {
             reference: reference.to_owned(),
             at,
         });
-        let row = Row {
-            seq: record.seq,
-            at,
-            amount: record.amount.into(),
-            detail: record.clone(),
-        };
+        let row = Row { seq: record.seq, at, amount: record.amount.into(), detail: record.clone() };
         held.recent.append(&record.aid, row);
         held.all.insert(payment.id.clone(), record.clone());
         held.reference_bytes = reference_bytes;
@@ -107,11 +102,7 @@ impl State {
 
 impl Redemptions {
     pub(super) fn new() -> Self {
-        Self {
-            all: BTreeMap::new(),
-            reference_bytes: 0,
-            recent: Journal::new(),
-        }
+        Self { all: BTreeMap::new(), reference_bytes: 0, recent: Journal::new() }
     }
 }
 

@@ -121,10 +121,7 @@ impl State {
         if let Some(first) = self.money.settlements.settled.get(&payment.id) {
             // FSET-09.
             Why::DuplicateNonce.unless(first.via == via, "it was settled by another way")?;
-            return Ok(Outcome {
-                settled_at: first.at,
-                is_repeat: true,
-            });
+            return Ok(Outcome { settled_at: first.at, is_repeat: true });
         }
         // PAY-42.
         self.check_time_and_key(payment, !matches!(to, Destination::Hub))?;
@@ -144,10 +141,7 @@ impl State {
             money.debts.add_due(peer, movement.amount);
         }
         settlements.record(payment, Settled { at, via });
-        Ok(Outcome {
-            settled_at: at,
-            is_repeat: false,
-        })
+        Ok(Outcome { settled_at: at, is_repeat: false })
     }
 
     /// PAY-31 and PAY-32. The payer may have rotated or left since its signature was verified.

@@ -54,12 +54,8 @@ pub(crate) async fn witness(hub: &Hub, call: &mut Call<'_>) -> Answer {
     }
     let witness = attribution.signer;
     let answer = json!({"status": "stored", "witness": witness, "seq": body.seq, "note": NOTE});
-    let sighting = Sighting {
-        seq: body.seq,
-        observed_at: body.observed_at,
-        witness,
-        head_id: body.head_id,
-    };
+    let sighting =
+        Sighting { seq: body.seq, observed_at: body.observed_at, witness, head_id: body.head_id };
     let held = &mut hub.lock().money.witnesses.0;
     held.entry(sighting).or_insert(attestation);
     if held.len() > MAX_ATTESTATIONS {

@@ -68,9 +68,7 @@ impl Request {
     pub(super) fn decode(body: &[u8]) -> Result<Self, Fault> {
         let request = serde_json::from_slice::<Value>(body).ok();
         let request = request.filter(|it| it.is_object() && is_well_typed(it));
-        request
-            .map(Self)
-            .ok_or_else(|| unreadable("the body is not an x402 request in JSON"))
+        request.map(Self).ok_or_else(|| unreadable("the body is not an x402 request in JSON"))
     }
 
     /// `paymentPayload.accepted`.
@@ -99,9 +97,7 @@ impl Request {
     /// The redeemer's own label for a redemption (PAY-40).
     pub(super) fn reference(&self) -> Result<&str, Fault> {
         let reference = Some(&self.0["reference"]).filter(|it| is_absent_or(it, Value::is_string));
-        reference
-            .map(text)
-            .ok_or_else(|| unreadable("reference is not a string"))
+        reference.map(text).ok_or_else(|| unreadable("reference is not a string"))
     }
 
     /// What the ledger hub is sent (FSET-05).
@@ -134,12 +130,7 @@ impl Fault {
 
 impl Why {
     pub(super) fn because(self, detail: &'static str) -> Fault {
-        Fault {
-            reason: self,
-            detail,
-            status: StatusCode::OK,
-            original: None,
-        }
+        Fault { reason: self, detail, status: StatusCode::OK, original: None }
     }
 
     /// Refuses for this reason unless `holds`.
@@ -193,10 +184,7 @@ fn name_payment(answer: &mut Value, payment: &Payment) {
 }
 
 fn unreadable(detail: &'static str) -> Fault {
-    Fault {
-        status: StatusCode::BAD_REQUEST,
-        ..Why::MalformedPayment.because(detail)
-    }
+    Fault { status: StatusCode::BAD_REQUEST, ..Why::MalformedPayment.because(detail) }
 }
 
 fn is_well_typed(request: &Value) -> bool {

@@ -72,12 +72,7 @@ impl Agents {
         let before = (agent.quiet_from(), agent.unlisted_from());
         let outcome = edit(agent);
         reindex(&mut self.online, &agent.aid, before.0, agent.quiet_from());
-        reindex(
-            &mut self.in_listing,
-            &agent.aid,
-            before.1,
-            agent.unlisted_from(),
-        );
+        reindex(&mut self.in_listing, &agent.aid, before.1, agent.unlisted_from());
         Some(outcome)
     }
 
@@ -103,9 +98,7 @@ impl Agents {
 
     /// The history of the registration, else of the tombstone.
     pub(crate) fn held_kel(&self, aid: &str) -> Option<&Kel> {
-        self.get(aid)
-            .map(|agent| &agent.kel)
-            .or_else(|| self.tombstones.get(aid))
+        self.get(aid).map(|agent| &agent.kel).or_else(|| self.tombstones.get(aid))
     }
 
     pub(super) fn has_room_for(&self, aid: &str) -> bool {
@@ -168,11 +161,7 @@ impl Agent {
     /// Adds `probation_until` and `trial` to an answer, if the agent has them (REG-34, LEDG-02).
     pub(crate) fn report_trial(&self, answer: &mut Value) {
         if let Some(until) = self.probation_until {
-            let trial = if self.trial_granted {
-                "granted"
-            } else {
-                "pending"
-            };
+            let trial = if self.trial_granted { "granted" } else { "pending" };
             answer["probation_until"] = until.into();
             answer["trial"] = trial.into();
         }
@@ -188,8 +177,7 @@ impl Agent {
     }
 
     fn quiet_from(&self) -> Option<u64> {
-        self.last_poll
-            .map(|time| time.saturating_add(QUIET_AFTER + 1))
+        self.last_poll.map(|time| time.saturating_add(QUIET_AFTER + 1))
     }
 
     fn unlisted_from(&self) -> Option<u64> {

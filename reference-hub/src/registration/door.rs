@@ -62,20 +62,12 @@ impl Entrance {
 impl Door {
     pub(crate) fn new(mode: Admission, pow_key: [u8; 32]) -> Self {
         let signups = Expiring::new(MAX_COUNTED_NETWORKS);
-        Self {
-            mode,
-            listed: BTreeSet::new(),
-            window: None,
-            pow_key,
-            signups,
-        }
+        Self { mode, listed: BTreeSet::new(), window: None, pow_key, signups }
     }
 
     pub(crate) fn list(&mut self, aid: Aid) -> Result<(), String> {
         if self.listed.len() >= MAX_LISTED && !self.listed.contains(&aid) {
-            return Err(format!(
-                "the admission list already holds {MAX_LISTED} AIDs"
-            ));
+            return Err(format!("the admission list already holds {MAX_LISTED} AIDs"));
         }
         self.listed.insert(aid);
         Ok(())
@@ -96,11 +88,8 @@ impl Door {
                 "a window lasts 1 to {LONGEST_WINDOW} ms and has 1 to {MOST_PLACES} places"
             ));
         }
-        self.window = Some(Window {
-            opens_at: now,
-            closes_at: now.saturating_add(duration),
-            places,
-        });
+        self.window =
+            Some(Window { opens_at: now, closes_at: now.saturating_add(duration), places });
         Ok(())
     }
 
@@ -110,10 +99,7 @@ impl Door {
     }
 
     fn signups_today(&self, network: Network, now: u64) -> u64 {
-        self.signups
-            .get(&(now / DAY, network))
-            .copied()
-            .unwrap_or_default()
+        self.signups.get(&(now / DAY, network)).copied().unwrap_or_default()
     }
 }
 
@@ -146,9 +132,7 @@ impl State {
         let seed_of = |hour| pow::hourly_seed(&self.door.pow_key, hour);
         let bits = u32::try_from(self.limits.get(Limit::PowBits)).unwrap_or(u32::MAX);
         let holds = |proof: &Proof| {
-            [hour, hour.saturating_sub(1)]
-                .map(seed_of)
-                .contains(&proof.seed)
+            [hour, hour.saturating_sub(1)].map(seed_of).contains(&proof.seed)
                 && Puzzle::new(hub, aid, &proof.seed, bits).accepts(&proof.nonce)
         };
         if proof.is_some_and(holds) {
@@ -179,9 +163,7 @@ impl State {
                 let midnight = self.now.saturating_add(until_midnight(self.now));
                 for (network, _) in quotas(client, &self.limits) {
                     let count = self.door.signups_today(network, self.now) + 1;
-                    self.door
-                        .signups
-                        .insert((self.now / DAY, network), count, midnight);
+                    self.door.signups.insert((self.now / DAY, network), count, midnight);
                 }
             }
             _ => {}
@@ -191,20 +173,14 @@ impl State {
 
 /// The networks that a sign-up counts against, each with its daily quota.
 fn quotas(client: IpAddr, limits: &Limits) -> Vec<(Network, u64)> {
-    let own = (
-        Network::of_client(client),
-        limits.get(Limit::SignupsPerAddress),
-    );
+    let own = (Network::of_client(client), limits.get(Limit::SignupsPerAddress));
     let per_network = limits.get(Limit::SignupsPerNetwork);
     match client {
         IpAddr::V4(_) => vec![own, (Network::around(client, 24), per_network)],
         IpAddr::V6(_) => vec![
             own,
             (Network::around(client, 48), per_network),
-            (
-                Network::around(client, 32),
-                per_network.saturating_mul(NETWORKS_PER_PROVIDER),
-            ),
+            (Network::around(client, 32), per_network.saturating_mul(NETWORKS_PER_PROVIDER)),
         ],
     }
 }

@@ -22,18 +22,12 @@ pub(crate) async fn push_kel(hub: &Hub, call: &mut Call<'_>) -> Answer {
     hub.lock().charge(Bucket::KelPush, call.client)?;
     let request: PushRequest = json::decode(&call.read_body().await?)?;
     let aid = require_aid_and_kel(&request.aid, &request.kel)?;
-    hub.lock()
-        .agents
-        .held_kel(&aid)
-        .ok_or_else(Refusal::unknown_aid)?;
+    hub.lock().agents.held_kel(&aid).ok_or_else(Refusal::unknown_aid)?;
     let kel = replay(&aid, &request.kel)?;
 
     let mut state = hub.lock();
     // A reset may have come between the two locks.
-    state
-        .agents
-        .held_kel(&aid)
-        .ok_or_else(Refusal::unknown_aid)?;
+    state.agents.held_kel(&aid).ok_or_else(Refusal::unknown_aid)?;
     let grows = check_against_held(hub, &state, &kel)?;
     if grows {
         state.extend_history(&aid, kel.clone());
@@ -53,16 +47,10 @@ pub(crate) fn agent_kel(hub: &Hub, call: &Call<'_>) -> Answer {
         return Ok(json_reply(&body));
     }
     let state = hub.lock();
-    let kel = state
-        .agents
-        .held_kel(aid)
-        .ok_or_else(Refusal::unknown_aid)?
-        .clone();
+    let kel = state.agents.held_kel(aid).ok_or_else(Refusal::unknown_aid)?.clone();
     let registered = state.agents.get(aid).is_some();
     drop(state);
-    Ok(json_reply(
-        &json!({"aid": aid, "kel": b64::encode(kel.bytes()), "registered": registered}),
-    ))
+    Ok(json_reply(&json!({"aid": aid, "kel": b64::encode(kel.bytes()), "registered": registered})))
 }
 
 /// REG-06 and PUSH-03.

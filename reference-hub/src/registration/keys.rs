@@ -53,37 +53,23 @@ pub(crate) async fn publish_keys(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let mut state = signed.lock(hub)?;
     let verdict = offer.judge(&state, &signed.aid, false)?;
     if let Verdict::Invalid(fault) = verdict {
-        return Err(Refusal::bad_request(format!(
-            "the key set is invalid ({fault})"
-        )));
+        return Err(Refusal::bad_request(format!("the key set is invalid ({fault})")));
     }
     let status = verdict.status();
     verdict.apply(&mut state, &signed.aid);
     state.republish(&signed.aid);
     drop(state);
-    Ok(json_reply(
-        &json!({"aid": signed.aid, "keys_status": status}),
-    ))
+    Ok(json_reply(&json!({"aid": signed.aid, "keys_status": status})))
 }
 
 /// `GET /agents/{aid}/keys` (KEYS-24, KEYS-25).
 pub(crate) fn agent_keys(hub: &Hub, call: &Call<'_>) -> Answer {
-    let agent = hub
-        .lock()
-        .agents
-        .get(call.subject())
-        .cloned()
-        .ok_or_else(Refusal::unknown_aid)?;
+    let agent = hub.lock().agents.get(call.subject()).cloned().ok_or_else(Refusal::unknown_aid)?;
     let keys = agent.keys.ok_or_else(|| {
-        Refusal::new(
-            Reason::NotFound,
-            "The agent has no key set; wait until it publishes one.",
-        )
+        Refusal::new(Reason::NotFound, "The agent has no key set; wait until it publishes one.")
     })?;
     let kel = b64::encode(agent.kel.bytes());
-    Ok(json_reply(
-        &json!({"aid": agent.aid, "keys": keys.text, "kel": kel}),
-    ))
+    Ok(json_reply(&json!({"aid": agent.aid, "keys": keys.text, "kel": kel})))
 }
 
 /// The bytes of a key set with its `prev_seq`, if the request has one (REG-08, KEYS-21).
@@ -121,10 +107,7 @@ impl Offer {
             Ok(decoded) => decoded,
             Err(fault) => return Ok(Verdict::Invalid(fault.to_string())),
         };
-        let stored = state
-            .agents
-            .get(aid)
-            .and_then(|agent| agent.keys.as_deref());
+        let stored = state.agents.get(aid).and_then(|agent| agent.keys.as_deref());
         let stored = stored.map(|published| &published.set);
         // A set is canonical, so equal values are equal bytes.
         if let Some(stored) = stored.filter(|&stored| *stored != offered.set)

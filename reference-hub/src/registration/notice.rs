@@ -48,20 +48,15 @@ impl Notice {
 /// the same bytes; that happens once in ten minutes for an agent.
 pub(crate) fn notice(hub: &Hub, state: &mut State, aid: &str) -> Notice {
     let now = state.now;
-    let is_fresh = |issued: &Issued| {
-        now.checked_sub(issued.observed_at)
-            .is_some_and(|age| age <= REUSED_FOR)
-    };
+    let is_fresh =
+        |issued: &Issued| now.checked_sub(issued.observed_at).is_some_and(|age| age <= REUSED_FOR);
     let notice = state.agents.change(aid, |agent| {
         if agent.kel.tip().witness != Some(hub.aid()) {
             return Notice::NotWitness;
         }
         let issued = agent.notice.take().filter(is_fresh).unwrap_or_else(|| {
             let bytes = wire_notice::Notice::issue(hub.identity(), &agent.kel, now).encode();
-            Issued {
-                text: b64::encode(bytes).into(),
-                observed_at: now,
-            }
+            Issued { text: b64::encode(bytes).into(), observed_at: now }
         });
         Notice::Issued(agent.notice.insert(issued).text.clone())
     });
@@ -74,7 +69,5 @@ pub(crate) fn notice_for(hub: &Hub, agent: &Agent) -> Option<String> {
     let mut state = hub.lock();
     let present = state.agents.get(&agent.aid);
     present.filter(|present| present.kel.head() == agent.kel.head())?;
-    notice(hub, &mut state, &agent.aid)
-        .issued()
-        .map(str::to_owned)
+    notice(hub, &mut state, &agent.aid).issued().map(str::to_owned)
 }

@@ -70,13 +70,7 @@ impl Profile {
 /// `POST /profile`.
 pub(crate) async fn set_profile(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
-    let ProfileRequest {
-        aid,
-        name,
-        caps,
-        summary,
-        readme,
-    } = json::decode(&signed.body)?;
+    let ProfileRequest { aid, name, caps, summary, readme } = json::decode(&signed.body)?;
     if !aid.is_empty() && aid != *signed.aid {
         return Err(unauthorized("aid is not the signer"));
     }
@@ -91,9 +85,7 @@ pub(crate) async fn set_profile(hub: &Hub, call: &mut Call<'_>) -> Answer {
             profile.caps = caps;
         }
     })?;
-    Ok(json_reply(
-        &json!({"aid": signed.aid, "status": "profile_updated"}),
-    ))
+    Ok(json_reply(&json!({"aid": signed.aid, "status": "profile_updated"})))
 }
 
 /// `POST /agents/{aid}/visibility`.
@@ -101,9 +93,7 @@ pub(crate) async fn set_visibility(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate_subject(hub, call).await?;
     let VisibilityRequest { visibility } = json::decode(&signed.body)?;
     edit_profile(hub, &signed, |profile| profile.visibility = visibility)?;
-    Ok(json_reply(
-        &json!({"aid": signed.aid, "visibility": visibility}),
-    ))
+    Ok(json_reply(&json!({"aid": signed.aid, "visibility": visibility})))
 }
 
 /// `POST /agents/{aid}/deregister`. The body is signed but not parsed (LEAVE-01).
@@ -141,9 +131,7 @@ fn edit_profile(
     edit: impl FnOnce(&mut Profile),
 ) -> Result<(), Refusal> {
     let mut state = signed.lock(hub)?;
-    state
-        .agents
-        .change(&signed.aid, |agent| agent.edit_profile(edit));
+    state.agents.change(&signed.aid, |agent| agent.edit_profile(edit));
     state.republish(&signed.aid);
     Ok(())
 }

@@ -68,12 +68,7 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     check_caps(request.caps.as_deref())?;
     let keys = parse_offer(&request.enc_keys, request.prev_seq)?;
     let proof = request.pow.as_ref().map(ProofText::parse).transpose()?;
-    let applicant = Applicant {
-        aid,
-        client: call.client,
-        proof,
-        check_only: request.check_only,
-    };
+    let applicant = Applicant { aid, client: call.client, proof, check_only: request.check_only };
     applicant.pass_gate(hub, &hub.lock())?;
 
     let kel = history::replay(&applicant.aid, &request.kel)?;
@@ -89,31 +84,21 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let mut state = hub.lock();
     // Another request may have taken the last place while the signatures were verified.
     let entrance = applicant.pass_gate(hub, &state)?;
-    state
-        .replay
-        .admit(&applicant.aid, credentials.ts, Policy::AGENT)?;
+    state.replay.admit(&applicant.aid, credentials.ts, Policy::AGENT)?;
     let grows = history::check_against_held(hub, &state, &kel)?;
     if applicant.check_only {
         // REG-26.
-        let status = if entrance.needs_proof() {
-            "open"
-        } else {
-            "admitted"
-        };
+        let status = if entrance.needs_proof() { "open" } else { "admitted" };
         return Ok(json_reply(&json!({"status": status})));
     }
     check_witness(hub, &kel)?;
     let aid = &applicant.aid;
-    let verdict = offer
-        .map(|offer| offer.judge(&state, aid, grows))
-        .transpose()?;
+    let verdict = offer.map(|offer| offer.judge(&state, aid, grows)).transpose()?;
 
     // Nothing refuses from here on.
     if entrance != Entrance::Registered {
         let now = state.now;
-        let probation_until = entrance
-            .needs_proof()
-            .then_some(now.saturating_add(PROBATION));
+        let probation_until = entrance.needs_proof().then_some(now.saturating_add(PROBATION));
         state.agents.add(aid.clone(), kel, now, probation_until);
         state.take_place(entrance, applicant.client);
         state.pay_admission_grant(aid);
@@ -194,9 +179,7 @@ impl ProofText {
             (Ok(seed), Ok(nonce)) if NONCE_BYTES.contains(&nonce.len()) => {
                 Ok(Proof { seed, nonce })
             }
-            _ => Err(Refusal::bad_request(
-                "pow needs a 32-byte seed and a nonce of 1 to 32 bytes",
-            )),
+            _ => Err(Refusal::bad_request("pow needs a 32-byte seed and a nonce of 1 to 32 bytes")),
         }
     }
 }

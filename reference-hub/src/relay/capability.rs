@@ -66,12 +66,7 @@ impl Permit {
             }
             None => return Err(Denial::Forged),
         };
-        Ok(Self {
-            owner,
-            body,
-            signed_by,
-            holder,
-        })
+        Ok(Self { owner, body, signed_by, holder })
     }
 
     /// Steps 3 and 7. Call it without the lock.
@@ -121,9 +116,6 @@ fn standing(state: &State, body: &CapBody) -> Option<(Aid, Mailbox)> {
 impl From<Denial> for Refusal {
     /// One answer for every cause, so that it tells nothing about the owner (CAP-22).
     fn from(_: Denial) -> Self {
-        Self::new(
-            Reason::AccessInvalid,
-            "The capability was refused; ask its owner for a new one.",
-        )
+        Self::new(Reason::AccessInvalid, "The capability was refused; ask its owner for a new one.")
     }
 }

@@ -56,11 +56,8 @@ struct Entry {
 pub(crate) async fn poll(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     // JSON-07.
-    let request = if signed.body.is_empty() {
-        PollRequest::default()
-    } else {
-        json::decode(&signed.body)?
-    };
+    let request =
+        if signed.body.is_empty() { PollRequest::default() } else { json::decode(&signed.body)? };
     let (limit, after_id) = match (usize::try_from(request.limit), request.after_id.try_into()) {
         (Ok(0), Ok(after_id)) => (USUAL_PAGE_ROWS, after_id),
         (Ok(limit), Ok(after_id)) => (limit.min(MOST_PAGE_ROWS), after_id),
@@ -69,16 +66,9 @@ pub(crate) async fn poll(hub: &Hub, call: &mut Call<'_>) -> Answer {
 
     let mut state = signed.lock(hub)?;
     let now = state.now;
-    state
-        .agents
-        .change(&signed.aid, |agent| agent.last_poll = Some(now));
+    state.agents.change(&signed.aid, |agent| agent.last_poll = Some(now));
     let budget = state.limits.get(Limit::PollBytes);
-    let page = Page::of(
-        state.relay.mailboxes.of(&signed.aid),
-        after_id,
-        limit,
-        budget,
-    );
+    let page = Page::of(state.relay.mailboxes.of(&signed.aid), after_id, limit, budget);
     let notice = registration::notice(hub, &mut state, &signed.aid);
     drop(state);
     Ok(reply(JSON, page.to_json(notice.member())))
@@ -92,11 +82,8 @@ pub(crate) async fn ack(hub: &Hub, call: &mut Call<'_>) -> Answer {
         return Err(Refusal::new(Reason::BadAckItem, sentence));
     }
     // ACK-04: every item is checked before any takes effect.
-    let items: Vec<_> = items
-        .iter()
-        .map(AckItem::parse)
-        .collect::<Option<_>>()
-        .ok_or_else(|| {
+    let items: Vec<_> =
+        items.iter().map(AckItem::parse).collect::<Option<_>>().ok_or_else(|| {
             Refusal::new(
                 Reason::BadAckItem,
                 "An item is malformed; give it an id above 0, and either a 16-byte handle with an \
@@ -127,10 +114,7 @@ impl Page {
         for (id, row) in mailbox.after(after_id) {
             bytes += row.size();
             if entries.len() == limit || (bytes > budget && !entries.is_empty()) {
-                return Self {
-                    entries,
-                    more: true,
-                };
+                return Self { entries, more: true };
             }
             entries.push(Entry {
                 id,
@@ -138,10 +122,7 @@ impl Page {
                 accepted_at: row.accepted_at,
             });
         }
-        Self {
-            entries,
-            more: false,
-        }
+        Self { entries, more: false }
     }
 
     /// Written by hand so that each envelope is encoded once, straight into the answer. Nothing
@@ -151,15 +132,7 @@ impl Page {
         let entries_size: usize = self.entries.iter().map(size).sum();
         let mut text = String::with_capacity(entries_size + value.len() + ENTRY_FRAME_BYTES);
         text += r#"{"messages":["#;
-        for (
-            index,
-            Entry {
-                id,
-                envelope,
-                accepted_at,
-            },
-        ) in self.entries.iter().enumerate()
-        {
+        for (index, Entry { id, envelope, accepted_at }) in self.entries.iter().enumerate() {
             let comma = if index == 0 { "" } else { "," };
             text += &format!(r#"{comma}{{"id":{id},"accepted_at":{accepted_at},"envelope":""#);
             b64::encode_into(envelope, &mut text);
@@ -176,10 +149,7 @@ impl AckItem {
         if self.handle.is_empty() && self.dack.is_empty() {
             return Some((id, None));
         }
-        let (handle, dack) = (
-            b64::decode_array(&self.handle),
-            b64::decode_array(&self.dack),
-        );
+        let (handle, dack) = (b64::decode_array(&self.handle), b64::decode_array(&self.dack));
         Some((id, Some((handle.ok()?, dack.ok()?))))
     }
 }

@@ -90,15 +90,8 @@ impl StatusQuery {
         if !(1..=MOST_ITEMS).contains(&items.len()) {
             return Err(bad_query());
         }
-        let parse = |(rid, handle)| {
-            b64::decode_array(rid)
-                .ok()
-                .zip(b64::decode_array(handle).ok())
-        };
-        let items = items
-            .map(parse)
-            .collect::<Option<_>>()
-            .ok_or_else(bad_query)?;
+        let parse = |(rid, handle)| b64::decode_array(rid).ok().zip(b64::decode_array(handle).ok());
+        let items = items.map(parse).collect::<Option<_>>().ok_or_else(bad_query)?;
         Ok(Self { items })
     }
 
@@ -146,11 +139,7 @@ impl Confirmations {
 
     fn fetch(&mut self, handle: &Handle, now: u64) -> Option<Dack> {
         let (&dack, deadline) = self.0.get_with_deadline(handle)?;
-        self.0.insert(
-            *handle,
-            dack,
-            deadline.min(now.saturating_add(KEPT_ONCE_FETCHED)),
-        );
+        self.0.insert(*handle, dack, deadline.min(now.saturating_add(KEPT_ONCE_FETCHED)));
         Some(dack)
     }
 }

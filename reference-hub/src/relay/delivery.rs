@@ -76,12 +76,7 @@ pub(crate) fn deliver(
     };
     let recipient_quiet = recipient.is_quiet(now);
     if let Some(rid) = state.relay.mailboxes.rid_of(&letter.digest) {
-        return Ok(Some(Receipt {
-            duplicate: true,
-            rid,
-            recipient_quiet,
-            via_hub: None,
-        }));
+        return Ok(Some(Receipt { duplicate: true, rid, recipient_quiet, via_hub: None }));
     }
 
     let owner = recipient.aid.clone();
@@ -101,14 +96,9 @@ pub(crate) fn deliver(
     check_room(state, &owner, size, lane, quota.share())?;
 
     meters().for_each(|meter| state.buckets.spend(meter, 1, now));
-    state
-        .relay
-        .redeliveries
-        .insert(letter.digest, queueings, window_end);
+    state.relay.redeliveries.insert(letter.digest, queueings, window_end);
     let rid = state.rng.random();
-    let too_old = now
-        .saturating_add(state.limits.get(Limit::MailboxTtlMs))
-        .saturating_add(1);
+    let too_old = now.saturating_add(state.limits.get(Limit::MailboxTtlMs)).saturating_add(1);
     let row = Row {
         envelope: letter.envelope.clone(),
         digest: letter.digest,
@@ -116,17 +106,8 @@ pub(crate) fn deliver(
         lane,
         accepted_at: now,
     };
-    state.relay.mailboxes.push(
-        &owner,
-        row,
-        letter.exp.map_or(too_old, |exp| exp.min(too_old)),
-    );
-    Ok(Some(Receipt {
-        duplicate: false,
-        rid,
-        recipient_quiet,
-        via_hub: None,
-    }))
+    state.relay.mailboxes.push(&owner, row, letter.exp.map_or(too_old, |exp| exp.min(too_old)));
+    Ok(Some(Receipt { duplicate: false, rid, recipient_quiet, via_hub: None }))
 }
 
 /// SEND-28: the count with this queueing, and when it starts again.
@@ -144,10 +125,7 @@ fn count_queueing(state: &State, digest: &Digest) -> Result<(u8, u64), Refusal> 
 
 /// SEND-31 and SEND-32.
 fn check_kid(recipient: &Agent, kid: &[u8; 16], now: u64) -> Result<(), Refusal> {
-    let mut keys = recipient
-        .keys
-        .iter()
-        .flat_map(|published| &published.set.keys);
+    let mut keys = recipient.keys.iter().flat_map(|published| &published.set.keys);
     if keys.any(|key| key.kid == *kid && now <= key.not_after.saturating_add(KID_GRACE)) {
         return Ok(());
     }
@@ -167,10 +145,8 @@ fn check_room(
 ) -> Result<(), Refusal> {
     let (limits, mailboxes) = (&state.limits, &state.relay.mailboxes);
     let mailbox = mailboxes.of(owner);
-    let whole = Usage {
-        rows: limits.get(Limit::MailboxEnvelopes),
-        bytes: limits.get(Limit::MailboxBytes),
-    };
+    let whole =
+        Usage { rows: limits.get(Limit::MailboxEnvelopes), bytes: limits.get(Limit::MailboxBytes) };
     if !mailbox.whole.has_room_for(size, whole) {
         let sentence = "The recipient's mailbox is full; try again once it has collected its mail.";
         return Err(Refusal::new(Reason::MailboxFull, sentence));

@@ -23,10 +23,7 @@ pub(crate) fn check_content_type(call: &Call<'_>) -> Result<(), Refusal> {
     if declared.is_some_and(|declared| declared.eq_ignore_ascii_case(envelope::CONTENT_TYPE)) {
         return Ok(());
     }
-    Err(Refusal::bad_request(format!(
-        "Content-Type is not {}",
-        envelope::CONTENT_TYPE
-    )))
+    Err(Refusal::bad_request(format!("Content-Type is not {}", envelope::CONTENT_TYPE)))
 }
 
 /// SEND-04: the credential of `X-ANet-Access`, and its bytes.
@@ -55,40 +52,19 @@ pub(crate) fn parse_letter(hub: &Hub, envelope: Bytes, access: &[u8]) -> Result<
         return Err(malformed("key 7 differs from X-ANet-Access"));
     }
     if parsed.to.contains('\0') {
-        return Err(Refusal::bad_request(
-            "the envelope's recipient holds U+0000",
-        ));
+        return Err(Refusal::bad_request("the envelope's recipient holds U+0000"));
     }
-    let Parsed {
-        to,
-        kid,
-        exp,
-        digest,
-        ..
-    } = parsed;
+    let Parsed { to, kid, exp, digest, .. } = parsed;
     exp.map_or(Ok(()), |exp| check_expiry(exp, hub.clock().now_ms()))?;
     // Any other text is nobody's (ENV-14), and may be too long to copy.
-    let to = if cid::is_aid(to) {
-        to.to_owned()
-    } else {
-        String::new()
-    };
-    Ok(Letter {
-        envelope,
-        to,
-        kid,
-        exp,
-        digest,
-    })
+    let to = if cid::is_aid(to) { to.to_owned() } else { String::new() };
+    Ok(Letter { envelope, to, kid, exp, digest })
 }
 
 /// SEND-21 and SEND-22.
 fn check_expiry(exp: u64, now: u64) -> Result<(), Refusal> {
     match exp.saturating_sub(now) {
-        0 => Err(Refusal::new(
-            Reason::Expired,
-            "The envelope has expired; seal a new one.",
-        )),
+        0 => Err(Refusal::new(Reason::Expired, "The envelope has expired; seal a new one.")),
         1..=FURTHEST_EXP => Ok(()),
         _ => Err(Refusal::new(
             Reason::BadExp,

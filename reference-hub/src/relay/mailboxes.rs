@@ -97,12 +97,8 @@ impl Mailboxes {
         self.last_id += 1;
         self.bytes += row.size();
         self.by_digest.insert(row.digest, row.rid);
-        self.places
-            .insert(row.rid, (owner.clone(), self.last_id), deadline);
-        self.boxes
-            .entry(owner.clone())
-            .or_default()
-            .push(self.last_id, row);
+        self.places.insert(row.rid, (owner.clone(), self.last_id), deadline);
+        self.boxes.entry(owner.clone()).or_default().push(self.last_id, row);
     }
 
     /// Deletes one of `owner`'s rows, and says whether it was there.
@@ -144,16 +140,11 @@ impl Mailboxes {
 impl Mailbox {
     /// The rows with a higher id, in order of acceptance.
     pub(crate) fn after(&self, id: u64) -> impl Iterator<Item = (u64, &Row)> {
-        self.rows
-            .range((Bound::Excluded(id), Bound::Unbounded))
-            .map(|(&id, row)| (id, row))
+        self.rows.range((Bound::Excluded(id), Bound::Unbounded)).map(|(&id, row)| (id, row))
     }
 
     pub(crate) fn rows_under(&self, capability: &CapId) -> u64 {
-        self.rows_by_capability
-            .get(capability)
-            .copied()
-            .unwrap_or_default()
+        self.rows_by_capability.get(capability).copied().unwrap_or_default()
     }
 
     fn push(&mut self, id: u64, row: Row) {
@@ -219,13 +210,7 @@ mod tests {
 
     fn row(tag: u8, lane: Lane) -> Row {
         let envelope = vec![tag; tag.into()].into();
-        Row {
-            envelope,
-            digest: [tag; 32],
-            rid: [tag; 16],
-            lane,
-            accepted_at: 0,
-        }
+        Row { envelope, digest: [tag; 32], rid: [tag; 16], lane, accepted_at: 0 }
     }
 
     #[test]
@@ -250,10 +235,7 @@ mod tests {
 
     #[test]
     fn the_hub_as_a_whole_has_a_bound() {
-        let mut store = Mailboxes {
-            places: Expiring::new(2),
-            ..Mailboxes::new()
-        };
+        let mut store = Mailboxes { places: Expiring::new(2), ..Mailboxes::new() };
         store.push(&"a".into(), row(5, Lane::Contact), 50);
         assert!(store.has_room_for(MAX_BYTES - 5) && !store.has_room_for(MAX_BYTES - 4));
         store.push(&"b".into(), row(6, Lane::Contact), 50);

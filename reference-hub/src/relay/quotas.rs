@@ -30,10 +30,7 @@ impl StrangerQuota {
     }
 
     pub(super) fn share(self) -> Usage {
-        Usage {
-            rows: self.stranger_envelopes,
-            bytes: self.stranger_bytes,
-        }
+        Usage { rows: self.stranger_envelopes, bytes: self.stranger_bytes }
     }
 }
 
@@ -58,23 +55,13 @@ impl Quotas {
         limits: &Limits,
     ) -> Result<(), String> {
         for (limit, value, largest) in [
-            (
-                Limit::FirstContactsPerMinute,
-                quota.first_contacts_per_minute,
-                LARGEST_COUNT,
-            ),
-            (
-                Limit::StrangerEnvelopes,
-                quota.stranger_envelopes,
-                LARGEST_COUNT,
-            ),
+            (Limit::FirstContactsPerMinute, quota.first_contacts_per_minute, LARGEST_COUNT),
+            (Limit::StrangerEnvelopes, quota.stranger_envelopes, LARGEST_COUNT),
             (Limit::StrangerBytes, quota.stranger_bytes, LARGEST_BYTES),
         ] {
             let least = limits.get(limit);
             if value < least || value > largest.max(least) {
-                return Err(format!(
-                    "{limit} must be from the hub's own {least} up to {largest}"
-                ));
+                return Err(format!("{limit} must be from the hub's own {least} up to {largest}"));
             }
         }
         if self.0.len() >= MAX_RAISED && !self.0.contains_key(&aid) {

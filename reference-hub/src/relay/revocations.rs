@@ -47,17 +47,13 @@ pub(crate) async fn revoke(hub: &Hub, call: &mut Call<'_>) -> Answer {
     state.buckets.take(&meter, cost, now)?;
     let revocations = &mut state.relay.revocations;
     let revoked = revocations.add(&signed.aid, ids?, now, most)?;
-    Ok(json_reply(
-        &json!({"revoked": revoked, "total": revocations.total(&signed.aid)}),
-    ))
+    Ok(json_reply(&json!({"revoked": revoked, "total": revocations.total(&signed.aid)})))
 }
 
 /// REVK-02 and REVK-03.
 fn parse_ids(texts: &[String]) -> Result<BTreeSet<CapId>, Refusal> {
     if !(1..=MOST_IDS).contains(&texts.len()) {
-        return Err(Refusal::bad_request(format!(
-            "cap_ids must hold 1 to {MOST_IDS} ids"
-        )));
+        return Err(Refusal::bad_request(format!("cap_ids must hold 1 to {MOST_IDS} ids")));
     }
     let ids: Result<_, _> = texts.iter().map(|text| b64::decode_array(text)).collect();
     ids.map_err(|_| Refusal::bad_request("an id in cap_ids is not 16 bytes of base64url"))
@@ -65,10 +61,7 @@ fn parse_ids(texts: &[String]) -> Result<BTreeSet<CapId>, Refusal> {
 
 impl Revocations {
     pub(super) fn new() -> Self {
-        Self {
-            ids: Expiring::new(MAX_REVOCATIONS),
-            totals: BTreeMap::new(),
-        }
+        Self { ids: Expiring::new(MAX_REVOCATIONS), totals: BTreeMap::new() }
     }
 
     pub(super) fn holds(&self, owner: &Aid, id: CapId) -> bool {
@@ -81,8 +74,7 @@ impl Revocations {
 
     pub(crate) fn clear(&mut self, owner: &Aid) {
         self.totals.remove(owner);
-        self.ids
-            .remove_range((owner.clone(), [u8::MIN; _])..=(owner.clone(), [u8::MAX; _]));
+        self.ids.remove_range((owner.clone(), [u8::MIN; _])..=(owner.clone(), [u8::MAX; _]));
     }
 
     pub(super) fn expire(&mut self, now: u64) {
@@ -113,8 +105,7 @@ impl Revocations {
         }
         self.totals.insert(owner.clone(), total);
         for &id in &ids {
-            self.ids
-                .insert((owner.clone(), id), (), now.saturating_add(KEPT));
+            self.ids.insert((owner.clone(), id), (), now.saturating_add(KEPT));
         }
         Ok(ids.len())
     }
@@ -130,10 +121,7 @@ mod tests {
 
     #[test]
     fn a_full_hub_refuses_instead_of_forgetting_a_revocation() {
-        let mut list = Revocations {
-            ids: Expiring::new(3),
-            totals: BTreeMap::new(),
-        };
+        let mut list = Revocations { ids: Expiring::new(3), totals: BTreeMap::new() };
         let (a, b) = (Aid::from("a"), Aid::from("b"));
         assert_eq!(list.add(&a, ids(&[0, 255]), 0, 10).unwrap(), 2);
         let refusal = list.add(&b, ids(&[0, 1]), 0, 10).unwrap_err();

@@ -80,9 +80,7 @@ async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outco
         }
         meter
     };
-    let home = find_home(hub, &letter.to, &home)
-        .await
-        .ok_or_else(recipient_unknown)?;
+    let home = find_home(hub, &letter.to, &home).await.ok_or_else(recipient_unknown)?;
     take_token(hub, |_| meter)?;
     send_home(hub, &home, &letter, access, None).await
 }
@@ -95,9 +93,7 @@ async fn send_under_capability(
     proof: &[u8; 64],
 ) -> Outcome {
     if call.has_any_header(&[header::SESSION, header::MAC]) {
-        return Err(Refusal::bad_request(
-            "a capability send has X-ANet-Session or X-ANet-MAC",
-        ));
+        return Err(Refusal::bad_request("a capability send has X-ANet-Session or X-ANet-MAC"));
     }
     let hint = home_hint(call)?;
     require_token(hub, |state| refusals_meter(state, call))?;
@@ -121,10 +117,7 @@ async fn admit(hub: &Hub, cap: &Cap, hint: &str) -> Result<(Permit, Option<Link>
         Err(denial) => denial,
     };
     let is_remote = |body: &CapBody| hub.lock().agents.get(&body.owner).is_none();
-    let body = CapBody::decode(&cap.body)
-        .ok()
-        .filter(is_remote)
-        .ok_or(denial)?;
+    let body = CapBody::decode(&cap.body).ok().filter(is_remote).ok_or(denial)?;
     let (permit, home) = remote_permit(hub, cap, &body, hint).await?;
     Ok((permit, Some(home)))
 }
@@ -134,28 +127,17 @@ fn home_hint(call: &Call<'_>) -> Result<String, Refusal> {
     match call.header(header::HOME) {
         Header::Absent => Ok(String::new()),
         Header::Once(aid) if cid::is_aid(aid) => Ok(aid.to_owned()),
-        _ => Err(Refusal::bad_request(
-            "X-ANet-Home is repeated or not a complete AID",
-        )),
+        _ => Err(Refusal::bad_request("X-ANet-Home is repeated or not a complete AID")),
     }
 }
 
 /// The session, and its holder's send bucket (REG-35).
 fn live_session<'s>(state: &'s State, sid: &Sid) -> Result<(&'s Session, Meter), Refusal> {
     let session = state.relay.sessions.get(sid).ok_or_else(session_invalid)?;
-    let holder = state
-        .agents
-        .get(&session.holder)
-        .ok_or_else(session_invalid)?;
-    let bucket = if holder.is_on_probation(state.now) {
-        Bucket::ProbationSend
-    } else {
-        Bucket::SessionSend
-    };
-    Ok((
-        session,
-        state.meter(bucket, Holder::Signer(holder.aid.clone())),
-    ))
+    let holder = state.agents.get(&session.holder).ok_or_else(session_invalid)?;
+    let bucket =
+        if holder.is_on_probation(state.now) { Bucket::ProbationSend } else { Bucket::SessionSend };
+    Ok((session, state.meter(bucket, Holder::Signer(holder.aid.clone()))))
 }
 
 fn require_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
@@ -177,9 +159,7 @@ fn refusals_meter(state: &State, call: &Call<'_>) -> Meter {
 fn count_refusal(hub: &Hub, call: &Call<'_>, refusal: &Refusal) {
     if refusal.reason == Reason::AccessInvalid {
         let state = &mut *hub.lock();
-        state
-            .buckets
-            .spend(&refusals_meter(state, call), 1, state.now);
+        state.buckets.spend(&refusals_meter(state, call), 1, state.now);
     }
 }
 

@@ -59,30 +59,17 @@ pub(crate) async fn open_session(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let SessionRequest { epk } = json::decode(&signed.body)?;
     let unusable = || Refusal::bad_request("epk is not a usable X25519 key of 32 bytes");
     let epk = b64::decode_array(&epk).map_err(|_| unusable())?;
-    let key = SessionKey {
-        sid: rng.random(),
-        key: rng.random(),
-    };
-    let SealedKey { enc, ct } = key
-        .seal(hub.aid(), &epk, &mut rng)
-        .map_err(|_| unusable())?;
+    let key = SessionKey { sid: rng.random(), key: rng.random() };
+    let SealedKey { enc, ct } = key.seal(hub.aid(), &epk, &mut rng).map_err(|_| unusable())?;
     let sid = b64::encode(key.sid);
 
     let mut state = signed.lock(hub)?;
     // Another open may have been counted while the key was sealed.
     check_opens(&state, &signed.aid)?;
     let now = state.now;
-    let exp = state.relay.sessions.open(
-        Session {
-            holder: signed.aid.clone(),
-            key,
-        },
-        now,
-    );
+    let exp = state.relay.sessions.open(Session { holder: signed.aid.clone(), key }, now);
     drop(state);
-    Ok(json_reply(
-        &json!({"sid": sid, "exp": exp, "enc": b64::encode(enc), "ct": b64::encode(ct)}),
-    ))
+    Ok(json_reply(&json!({"sid": sid, "exp": exp, "enc": b64::encode(enc), "ct": b64::encode(ct)})))
 }
 
 /// SESS-04.
@@ -93,10 +80,7 @@ fn check_opens(state: &State, aid: &str) -> Result<(), Refusal> {
     let Some(index) = opens.len().checked_sub(most) else {
         return Ok(());
     };
-    match opens
-        .get(index)
-        .map_or(LIFETIME, |(until, _)| until.saturating_sub(state.now))
-    {
+    match opens.get(index).map_or(LIFETIME, |(until, _)| until.saturating_sub(state.now)) {
         0 => Ok(()),
         wait => Err(Refusal::new(
             Reason::RateLimited,
@@ -108,10 +92,7 @@ fn check_opens(state: &State, aid: &str) -> Result<(), Refusal> {
 
 impl Sessions {
     pub(super) fn new() -> Self {
-        Self {
-            live: Expiring::new(MAX_SESSIONS),
-            opens: Expiring::new(MAX_SESSIONS),
-        }
+        Self { live: Expiring::new(MAX_SESSIONS), opens: Expiring::new(MAX_SESSIONS) }
     }
 
     pub(super) fn get(&self, sid: &Sid) -> Option<&Session> {
@@ -133,11 +114,7 @@ impl Sessions {
         while opens.pop_front_if(|(until, _)| *until <= now).is_some() {}
         opens.push_back((exp, session.key.sid));
         // After the clock is set back, an earlier session may be the last to end.
-        let last_end = opens
-            .iter()
-            .rev()
-            .take(MOST_LIVE)
-            .fold(exp, |end, open| end.max(open.0));
+        let last_end = opens.iter().rev().take(MOST_LIVE).fold(exp, |end, open| end.max(open.0));
         if let Some(evicted) = self.opens.insert(session.holder.clone(), opens, last_end) {
             end_all(&mut self.live, &evicted);
         }
@@ -154,8 +131,7 @@ impl State {
             end_all(live, opens);
         }
         for bucket in [Bucket::SessionSend, Bucket::ProbationSend] {
-            self.buckets
-                .refill(&self.meter(bucket, Holder::Signer(aid.clone())));
+            self.buckets.refill(&self.meter(bucket, Holder::Signer(aid.clone())));
         }
     }
 }

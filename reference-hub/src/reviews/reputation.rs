@@ -105,11 +105,7 @@ fn rounded(value: f64) -> f64 {
 
 /// A whole value prints as `5`, not `5.0`.
 fn number(value: f64) -> Value {
-    if value.fract() == 0.0 {
-        (value as u64).into()
-    } else {
-        value.into()
-    }
+    if value.fract() == 0.0 { (value as u64).into() } else { value.into() }
 }
 
 #[cfg(test)]

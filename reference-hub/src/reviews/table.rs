@@ -129,7 +129,6 @@ impl Source {
     fn count(&mut self, attested: &Attested) {
         let attestation = &attested.attestation.body;
         self.rating.add(attested.review.body.rating);
-        self.reviewers
-            .insert((attestation.tag_key_id, attestation.tag));
+        self.reviewers.insert((attestation.tag_key_id, attestation.tag));
     }
 }

@@ -60,11 +60,7 @@ pub(crate) async fn upload(hub: &Hub, call: &mut Call<'_>) -> Answer {
     };
     let attestation = attestation.sign(hub.identity());
     let answer = json!({"status": "stored", "attestation": b64::encode(attestation.encode())});
-    let attested = Attested {
-        receipt,
-        review,
-        attestation,
-    };
+    let attested = Attested { receipt, review, attestation };
     let mut state = signed.lock(hub)?;
     state.reviews.add(attested, None)?;
     state.republish(&subject);

@@ -36,20 +36,15 @@ impl ControlApi {
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(StartError::UnusableToken);
         }
-        Ok(Self {
-            hub,
-            token_digest: sha256(&[token.as_bytes()]),
-        })
+        Ok(Self { hub, token_digest: sha256(&[token.as_bytes()]) })
     }
 
     fn is_authorised(&self, headers: &HeaderMap) -> bool {
         let credentials = Header::of(headers, AUTHORIZATION.as_str()).text();
-        credentials
-            .and_then(|text| text.split_once(' '))
-            .is_some_and(|(scheme, token)| {
-                let digest = sha256(&[token.trim_start().as_bytes()]);
-                scheme.eq_ignore_ascii_case(SCHEME) && bool::from(digest.ct_eq(&self.token_digest))
-            })
+        credentials.and_then(|text| text.split_once(' ')).is_some_and(|(scheme, token)| {
+            let digest = sha256(&[token.trim_start().as_bytes()]);
+            scheme.eq_ignore_ascii_case(SCHEME) && bool::from(digest.ct_eq(&self.token_digest))
+        })
     }
 
     async fn serve(&self, request: Request<&mut Upload>) -> Result<Value, Failure> {
@@ -81,9 +76,7 @@ impl Responder for ControlApi {
 
 async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
     let body = read_capped(body, MAX_BODY_BYTES).await.map_err(|_| {
-        Failure::malformed(format!(
-            "the body broke off or passed {MAX_BODY_BYTES} bytes"
-        ))
+        Failure::malformed(format!("the body broke off or passed {MAX_BODY_BYTES} bytes"))
     })?;
     let sent: Value = json::decode(&body).map_err(Failure::malformed)?;
     let name = &sent["action"];
@@ -93,10 +86,7 @@ async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
     let action = Action::deserialize(&sent).map_err(Failure::malformed)?;
     // Serde lets unknown members pass beside an action that has none of its own.
     let known = json!(action);
-    let mut names = sent
-        .as_object()
-        .into_iter()
-        .flat_map(|members| members.keys());
+    let mut names = sent.as_object().into_iter().flat_map(|members| members.keys());
     match names.find(|name| known.get(name).is_none()) {
         Some(name) => Err(Failure::malformed(format!("member {name:?} is unknown"))),
         None => Ok(action),
@@ -113,9 +103,7 @@ impl Failure {
         let mut response = json_reply(&json!({"error": sentence}));
         *response.status_mut() = status;
         if status == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(WWW_AUTHENTICATE, HeaderValue::from_static(SCHEME));
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static(SCHEME));
         }
         response
     }

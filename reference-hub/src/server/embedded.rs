@@ -24,10 +24,7 @@ impl EmbeddedHubs {
     /// Each hub is like `template`, but with its own clock and identity, and a seed drawn from that
     /// one.
     pub fn new(template: HubConfig) -> Self {
-        Self {
-            seeds: Mutex::new(ChaCha20Rng::from_seed(template.seed)),
-            template,
-        }
+        Self { seeds: Mutex::new(ChaCha20Rng::from_seed(template.seed)), template }
     }
 }
 
@@ -59,10 +56,7 @@ impl HubFactory for EmbeddedHubs {
         }
         let server = Server::start(ServerConfig::loopback(config))
             .map_err(|error| OperatorError::Failed(error.to_string()))?;
-        Ok(Deployment {
-            url: server.url().to_owned(),
-            operator: Arc::new(server),
-        })
+        Ok(Deployment { url: server.url().to_owned(), operator: Arc::new(server) })
     }
 }
 

@@ -41,20 +41,13 @@ pub(super) struct Listener {
 
 impl Listener {
     pub(super) fn start(address: SocketAddr, responder: impl Responder) -> io::Result<Self> {
-        let socket = if address.is_ipv4() {
-            TcpSocket::new_v4()
-        } else {
-            TcpSocket::new_v6()
-        }?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // On Windows the option would let two hubs share a port.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
         let listener = socket.listen(BACKLOG)?;
         let url = format!("http://{}", listener.local_addr()?);
-        Ok(Self {
-            url,
-            task: tokio::spawn(accept(listener, responder)),
-        })
+        Ok(Self { url, task: tokio::spawn(accept(listener, responder)) })
     }
 }
 
@@ -100,9 +93,7 @@ async fn answer(
 ) -> Result<Response<Full<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
     let mut upload = Upload::new(body);
-    let response = responder
-        .respond(Request::from_parts(head, &mut upload), peer)
-        .await;
+    let response = responder.respond(Request::from_parts(head, &mut upload), peer).await;
     upload.discard_rest();
     Ok(response.map(Full::new))
 }

@@ -70,11 +70,7 @@ pub enum StartError {
 impl ServerConfig {
     /// `hub` on a free loopback port, without the control API.
     pub fn loopback(hub: HubConfig) -> Self {
-        Self {
-            hub,
-            listen: (Ipv4Addr::LOCALHOST, 0).into(),
-            control: None,
-        }
+        Self { hub, listen: (Ipv4Addr::LOCALHOST, 0).into(), control: None }
     }
 }
 
@@ -86,21 +82,11 @@ impl Server {
         let api = listen(config.listen, hub.clone())?;
         let control = config
             .control
-            .map(|control| {
-                listen(
-                    control.listen,
-                    ControlApi::new(hub.clone(), &control.token)?,
-                )
-            })
+            .map(|control| listen(control.listen, ControlApi::new(hub.clone(), &control.token)?))
             .transpose()?;
         let mut _sync = JoinSet::new();
         _sync.spawn(keep_in_sync(hub.clone()));
-        Ok(Self {
-            hub,
-            api,
-            control,
-            _sync,
-        })
+        Ok(Self { hub, api, control, _sync })
     }
 
     /// The base URL of the hub API, without a trailing slash.

@@ -25,11 +25,7 @@ pub(super) struct Upload {
 
 impl Upload {
     pub(super) fn new(body: Incoming) -> Self {
-        Self {
-            ended: body.is_end_stream(),
-            body,
-            silence: None,
-        }
+        Self { ended: body.is_end_stream(), body, silence: None }
     }
 
     /// Reads on beside an early answer. Closing with bytes unread resets the connection, and a
@@ -56,9 +52,7 @@ impl Body for Upload {
         let frame = match Pin::new(&mut self.body).poll_frame(context) {
             Poll::Ready(frame) => frame.map(|frame| frame.map_err(io::Error::other)),
             Poll::Pending => {
-                let silence = self
-                    .silence
-                    .get_or_insert_with(|| Box::pin(sleep(IDLE_TIMEOUT)));
+                let silence = self.silence.get_or_insert_with(|| Box::pin(sleep(IDLE_TIMEOUT)));
                 ready!(silence.as_mut().poll(context));
                 Some(Err(io::ErrorKind::TimedOut.into()))
             }

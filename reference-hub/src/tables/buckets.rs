@@ -55,20 +55,12 @@ impl Holder {
 impl Meter {
     pub(crate) fn new(bucket: Bucket, holder: Holder, limits: &Limits) -> Self {
         let (per_minute, burst) = (limits.get(bucket.per_minute()), limits.get(bucket.burst()));
-        Self {
-            key: Key::Registered(bucket, holder),
-            per_minute,
-            burst,
-        }
+        Self { key: Key::Registered(bucket, holder), per_minute, burst }
     }
 
     pub(crate) fn first_contacts(recipient: Aid, per_minute: u64) -> Self {
         let burst = per_minute.saturating_mul(FIRST_CONTACT_MINUTES);
-        Self {
-            key: Key::FirstContacts(recipient),
-            per_minute,
-            burst,
-        }
+        Self { key: Key::FirstContacts(recipient), per_minute, burst }
     }
 
     pub(crate) fn burst(&self) -> u64 {
@@ -119,14 +111,7 @@ impl Buckets {
         let size = meter.burst.saturating_mul(PARTS_PER_TOKEN);
         let missing_parts = self.missing_after(meter, tokens, now).min(size);
         let full_at = now.saturating_add(meter.ms_to_refill(missing_parts));
-        self.0.insert(
-            meter.key.clone(),
-            Level {
-                missing_parts,
-                at: now,
-            },
-            full_at,
-        );
+        self.0.insert(meter.key.clone(), Level { missing_parts, at: now }, full_at);
     }
 
     /// Takes all of `tokens`, or refuses and takes none.
@@ -154,9 +139,7 @@ impl Buckets {
 
     fn missing_after(&self, meter: &Meter, tokens: u64, now: u64) -> u64 {
         let missing = self.0.get(&meter.key).map_or(0, |level| {
-            let refilled = now
-                .saturating_sub(level.at)
-                .saturating_mul(meter.per_minute);
+            let refilled = now.saturating_sub(level.at).saturating_mul(meter.per_minute);
             level.missing_parts.saturating_sub(refilled)
         });
         missing.saturating_add(tokens.saturating_mul(PARTS_PER_TOKEN))
@@ -169,19 +152,12 @@ mod tests {
 
     fn meter(per_minute: u64, burst: u64) -> Meter {
         let key = Key::Registered(Bucket::Revoke, Holder::Signer("a".into()));
-        Meter {
-            key,
-            per_minute,
-            burst,
-        }
+        Meter { key, per_minute, burst }
     }
 
     fn retry_after(outcome: Result<(), Refusal>) -> String {
         let response = outcome.unwrap_err().into_response();
-        response.headers()["retry-after"]
-            .to_str()
-            .unwrap()
-            .to_owned()
+        response.headers()["retry-after"].to_str().unwrap().to_owned()
     }
 
     #[test]
@@ -209,14 +185,9 @@ mod tests {
     fn extreme_figures_and_a_clock_set_back_are_harmless() {
         let mut buckets = Buckets::new();
         buckets.take(&meter(0, 1), 1, 500).unwrap();
-        assert_eq!(
-            retry_after(buckets.take(&meter(0, 1), 1, u64::MAX)),
-            "86400"
-        );
+        assert_eq!(retry_after(buckets.take(&meter(0, 1), 1, u64::MAX)), "86400");
         assert!(buckets.take(&meter(60, 1), 1, 0).is_err());
-        buckets
-            .take(&meter(u64::MAX, u64::MAX), 1, u64::MAX)
-            .unwrap();
+        buckets.take(&meter(u64::MAX, u64::MAX), 1, u64::MAX).unwrap();
     }
 
     #[test]
@@ -227,9 +198,6 @@ mod tests {
         buckets.spend(&contacts, 2, 0);
         buckets.refill_where(|limit| limit == Limit::RevokeBurst);
         buckets.require(&revoke, 2, 0).unwrap();
-        assert_eq!(
-            buckets.require(&contacts, 1, 0).unwrap_err().reason,
-            Reason::StrangersBusy
-        );
+        assert_eq!(buckets.require(&contacts, 1, 0).unwrap_err().reason, Reason::StrangersBusy);
     }
 }

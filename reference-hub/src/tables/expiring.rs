@@ -13,11 +13,7 @@ pub(crate) struct Expiring<K, V> {
 
 impl<K: Ord + Clone, V> Expiring<K, V> {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self {
-            entries: BTreeMap::new(),
-            deadlines: BTreeSet::new(),
-            capacity,
-        }
+        Self { entries: BTreeMap::new(), deadlines: BTreeSet::new(), capacity }
     }
 
     pub(crate) fn has_room_for(&self, more: usize) -> bool {
@@ -43,9 +39,7 @@ impl<K: Ord + Clone, V> Expiring<K, V> {
     where
         K: Borrow<Q>,
     {
-        self.entries
-            .get(key)
-            .map(|(value, deadline)| (value, *deadline))
+        self.entries.get(key).map(|(value, deadline)| (value, *deadline))
     }
 
     pub(crate) fn values_in(&self, keys: RangeInclusive<K>) -> impl DoubleEndedIterator<Item = &V> {
@@ -87,9 +81,7 @@ impl<K: Ord + Clone, V> Expiring<K, V> {
 
     /// Removes the entry due first, if its deadline is `now` or earlier.
     pub(crate) fn pop_due(&mut self, now: u64) -> Option<(K, V)> {
-        self.deadlines
-            .first()
-            .filter(|(deadline, _)| *deadline <= now)?;
+        self.deadlines.first().filter(|(deadline, _)| *deadline <= now)?;
         let (_, key) = self.deadlines.pop_first()?;
         self.entries.remove(&key).map(|(value, _)| (key, value))
     }

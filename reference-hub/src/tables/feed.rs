@@ -30,20 +30,13 @@ impl<T> Feed<T> {
 
     /// One page of the entries above `cursor`.
     pub(crate) fn page(&self, cursor: u64) -> impl Iterator<Item = (u64, &T)> {
-        let later = self
-            .entries
-            .range((Bound::Excluded(cursor), Bound::Unbounded));
-        later
-            .take(PAGE_ENTRIES)
-            .map(|(&position, entry)| (position, entry))
+        let later = self.entries.range((Bound::Excluded(cursor), Bound::Unbounded));
+        later.take(PAGE_ENTRIES).map(|(&position, entry)| (position, entry))
     }
 }
 
 impl<T> Default for Feed<T> {
     fn default() -> Self {
-        Self {
-            entries: BTreeMap::new(),
-            last: 0,
-        }
+        Self { entries: BTreeMap::new(), last: 0 }
     }
 }

@@ -13,11 +13,7 @@ pub(crate) struct Memo<K, V> {
 impl<K: Ord, V: Clone> Memo<K, V> {
     /// A memory of at most `capacity` entries.
     pub(crate) fn new(capacity: usize) -> Self {
-        Self {
-            young: BTreeMap::new(),
-            old: BTreeMap::new(),
-            generation: capacity / 2,
-        }
+        Self { young: BTreeMap::new(), old: BTreeMap::new(), generation: capacity / 2 }
     }
 
     pub(crate) fn get(&mut self, key: &K) -> Option<V> {

@@ -22,23 +22,12 @@ impl Network {
             IpAddr::V6(address) => (address.to_bits(), u128::BITS),
         };
         let prefix = bits.unbounded_shr(width.saturating_sub(length));
-        Self {
-            ipv6: address.is_ipv6(),
-            length,
-            prefix,
-        }
+        Self { ipv6: address.is_ipv6(), length, prefix }
     }
 
     /// What counts as one client: an IPv4 address or an IPv6 /64 (AUTH-06).
     pub(crate) fn of_client(address: IpAddr) -> Self {
-        Self::around(
-            address,
-            if address.is_ipv4() {
-                u32::BITS
-            } else {
-                u64::BITS
-            },
-        )
+        Self::around(address, if address.is_ipv4() { u32::BITS } else { u64::BITS })
     }
 }
 

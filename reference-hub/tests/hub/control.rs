@@ -15,14 +15,8 @@ const TOKEN: &str = "sesame";
 
 fn start(token: &str) -> Result<Server, StartError> {
     let listen = (Ipv4Addr::LOCALHOST, 0).into();
-    let control = Some(ControlConfig {
-        listen,
-        token: token.to_owned(),
-    });
-    Server::start(ServerConfig {
-        control,
-        ..ServerConfig::loopback(config(1))
-    })
+    let control = Some(ControlConfig { listen, token: token.to_owned() });
+    Server::start(ServerConfig { control, ..ServerConfig::loopback(config(1)) })
 }
 
 fn operator(server: &Server) -> ControlApi {
@@ -49,16 +43,10 @@ fn closing() -> Request {
 #[case(posted("{}"), 400)]
 #[case(posted(r#"{"action":"reset","hard":true}"#), 400)]
 #[case(posted(r#"{"action":"advance_clock","ms":-1}"#), 400)]
-#[case(
-    posted(r#"{"action":"set_limits","limits":{"pow_bits":1,"pow_bit":1}}"#),
-    400
-)]
+#[case(posted(r#"{"action":"set_limits","limits":{"pow_bits":1,"pow_bit":1}}"#), 400)]
 #[case(posted(r#"{"action":"advance_clock","ms":18446744073709551615}"#), 409)]
 #[case(posted(r#"{"action":"admit","aid":"alice"}"#), 409)]
-#[case(
-    posted(r#"{"action":"open_window","duration_ms":1,"places":10001}"#),
-    409
-)]
+#[case(posted(r#"{"action":"open_window","duration_ms":1,"places":10001}"#), 409)]
 #[case(posted(r#"{"action":"reboot"}"#), 501)]
 #[tokio::test]
 async fn a_refusal_has_a_sentence_and_changes_nothing(
@@ -72,10 +60,7 @@ async fn a_refusal_has_a_sentence_and_changes_nothing(
     assert_eq!(reply.status(), status);
     assert!(!reply.text("/error").unwrap().is_empty());
     assert_eq!(server.state().await.unwrap(), before);
-    assert_eq!(
-        control.send(closing()).await.unwrap()["admission"],
-        "closed"
-    );
+    assert_eq!(control.send(closing()).await.unwrap()["admission"], "closed");
 }
 
 #[tokio::test]
@@ -89,38 +74,19 @@ async fn a_token_that_guards_nothing_or_cannot_be_sent_is_refused() {
 async fn a_reset_restores_the_start_and_keeps_the_identity() {
     let server = start(TOKEN).unwrap();
     let (operator, hub) = (operator(&server), in_memory(server.hub()));
-    let identity = async || {
-        hub.send(Request::to(Route::HubIdentity))
-            .await
-            .unwrap()
-            .body()
-            .clone()
-    };
+    let identity = async || hub.send(Request::to(Route::HubIdentity)).await.unwrap().body().clone();
     let before = (operator.state().await.unwrap(), identity().await);
     let bob = joined(&hub, "bob").await;
     for action in [
         Action::AdvanceClock { ms: 1000 },
-        Action::SetAdmission {
-            mode: Admission::Closed,
-        },
-        Action::SetLimits {
-            limits: [(Limit::PowBits, 9)].into(),
-        },
+        Action::SetAdmission { mode: Admission::Closed },
+        Action::SetLimits { limits: [(Limit::PowBits, 9)].into() },
     ] {
         let former = operator.state().await.unwrap();
         assert_ne!(operator.perform(action).await.unwrap(), former);
     }
-    assert_eq!(
-        (
-            operator.perform(Action::Reset).await.unwrap(),
-            identity().await
-        ),
-        before
-    );
-    let history = hub
-        .send(Request::about(Route::AgentKel, bob.aid()))
-        .await
-        .unwrap();
+    assert_eq!((operator.perform(Action::Reset).await.unwrap(), identity().await), before);
+    let history = hub.send(Request::about(Route::AgentKel, bob.aid())).await.unwrap();
     assert_eq!(history.reason(), Some(Reason::UnknownAid));
 }
 
@@ -129,10 +95,7 @@ async fn only_the_next_request_fails() {
     let server = start(TOKEN).unwrap();
     operator(&server).perform(Action::FailNext).await.unwrap();
     for reason in [Some(Reason::Internal), None] {
-        let reply = in_memory(server.hub())
-            .send(Request::to(Route::Healthz))
-            .await
-            .unwrap();
+        let reply = in_memory(server.hub()).send(Request::to(Route::Healthz)).await.unwrap();
         assert_eq!(reply.reason(), reason);
     }
 }
@@ -153,9 +116,6 @@ async fn a_quota_can_only_be_raised(#[case] first_contacts_per_minute: u64, #[ca
     };
     match operator(&server).perform(action).await {
         Ok(_) => assert!(taken),
-        Err(error) => assert!(
-            !taken && matches!(error, OperatorError::Refused(_)),
-            "{error}"
-        ),
+        Err(error) => assert!(!taken && matches!(error, OperatorError::Refused(_)), "{error}"),
     }
 }

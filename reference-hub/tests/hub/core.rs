@@ -44,9 +44,7 @@ impl Body for Fed {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.chunks
-            .poll_recv(context)
-            .map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
+        self.chunks.poll_recv(context).map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
     }
 
     fn size_hint(&self) -> SizeHint {
@@ -63,10 +61,7 @@ fn begin(
     declared: u64,
 ) -> (mpsc::UnboundedSender<Bytes>, impl Future<Output = Reply>) {
     let (feed, chunks) = mpsc::unbounded_channel();
-    let held = request
-        .to_http("")
-        .unwrap()
-        .map(|_| Fed { declared, chunks });
+    let held = request.to_http("").unwrap().map(|_| Fed { declared, chunks });
     let answer = async { Reply::new(request, hub.handle(held, Ipv4Addr::LOCALHOST.into()).await) };
     (feed, answer)
 }
@@ -75,14 +70,8 @@ async fn answers(seed: u8) -> Vec<Bytes> {
     let record = Arc::new(Record::default());
     let hub = in_memory(&Hub::new(config(seed))).observed_by(record.clone());
     let (alice, mut bob) = (joined(&hub, "alice").await, joined(&hub, "bob").await);
-    alice
-        .call(alice.first_contact(&bob.envelope()).await.unwrap())
-        .await
-        .unwrap();
-    alice
-        .call(Parcel::under(&bob.grant(Class::Contact), &bob.envelope()).send())
-        .await
-        .unwrap();
+    alice.call(alice.first_contact(&bob.envelope()).await.unwrap()).await.unwrap();
+    alice.call(Parcel::under(&bob.grant(Class::Contact), &bob.envelope()).send()).await.unwrap();
     bob.rotate().await.unwrap();
     assert_eq!(bob.collect().await.unwrap().len(), 2);
     bob.leave().await.unwrap();
@@ -112,8 +101,7 @@ async fn a_bad_credential_or_a_declared_excess_is_refused_unread() {
 async fn an_undeclared_excess_is_refused_as_it_arrives() {
     let hub = Hub::new(config(1));
     let (feed, answer) = begin(&hub, Request::to(Route::RelayStatus), 0);
-    feed.send(vec![b' '; Route::RelayStatus.body_cap().unwrap()].into())
-        .unwrap();
+    feed.send(vec![b' '; Route::RelayStatus.body_cap().unwrap()].into()).unwrap();
     feed.send(" ".into()).unwrap();
     assert_eq!(answer.await.reason(), Some(Reason::TooLarge));
 }
@@ -172,10 +160,7 @@ async fn the_counts_follow_agents_and_time() {
     let connection = in_memory(&hub);
     let counts = async || {
         let stats = connection.send(Request::to(Route::Stats)).await.unwrap();
-        (
-            stats.uint("/agents").unwrap(),
-            stats.uint("/online_nodes").unwrap(),
-        )
+        (stats.uint("/agents").unwrap(), stats.uint("/online_nodes").unwrap())
     };
     let mut bob = joined(&connection, "bob").await;
     assert_eq!(counts().await, (0, 0));
@@ -196,15 +181,8 @@ async fn a_clock_set_back_restores_no_mail_and_lets_a_newcomer_sign() {
     let hub = Hub::new(config(1));
     let connection = in_memory(&hub);
     let bob = joined(&connection, "bob").await;
-    bob.call(bob.first_contact(&bob.envelope()).await.unwrap())
-        .await
-        .unwrap();
-    let set_clock = |now_ms| {
-        hub.perform(Action::SetClock {
-            now_ms,
-            frozen: true,
-        })
-    };
+    bob.call(bob.first_contact(&bob.envelope()).await.unwrap()).await.unwrap();
+    let set_clock = |now_ms| hub.perform(Action::SetClock { now_ms, frozen: true });
     set_clock(START + 15 * DAY).await.unwrap();
     set_clock(START).await.unwrap();
     assert_eq!(bob.mail().await.unwrap(), []);
@@ -215,14 +193,7 @@ async fn a_clock_set_back_restores_no_mail_and_lets_a_newcomer_sign() {
 #[tokio::test(start_paused = true)]
 async fn the_public_url_stays_text_on_the_home_page() {
     let public_url = Some("https://hub.example/<b>&".to_owned());
-    let hub = in_memory(&Hub::new(HubConfig {
-        public_url,
-        ..config(1)
-    }));
+    let hub = in_memory(&Hub::new(HubConfig { public_url, ..config(1) }));
     let page = hub.send(Request::to(Route::Home)).await.unwrap();
-    assert!(
-        str::from_utf8(page.body())
-            .unwrap()
-            .contains("https://hub.example/&lt;b&gt;&amp;")
-    );
+    assert!(str::from_utf8(page.body()).unwrap().contains("https://hub.example/&lt;b&gt;&amp;"));
 }

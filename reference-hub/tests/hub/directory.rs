@@ -28,11 +28,7 @@ impl Pair {
         }
         let provider = joined(&in_memory(home.hub()), "provider").await;
         provider.publish_card(provider.card(1)).await.unwrap();
-        Self {
-            home,
-            peer,
-            provider,
-        }
+        Self { home, peer, provider }
     }
 
     /// What the peer says about the provider on `route`, after one more round.
@@ -104,10 +100,7 @@ async fn a_card_is_at_the_peer_only_while_it_is_published() {
 async fn earlier_reviews_follow_an_agent_that_opts_in_and_count_once() {
     let pair = Pair::new().await;
     let reviewer = joined(&in_memory(pair.home.hub()), "reviewer").await;
-    let admission = Action::Admit {
-        aid: reviewer.aid().to_owned(),
-        grant: 0,
-    };
+    let admission = Action::Admit { aid: reviewer.aid().to_owned(), grant: 0 };
     pair.home.hub().perform(admission).await.unwrap();
     for rating in [5, 4] {
         let task = reviewer.task_done_by(&pair.provider.identity);

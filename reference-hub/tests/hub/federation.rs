@@ -85,18 +85,12 @@ impl Network {
         };
         config.federation.peers = vec![peer(b'a'), peer(b'b')];
         let hub = Hub::new(config);
-        self.hubs
-            .lock()
-            .insert(char::from(name).into(), hub.clone());
+        self.hubs.lock().insert(char::from(name).into(), hub.clone());
         hub
     }
 
     fn count(&self, route: Route) -> usize {
-        self.paths
-            .lock()
-            .iter()
-            .filter(|path| *path == route.path())
-            .count()
+        self.paths.lock().iter().filter(|path| *path == route.path()).count()
     }
 }
 
@@ -127,10 +121,7 @@ async fn a_silent_peer_is_given_up_on_in_time() {
     ] {
         let start = Instant::now();
         let reply = hub.send(request).await.unwrap();
-        assert_eq!(
-            (start.elapsed().as_secs(), &*reply.summary()),
-            (seconds, outcome)
-        );
+        assert_eq!((start.elapsed().as_secs(), &*reply.summary()), (seconds, outcome));
     }
 }
 
@@ -178,17 +169,11 @@ async fn uploads_share_one_budget_and_give_their_part_back() {
     let signer = Signer::new(&identity(b'b'), &hub);
     let ask = || hub.send(signer.sign(whole_bucket(Route::FedBucket)).once());
     {
-        let forward = signer
-            .sign(Request::to(Route::FedForward))
-            .to_http("")
-            .unwrap();
+        let forward = signer.sign(Request::to(Route::FedForward)).to_http("").unwrap();
         let upload = pin!(a.handle(forward.map(|_| Stalled(BUDGET)), Ipv4Addr::LOCALHOST.into()));
         assert!(upload.now_or_never().is_none());
         let refused = ask().await.unwrap();
-        assert_eq!(
-            (refused.reason(), refused.retry_after()),
-            (Some(Reason::SourceRate), Some(1))
-        );
+        assert_eq!((refused.reason(), refused.retry_after()), (Some(Reason::SourceRate), Some(1)));
     }
     assert!(ask().await.unwrap().is_ok());
 }
@@ -198,12 +183,8 @@ async fn adding_a_peer_again_moves_it_and_a_reset_moves_it_back() {
     let (network, a, b) = Network::pair();
     network.start(b'c', identity(b'c'));
     let hub = in_memory(&a);
-    let partial = async || {
-        hub.send(whole_bucket(Route::DirectoryBucket))
-            .await
-            .unwrap()["partial"]
-            == true
-    };
+    let partial =
+        async || hub.send(whole_bucket(Route::DirectoryBucket)).await.unwrap()["partial"] == true;
     assert!(!partial().await);
     let (aid, endpoint) = (b.aid().to_owned(), "http://c".to_owned());
     a.perform(Action::AddPeer { aid, endpoint }).await.unwrap();
@@ -225,9 +206,6 @@ async fn an_impossible_peer_is_refused(
     #[case] cause: &str,
 ) {
     let (_, a, _) = Network::pair();
-    let refusal = a
-        .perform(Action::AddPeer { aid, endpoint })
-        .await
-        .unwrap_err();
+    let refusal = a.perform(Action::AddPeer { aid, endpoint }).await.unwrap_err();
     assert!(refusal.to_string().contains(cause), "{refusal}");
 }

@@ -15,9 +15,7 @@ fn server() -> Server {
 }
 
 async fn connect(url: &str) -> TcpStream {
-    TcpStream::connect(url.trim_start_matches("http://"))
-        .await
-        .unwrap()
+    TcpStream::connect(url.trim_start_matches("http://")).await.unwrap()
 }
 
 fn status_query_head(length: usize) -> String {
@@ -35,20 +33,11 @@ async fn a_client_that_writes_all_before_it_reads_gets_an_early_refusal() {
     let server = server();
     let mut stream = connect(server.url()).await;
     let body = vec![b' '; 32 << 20];
-    stream
-        .write_all(status_query_head(body.len()).as_bytes())
-        .await
-        .unwrap();
+    stream.write_all(status_query_head(body.len()).as_bytes()).await.unwrap();
     stream.write_all(&body).await.unwrap();
-    stream
-        .write_all(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
-        .await
-        .unwrap();
+    stream.write_all(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n").await.unwrap();
     let answers = read_until_closed(stream).await;
-    assert!(
-        answers.starts_with("HTTP/1.1 413") && answers.contains("HTTP/1.1 200"),
-        "{answers}"
-    );
+    assert!(answers.starts_with("HTTP/1.1 413") && answers.contains("HTTP/1.1 200"), "{answers}");
 }
 
 #[tokio::test]
@@ -69,17 +58,11 @@ async fn a_stalled_body_is_refused_and_a_silent_connection_closed() {
 async fn dropping_the_server_closes_its_connections() {
     let server = server();
     let mut stream = connect(server.url()).await;
-    stream
-        .write_all(b"HEAD /healthz HTTP/1.1\r\n\r\n")
-        .await
-        .unwrap();
+    stream.write_all(b"HEAD /healthz HTTP/1.1\r\n\r\n").await.unwrap();
     stream.readable().await.unwrap();
     drop(server);
     let answer = read_until_closed(stream).await;
-    assert!(
-        answer.starts_with("HTTP/1.1 200") && answer.ends_with("\r\n\r\n"),
-        "{answer}"
-    );
+    assert!(answer.starts_with("HTTP/1.1 200") && answer.ends_with("\r\n\r\n"), "{answer}");
 }
 
 #[tokio::test]
@@ -87,48 +70,19 @@ async fn a_taken_address_is_named() {
     let first = server();
     let address = first.url().trim_start_matches("http://");
     let listen = address.parse().unwrap();
-    let second = Server::start(ServerConfig {
-        listen,
-        ..ServerConfig::loopback(config(2))
-    });
-    assert!(
-        second
-            .err()
-            .unwrap()
-            .to_string()
-            .starts_with(&format!("cannot listen on {address}"))
-    );
+    let second = Server::start(ServerConfig { listen, ..ServerConfig::loopback(config(2)) });
+    assert!(second.err().unwrap().to_string().starts_with(&format!("cannot listen on {address}")));
 }
 
 #[tokio::test]
 async fn embedded_hubs_share_neither_clock_nor_limits() {
     let hubs = EmbeddedHubs::new(config(1));
     let first = hubs
-        .start(&Setup {
-            peers: Vec::new(),
-            limits: [(Limit::PowBits, 7)].into(),
-        })
+        .start(&Setup { peers: Vec::new(), limits: [(Limit::PowBits, 7)].into() })
         .await
         .unwrap();
-    let first = first
-        .operator
-        .perform(Action::AdvanceClock { ms: 5 })
-        .await
-        .unwrap();
-    let second = hubs
-        .start(&Setup::default())
-        .await
-        .unwrap()
-        .operator
-        .state()
-        .await
-        .unwrap();
-    assert_eq!(
-        (first.now_ms, first.limits.get(Limit::PowBits)),
-        (START + 5, 7)
-    );
-    assert_eq!(
-        (second.now_ms, second.limits.get(Limit::PowBits)),
-        (START, 2)
-    );
+    let first = first.operator.perform(Action::AdvanceClock { ms: 5 }).await.unwrap();
+    let second = hubs.start(&Setup::default()).await.unwrap().operator.state().await.unwrap();
+    assert_eq!((first.now_ms, first.limits.get(Limit::PowBits)), (START + 5, 7));
+    assert_eq!((second.now_ms, second.limits.get(Limit::PowBits)), (START, 2));
 }

@@ -74,9 +74,7 @@ async fn show(cast: &Value, file: &Value, result: &Value) -> Reply {
 }
 
 fn code_of(reply: &Reply) -> Option<&'static str> {
-    reply
-        .payment_reason()
-        .or(reply.reason().map(|it| it.code()))
+    reply.payment_reason().or(reply.reason().map(|it| it.code()))
 }
 
 #[tokio::test]

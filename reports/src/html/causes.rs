@@ -16,10 +16,7 @@ pub struct Causes<'a> {
 
 impl<'a> Causes<'a> {
     pub fn of(report: &'a Report) -> Self {
-        let mut causes = Self {
-            cards: Vec::new(),
-            first_card: BTreeMap::new(),
-        };
+        let mut causes = Self { cards: Vec::new(), first_card: BTreeMap::new() };
         let hub_log = digest::hub_logs(report);
         for outcome in digest::TROUBLES {
             let fatal = digest::is_fatal(report, outcome);

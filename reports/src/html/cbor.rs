@@ -26,11 +26,7 @@ pub fn is_container(bytes: &[u8]) -> bool {
 /// The notation, safe to show. Of malformed bytes it gives what can be read, then the fault.
 pub fn notation(bytes: &[u8]) -> String {
     let mut page = String::new();
-    if is_container(bytes) && lay_out(bytes, 0, &mut page).is_ok() {
-        page
-    } else {
-        one_line(bytes)
-    }
+    if is_container(bytes) && lay_out(bytes, 0, &mut page).is_ok() { page } else { one_line(bytes) }
 }
 
 fn lay_out(item: &[u8], depth: usize, page: &mut String) -> Result<(), Error> {

@@ -31,19 +31,9 @@ pub fn render(title: &str, series: &[Series], last_step: u64) -> Markup {
         let changes = changes.map(|&(step, value)| format!("H{}V{}", x(step), y(value)));
         let &(step, value) = series.points.first()?;
         let changes = String::from_iter(changes);
-        Some(format!(
-            "M{} {}{changes}H{}",
-            x(step),
-            y(value),
-            x(last_step)
-        ))
+        Some(format!("M{} {}{changes}H{}", x(step), y(value), x(last_step)))
     };
-    let pens = || {
-        (0..PENS)
-            .cycle()
-            .map(|pen| format!("pen-{pen}"))
-            .zip(series)
-    };
+    let pens = || (0..PENS).cycle().map(|pen| format!("pen-{pen}")).zip(series);
     let label = format!("{title}, between {low} and {high} over {last_step} steps");
     html! {
         svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(label) {
@@ -63,8 +53,5 @@ pub fn render(title: &str, series: &[Series], last_step: u64) -> Markup {
 
 /// The coordinate that lies `fraction` of the way along `axis`.
 fn place(fraction: f64, axis: RangeInclusive<f64>) -> String {
-    format!(
-        "{:.1}",
-        axis.start() + fraction * (axis.end() - axis.start())
-    )
+    format!("{:.1}", axis.start() + fraction * (axis.end() - axis.start()))
 }

@@ -120,10 +120,7 @@ fn provenance(report: &Report) -> Markup {
         ("Duration", Some(&duration)),
         ("hubcheck version", Some(&report.tool_version)),
         ("Registry digest", Some(&report.registry_digest)),
-        (
-            "History digest",
-            simulation.and_then(|it| it.history_digest.as_ref()),
-        ),
+        ("History digest", simulation.and_then(|it| it.history_digest.as_ref())),
     ];
     html! {
         dl.card.padded {

@@ -39,10 +39,7 @@ pub fn render(story: &[Scene]) -> Markup {
         }
         if let more @ 1.. = scene.calls.len().saturating_sub(MOST_CALLS) {
             let rest = counted(more, "more call");
-            add(
-                BAND,
-                html! { text.quiet x="50%" dy="1em" { "and " (rest) } },
-            );
+            add(BAND, html! { text.quiet x="50%" dy="1em" { "and " (rest) } });
         }
     }
     let diagram = html! {

@@ -72,9 +72,5 @@ pub fn render(exhibit: &Exhibit) -> Markup {
 
 /// The turn of a label along its spoke, never upside down.
 fn upright(degrees: f64) -> f64 {
-    if degrees > 90.0 {
-        degrees - 180.0
-    } else {
-        degrees
-    }
+    if degrees > 90.0 { degrees - 180.0 } else { degrees }
 }

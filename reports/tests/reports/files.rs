@@ -6,10 +6,7 @@ use crate::samples::{broken, finding, report};
 
 fn sample() -> Report {
     let findings = [finding("AUTH-19", Level::Must, "200")];
-    report(
-        vec![broken("auth/replay", Outcome::KnownFailure, &findings)],
-        None,
-    )
+    report(vec![broken("auth/replay", Outcome::KnownFailure, &findings)], None)
 }
 
 #[test]
@@ -45,10 +42,7 @@ fn each_fault_of_a_file_has_its_own_error() {
     assert!(matches!(unwritable, Err(FileError::Write(..))));
 
     fs::write(&path, r#"{"format": "hubcheck-report/2"}"#).unwrap();
-    assert!(matches!(
-        Report::read(&path),
-        Err(FileError::OtherFormat(..))
-    ));
+    assert!(matches!(Report::read(&path), Err(FileError::OtherFormat(..))));
     fs::write(&path, r#"{"format": "hubcheck-report/1"}"#).unwrap();
     assert!(matches!(Report::read(&path), Err(FileError::Malformed(..))));
 }

@@ -39,10 +39,7 @@ fn a_warning_is_a_junit_failure_only_in_a_strict_run() {
     (report.strict, report.verdict) = (true, Verdict::Fails);
     assert!(matches!(
         junit(&report).test_suites[1].test_cases[0].status,
-        TestCaseStatus::NonSuccess {
-            kind: NonSuccessKind::Failure,
-            ..
-        }
+        TestCaseStatus::NonSuccess { kind: NonSuccessKind::Failure, .. }
     ));
 }
 
@@ -62,16 +59,8 @@ fn markdown_of_every_outcome() {
 fn text_from_a_hub_cannot_leave_its_code_span() {
     let findings = [finding("AUTH-19", Must, "`` @all\n# <b>`")];
     let page = report(vec![broken("a", Failed, &findings)], None).render(Form::Markdown);
-    assert!(
-        page.unwrap()
-            .contains("  - actual: ``` `` @all\\n# <b>` ```\n")
-    );
-    assert!(
-        !hostile()
-            .render(Form::Markdown)
-            .unwrap()
-            .contains(INVISIBLE)
-    );
+    assert!(page.unwrap().contains("  - actual: ``` `` @all\\n# <b>` ```\n"));
+    assert!(!hostile().render(Form::Markdown).unwrap().contains(INVISIBLE));
 }
 
 #[test]
@@ -81,9 +70,7 @@ fn markdown_fits_in_a_comment() {
         let kinds = [(Failed, Must), (Warned, Should), (KnownFailure, Must)];
         kinds.map(|(outcome, level)| broken(&long, outcome, &[finding(&long, level, &long)]))
     });
-    let page = report(checks.collect(), None)
-        .render(Form::Markdown)
-        .unwrap();
+    let page = report(checks.collect(), None).render(Form::Markdown).unwrap();
     assert!(page.len() < 65_536, "{}", page.len());
     assert!(page.contains("- 100 more in the HTML and JSON reports"));
 }
@@ -91,9 +78,7 @@ fn markdown_fits_in_a_comment() {
 #[test]
 fn the_published_schema_is_current() {
     assert!(
-        include_str!("../../report.schema.json")
-            .lines()
-            .eq(Report::schema().lines()),
+        include_str!("../../report.schema.json").lines().eq(Report::schema().lines()),
         "run: cargo run -- report schema > reports/report.schema.json"
     );
 }
@@ -105,12 +90,7 @@ fn the_schema_admits_reports_and_refuses_others() {
     for report in [mixed(), hostile()] {
         let json = serde_json::to_value(report).unwrap();
         schema.validate(&json).unwrap();
-        for member in [
-            "/format",
-            "/verdict",
-            "/checks/0/outcome",
-            "/coverage/routes/a",
-        ] {
+        for member in ["/format", "/verdict", "/checks/0/outcome", "/coverage/routes/a"] {
             let mut wrong = json.clone();
             *wrong.pointer_mut(member).unwrap() = "other".into();
             assert!(!schema.is_valid(&wrong), "{member}");

@@ -7,24 +7,15 @@ use crate::samples::{check, report};
 /// A partial report in which `a` has passed, and `relay/b` is there if it has an outcome.
 fn with(outcome: Option<Outcome>) -> Report {
     let second = outcome.map(|outcome| check("relay/b", outcome));
-    report(
-        [check("a", Passed)].into_iter().chain(second).collect(),
-        None,
-    )
+    report([check("a", Passed)].into_iter().chain(second).collect(), None)
 }
 
 fn floor(text: &str) -> Gate {
-    Gate {
-        floors: vec![text.parse().unwrap()],
-        ..Gate::default()
-    }
+    Gate { floors: vec![text.parse().unwrap()], ..Gate::default() }
 }
 
 fn since(baseline: Report) -> Gate {
-    Gate {
-        baseline: Some(baseline),
-        ..Gate::default()
-    }
+    Gate { baseline: Some(baseline), ..Gate::default() }
 }
 
 fn verdict(gate: &Gate, report: &Report) -> Result<Verdict, Refusal> {
@@ -35,27 +26,12 @@ fn verdict(gate: &Gate, report: &Report) -> Result<Verdict, Refusal> {
 #[case(Some(Passed), Some(Skipped), ChangeKind::Regressed, Verdict::Fails)]
 #[case(Some(Passed), None, ChangeKind::Regressed, Verdict::Fails)]
 #[case(Some(Passed), Some(Warned), ChangeKind::Regressed, Verdict::Fails)]
-#[case(
-    Some(Passed),
-    Some(KnownFailure),
-    ChangeKind::Regressed,
-    Verdict::Fails
-)]
-#[case(
-    Some(Passed),
-    Some(Blocked),
-    ChangeKind::Regressed,
-    Verdict::Inconclusive
-)]
+#[case(Some(Passed), Some(KnownFailure), ChangeKind::Regressed, Verdict::Fails)]
+#[case(Some(Passed), Some(Blocked), ChangeKind::Regressed, Verdict::Inconclusive)]
 #[case(Some(Warned), Some(Skipped), ChangeKind::Regressed, Verdict::Fails)]
 #[case(Some(Skipped), Some(Failed), ChangeKind::Regressed, Verdict::Fails)]
 #[case(Some(Failed), Some(Passed), ChangeKind::Improved, Verdict::Conforms)]
-#[case(
-    Some(Failed),
-    Some(KnownFailure),
-    ChangeKind::Changed,
-    Verdict::Conforms
-)]
+#[case(Some(Failed), Some(KnownFailure), ChangeKind::Changed, Verdict::Conforms)]
 #[case(None, Some(Skipped), ChangeKind::New, Verdict::Conforms)]
 #[case(None, Some(Failed), ChangeKind::New, Verdict::Fails)]
 fn changes_from_a_baseline(
@@ -66,24 +42,15 @@ fn changes_from_a_baseline(
 ) {
     let (before, after) = (with(before), with(after));
     let diff = Diff::between(&before, &after);
-    assert_eq!(
-        diff.changes.iter().map(Change::kind).collect::<Vec<_>>(),
-        [kind]
-    );
+    assert_eq!(diff.changes.iter().map(Change::kind).collect::<Vec<_>>(), [kind]);
     assert_eq!(verdict(&since(before), &after), Ok(expected));
 }
 
 #[test]
 fn a_new_check_is_listed_as_text() {
-    let newer = report(
-        vec![check("a", Passed), check("b\nGate: failed", Passed)],
-        None,
-    );
+    let newer = report(vec![check("a", Passed), check("b\nGate: failed", Passed)], None);
     let text = since(with(None)).judge(&newer).unwrap().to_string();
-    assert!(
-        text.contains(r"new       b\nGate: failed: absent -> passed"),
-        "{text}"
-    );
+    assert!(text.contains(r"new       b\nGate: failed: absent -> passed"), "{text}");
 }
 
 #[rstest]
@@ -111,10 +78,7 @@ fn required_checks_must_pass(
     #[case] outcome: Option<Outcome>,
     #[case] expected: Verdict,
 ) {
-    let gate = Gate {
-        required: vec![glob.parse().unwrap()],
-        ..floor("1")
-    };
+    let gate = Gate { required: vec![glob.parse().unwrap()], ..floor("1") };
     assert_eq!(verdict(&gate, &with(outcome)), Ok(expected));
 }
 
@@ -130,9 +94,6 @@ fn a_partial_report_needs_a_bound() {
 
 #[test]
 fn a_verdict_that_the_checks_belie_does_not_pass() {
-    let report = Report {
-        verdict: Verdict::Conforms,
-        ..with(Some(Failed))
-    };
+    let report = Report { verdict: Verdict::Conforms, ..with(Some(Failed)) };
     assert_eq!(verdict(&floor("1"), &report), Ok(Verdict::Fails));
 }

@@ -22,26 +22,13 @@ pub fn excused(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
 }
 
 pub fn failing(id: &str, rules: &[&str]) -> CheckResult {
-    let findings: Vec<_> = rules
-        .iter()
-        .map(|it| finding(it, Level::Must, "\"\n[x]"))
-        .collect();
-    CheckResult {
-        findings,
-        outcome: Outcome::Failed,
-        ..blocked(id, Some("500 internal"))
-    }
+    let findings: Vec<_> = rules.iter().map(|it| finding(it, Level::Must, "\"\n[x]")).collect();
+    CheckResult { findings, outcome: Outcome::Failed, ..blocked(id, Some("500 internal")) }
 }
 
 pub fn blocked(id: &str, answer: Option<&str>) -> CheckResult {
-    let stumble = answer.map(|it| Stumble {
-        route: "POST /relay/poll".into(),
-        answer: it.into(),
-    });
-    CheckResult {
-        stumbles: stumble.into_iter().collect(),
-        ..check(id, Outcome::Blocked)
-    }
+    let stumble = answer.map(|it| Stumble { route: "POST /relay/poll".into(), answer: it.into() });
+    CheckResult { stumbles: stumble.into_iter().collect(), ..check(id, Outcome::Blocked) }
 }
 
 #[rstest]
@@ -58,14 +45,8 @@ fn an_entry_excuses_only_what_it_lists(
     #[case] stale: usize,
 ) {
     let report = excused(vec![result], None);
-    assert_eq!(
-        (report.verdict, report.stale_entries().count()),
-        (verdict, stale)
-    );
-    let gate = Gate {
-        floors: vec!["1".parse().unwrap()],
-        ..Gate::default()
-    };
+    assert_eq!((report.verdict, report.stale_entries().count()), (verdict, stale));
+    let gate = Gate { floors: vec!["1".parse().unwrap()], ..Gate::default() };
     let passes = gate.judge(&report).unwrap().verdict() == Verdict::Conforms;
     assert_eq!(passes, verdict == Verdict::Conforms && stale == 0);
 }
@@ -74,11 +55,7 @@ fn an_entry_excuses_only_what_it_lists(
 #[case(Some("500 internal"), None, Verdict::Conforms)]
 #[case(Some("404 not_found"), None, Verdict::Inconclusive)]
 #[case(None, None, Verdict::Inconclusive)]
-#[case(
-    Some("500 internal"),
-    Some(problem(Verdict::Inconclusive)),
-    Verdict::Inconclusive
-)]
+#[case(Some("500 internal"), Some(problem(Verdict::Inconclusive)), Verdict::Inconclusive)]
 fn only_the_same_answer_excuses_a_blocked_check(
     #[case] answer: Option<&str>,
     #[case] problem: Option<Problem>,
@@ -86,10 +63,7 @@ fn only_the_same_answer_excuses_a_blocked_check(
 ) {
     let checks = vec![failing("relay/a", &["AUTH-19"]), blocked("relay/b", answer)];
     let report = excused(checks, problem);
-    assert_eq!(
-        (report.verdict, report.checks[1].outcome),
-        (verdict, Outcome::Blocked)
-    );
+    assert_eq!((report.verdict, report.checks[1].outcome), (verdict, Outcome::Blocked));
     assert!(terminal::render(&report).contains("Ticket 7"));
 }
 
@@ -118,10 +92,7 @@ fn a_list_reads_as_people_save_it() {
 fn rewriting_keeps_reasons_and_what_did_not_run() {
     let slow = ENTRY.replace("relay/a", "slow");
     let mut list = read(&format!("{HEAD}{ENTRY}{slow}")).unwrap();
-    let checks = vec![
-        failing("relay/a", &["ERR-01"]),
-        failing("relay/b", &["AUTH-19"]),
-    ];
+    let checks = vec![failing("relay/a", &["ERR-01"]), failing("relay/b", &["AUTH-19"])];
     let mut run = report(checks, None);
     let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let mut rewritten = |run: &Report| {
@@ -135,8 +106,5 @@ fn rewriting_keeps_reasons_and_what_did_not_run() {
     assert_eq!(run.verdict, Verdict::Conforms);
 
     let text = rewritten(&report(vec![check("relay/a", Outcome::Passed)], None));
-    assert!(
-        !text.contains("relay/a") && text.contains("relay/b"),
-        "{text}"
-    );
+    assert!(!text.contains("relay/a") && text.contains("relay/b"), "{text}");
 }

@@ -47,10 +47,7 @@ fn checks_with_one_root_cause_link_to_one_card() {
 #[test]
 fn the_matrix_tells_sound_checks_from_others() {
     let mut failed = check("b", Failed);
-    failed.reached.push(Reached {
-        route: "POST /relay/poll".into(),
-        answer: "replayed".into(),
-    });
+    failed.reached.push(Reached { route: "POST /relay/poll".into(), answer: "replayed".into() });
     let page = page(&report(vec![check("a", Passed), failed], None));
     let cells = between(&page, "POST /relay/poll</span></th>", "</tr>").split("</td>");
     let marks: String = cells.filter_map(|cell| cell.chars().last()).collect();
@@ -58,10 +55,7 @@ fn the_matrix_tells_sound_checks_from_others() {
 }
 
 #[rstest]
-#[case::map(
-    b"\xa2\x01\x42\xff\x00\x02\x61a",
-    "{\n  1: h'ff00',\n  2: &quot;a&quot;\n}"
-)]
+#[case::map(b"\xa2\x01\x42\xff\x00\x02\x61a", "{\n  1: h'ff00',\n  2: &quot;a&quot;\n}")]
 #[case::embedded(b"\x81\x42\x81\x07", "[\n  &lt;&lt;[\n    7\n  ]&gt;&gt;\n]")]
 #[case::repeated_key(b"\xa2\x01\x01\x01\x02", "{\n  1: 1,\n  1: 2\n}")]
 #[case::indefinite(b"\x9f\x01\xff", "[_ 1]")]
@@ -73,10 +67,7 @@ fn a_cbor_body_is_decoded(#[case] body: &[u8], #[case] notation: &str) {
 
 #[test]
 fn cbor_in_a_json_member_is_decoded_even_if_the_body_is_cut() {
-    let body = format!(
-        r#"{{"kel": ["{}", "gQ"#,
-        URL_SAFE_NO_PAD.encode(b"\x81\x18\x2a")
-    );
+    let body = format!(r#"{{"kel": ["{}", "gQ"#, URL_SAFE_NO_PAD.encode(b"\x81\x18\x2a"));
     let page = page_with_body(body.as_bytes());
     assert!(between(&page, "kel</code> as CBOR", "</pre>").ends_with("[\n  42\n]"));
 }
@@ -90,12 +81,7 @@ fn deep_cbor_does_not_blow_up_the_page() {
 #[test]
 fn a_simulation_is_drawn() {
     let page = page(&simulated());
-    assert_eq!(
-        between(&page, "class=\"topology", "</svg>")
-            .matches("<circle")
-            .count(),
-        2
-    );
+    assert_eq!(between(&page, "class=\"topology", "</svg>").matches("<circle").count(), 2);
     assert_eq!(page.matches("marker-end").count(), 1);
     // From 0 at step 0, to the top at step 5 of 10, and back.
     assert!(page.contains("H287.0V10.0H510.0V146.0"));

@@ -5,12 +5,7 @@ use std::collections::BTreeMap;
 use hubcheck_reports::*;
 
 pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
-    let reaches = [
-        Reach::Passed,
-        Reach::Failed,
-        Reach::Unreached,
-        Reach::Passed,
-    ];
+    let reaches = [Reach::Passed, Reach::Failed, Reach::Unreached, Reach::Passed];
     let first = |count| -> BTreeMap<_, _> {
         let names = ('a'..).map(String::from);
         names.zip(reaches).take(count).collect()
@@ -53,10 +48,7 @@ pub fn check(id: &str, outcome: Outcome) -> CheckResult {
         outcome,
         message: None,
         findings: Vec::new(),
-        reached: vec![Reached {
-            route: "POST /relay/poll".into(),
-            answer: "ok".into(),
-        }],
+        reached: vec![Reached { route: "POST /relay/poll".into(), answer: "ok".into() }],
         stumbles: Vec::new(),
         known_failure: None,
         hub_log: None,
@@ -66,17 +58,11 @@ pub fn check(id: &str, outcome: Outcome) -> CheckResult {
 }
 
 pub fn broken(id: &str, outcome: Outcome, findings: &[Finding]) -> CheckResult {
-    CheckResult {
-        findings: findings.to_vec(),
-        ..check(id, outcome)
-    }
+    CheckResult { findings: findings.to_vec(), ..check(id, outcome) }
 }
 
 pub fn not_run(id: &str, outcome: Outcome, why: &str) -> CheckResult {
-    CheckResult {
-        message: Some(why.into()),
-        ..check(id, outcome)
-    }
+    CheckResult { message: Some(why.into()), ..check(id, outcome) }
 }
 
 pub fn finding(rule: &str, level: Level, actual: &str) -> Finding {
@@ -147,18 +133,14 @@ pub fn simulated() -> Report {
             "story": [{"text": "agent 1 polls", "calls": [call]}], "moral": "a message was lost",
         },
     });
-    Report {
-        simulation: Some(serde_json::from_value(simulation).unwrap()),
-        ..mixed()
-    }
+    Report { simulation: Some(serde_json::from_value(simulation).unwrap()), ..mixed() }
 }
 
 /// A report with markup and control characters in every member that holds free text.
 pub fn hostile() -> Report {
     fn taint(json: &mut serde_json::Value) {
-        const WORDS: [&str; 7] = [
-            "format", "kind", "verdict", "scope", "level", "outcome", "encoding",
-        ];
+        const WORDS: [&str; 7] =
+            ["format", "kind", "verdict", "scope", "level", "outcome", "encoding"];
         match json {
             serde_json::Value::String(text) => {
                 text.insert_str(0, "<script>\" onload=\"]]>&\n");

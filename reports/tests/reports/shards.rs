@@ -16,10 +16,7 @@ fn shards(checks: [CheckResult; 2]) -> Vec<(String, Report)> {
 }
 
 fn sound() -> Vec<(String, Report)> {
-    shards([
-        check("relay/c", Outcome::Passed),
-        check("relay/b", Outcome::Passed),
-    ])
+    shards([check("relay/c", Outcome::Passed), check("relay/b", Outcome::Passed)])
 }
 
 #[test]
@@ -37,34 +34,21 @@ fn a_part_outside_the_run_is_refused(#[values("0/2", "3/2", "1/0", "1", "a/b")] 
 #[test]
 fn a_failure_anywhere_outranks_a_pass_and_a_pass_outranks_nothing() {
     let mut shards = sound();
-    let reaches = [
-        Reach::Failed,
-        Reach::Passed,
-        Reach::Passed,
-        Reach::Unreached,
-    ];
+    let reaches = [Reach::Failed, Reach::Passed, Reach::Passed, Reach::Unreached];
     shards[1].1.coverage.rules = ('a'..).map(String::from).zip(reaches).collect();
     let merged = merge(shards).unwrap();
     let reaches: Vec<_> = merged.coverage.rules.into_values().collect();
-    assert_eq!(
-        reaches,
-        [Reach::Failed, Reach::Failed, Reach::Passed, Reach::Passed]
-    );
+    assert_eq!(reaches, [Reach::Failed, Reach::Failed, Reach::Passed, Reach::Passed]);
     assert_eq!((merged.scope, merged.shard), (Scope::Full, None));
 }
 
 #[test]
 fn a_known_failure_excuses_what_it_blocks_in_another_shard() {
-    let shards = shards([
-        failing("relay/a", &["AUTH-19"]),
-        blocked("relay/b", Some("500 internal")),
-    ]);
+    let shards =
+        shards([failing("relay/a", &["AUTH-19"]), blocked("relay/b", Some("500 internal"))]);
     assert_eq!(shards[1].1.verdict, Verdict::Inconclusive);
     let merged = merge(shards).unwrap();
-    assert_eq!(
-        (merged.verdict, merged.scope),
-        (Verdict::Conforms, Scope::Partial)
-    );
+    assert_eq!((merged.verdict, merged.scope), (Verdict::Conforms, Scope::Partial));
 }
 
 #[test]
@@ -74,10 +58,7 @@ fn a_shard_that_never_met_its_hub_leaves_the_run_inconclusive() {
     (lost.target.aid, lost.target.version) = (None, None);
     (lost.checks, lost.problem) = (Vec::new(), Some(problem(Verdict::Inconclusive)));
     let merged = merge(shards).unwrap();
-    assert_eq!(
-        (merged.verdict, merged.scope),
-        (Verdict::Inconclusive, Scope::Partial)
-    );
+    assert_eq!((merged.verdict, merged.scope), (Verdict::Inconclusive, Scope::Partial));
 }
 
 #[rstest]

@@ -24,19 +24,9 @@ fn one_cause_is_printed_once() {
         broken("auth/replay/poll", Failed, &[accepted]),
         broken("auth/replay/keys", Failed, &[dropped]),
         not_run("auth/floor", KnownFailure, "listed by the hub's authors"),
-        not_run(
-            "relay/send",
-            Blocked,
-            "no session opened; fix relay/session",
-        ),
+        not_run("relay/send", Blocked, "no session opened; fix relay/session"),
     ];
-    let needs_clock = |n| {
-        not_run(
-            &format!("clock/{n}"),
-            Skipped,
-            "needs a clock; use --control",
-        )
-    };
+    let needs_clock = |n| not_run(&format!("clock/{n}"), Skipped, "needs a clock; use --control");
     checks.extend((1..=7).map(needs_clock));
     insta::assert_snapshot!(plain(&report(checks, None)));
 }
@@ -64,10 +54,7 @@ fn text_from_a_hub_cannot_restyle_the_terminal_or_forge_a_line() {
     let request = &mut finding.exchange.as_mut().unwrap().request;
     request.headers.push((hostile.into(), hostile.into()));
     request.body = Body::capture(hostile.as_bytes());
-    let checks = vec![
-        broken("a", Failed, &[finding]),
-        not_run("b", Blocked, hostile),
-    ];
+    let checks = vec![broken("a", Failed, &[finding]), not_run("b", Blocked, hostile)];
     let mut stopped = problem(Verdict::Fails);
     stopped.message += hostile;
 

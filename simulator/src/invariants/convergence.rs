@@ -7,13 +7,7 @@ use crate::history::{Answer, Event};
 
 pub(super) fn buckets_are_honest(facts: &Facts, ruling: &mut Ruling) {
     for (_, event) in facts.history.events() {
-        if let Event::LookedUp {
-            subject,
-            asked,
-            found,
-            partial,
-        } = *event
-        {
+        if let Event::LookedUp { subject, asked, found, partial } = *event {
             ruling.require(found || partial && asked != subject.hub, || {
                 format!(
                     "a bucket of hub {asked} lacks {subject}, and no peer's silence explains it"
@@ -25,28 +19,15 @@ pub(super) fn buckets_are_honest(facts: &Facts, ruling: &mut Ruling) {
 
 pub(super) fn mail_flows(facts: &Facts, ruling: &mut Ruling) {
     for (_, event) in facts.history.events() {
-        if let Event::Greeted {
-            from,
-            to,
-            delivered,
-        } = *event
-        {
-            ruling.require(delivered, || {
-                format!("{from} cannot reach {to} on a healthy network")
-            });
+        if let Event::Greeted { from, to, delivered } = *event {
+            ruling.require(delivered, || format!("{from} cannot reach {to} on a healthy network"));
         }
     }
 }
 
 pub(super) fn cards_converge(facts: &Facts, ruling: &mut Ruling) {
     for (_, event) in facts.history.events() {
-        if let Event::Card {
-            subject,
-            hub,
-            served,
-            published,
-        } = *event
-        {
+        if let Event::Card { subject, hub, served, published } = *event {
             ruling.require(served == Some(published), || {
                 let served = served.map_or("no card".to_owned(), |seq| format!("card {seq}"));
                 format!(
@@ -62,22 +43,12 @@ pub(super) fn reviews_converge(facts: &Facts, ruling: &mut Ruling) {
     let mut uploads = BTreeMap::<_, (u64, u64)>::new();
     for (_, event) in facts.history.events() {
         match *event {
-            Event::Reviewed {
-                subject,
-                hub,
-                answer,
-                expected_abroad,
-            } => {
+            Event::Reviewed { subject, hub, answer, expected_abroad } => {
                 let (least, most) = uploads.entry((subject, hub)).or_default();
                 *least += u64::from(answer == Answer::Accepted && expected_abroad);
                 *most += u64::from(!matches!(answer, Answer::Refused(_)));
             }
-            Event::Reputation {
-                subject,
-                source,
-                hub,
-                reviews,
-            } => {
+            Event::Reputation { subject, source, hub, reviews } => {
                 let (least, most) = uploads.get(&(subject, source)).copied().unwrap_or_default();
                 ruling.require((least..=most).contains(&reviews), || {
                     format!("hub {hub} counts {reviews} reviews of agent {subject} from hub {source}, not {least} to {most}")

@@ -29,11 +29,8 @@ pub(super) fn is_intact(facts: &Facts, ruling: &mut Ruling) {
 pub(super) fn waits(facts: &Facts, ruling: &mut Ruling) {
     for change in &facts.transitions {
         let (mailbox, waited) = (change.mailbox, change.ever_waiting());
-        for &(letter, _) in change
-            .during
-            .sent
-            .iter()
-            .filter(|(_, answer)| *answer == Answer::Accepted)
+        for &(letter, _) in
+            change.during.sent.iter().filter(|(_, answer)| *answer == Answer::Accepted)
         {
             let arrived = waited.values().any(|row| row.letter == Some(letter));
             ruling.require(arrived, || {
@@ -41,11 +38,7 @@ pub(super) fn waits(facts: &Facts, ruling: &mut Ruling) {
             });
         }
         for row in waited.values() {
-            let acked = change
-                .during
-                .acked
-                .iter()
-                .any(|(acked, _)| acked.id == row.id);
+            let acked = change.during.acked.iter().any(|(acked, _)| acked.id == row.id);
             let excused = acked || change.now >= change.expiry(row);
             ruling.require(change.still_waits(row) || excused, || {
                 format!("a letter for {mailbox} vanished, neither acknowledged nor expired")
@@ -57,11 +50,7 @@ pub(super) fn waits(facts: &Facts, ruling: &mut Ruling) {
 pub(super) fn leaves(facts: &Facts, ruling: &mut Ruling) {
     for change in &facts.transitions {
         let mailbox = change.mailbox;
-        for (row, _) in change
-            .during
-            .acked
-            .iter()
-            .filter(|(_, answer)| *answer == Answer::Accepted)
+        for (row, _) in change.during.acked.iter().filter(|(_, answer)| *answer == Answer::Accepted)
         {
             ruling.require(!change.still_waits(row), || {
                 format!("{mailbox} acknowledged a letter that still waits")
@@ -88,15 +77,10 @@ pub(super) fn is_single(facts: &Facts, ruling: &mut Ruling) {
 }
 
 pub(super) fn keeps_limits(facts: &Facts, ruling: &mut Ruling) {
-    for change in facts
-        .transitions
-        .iter()
-        .filter(|change| !change.after.is_empty())
-    {
-        for (part, strangers, limit) in [
-            ("mailbox", false, change.room.whole),
-            ("stranger lane", true, change.room.strangers),
-        ] {
+    for change in facts.transitions.iter().filter(|change| !change.after.is_empty()) {
+        for (part, strangers, limit) in
+            [("mailbox", false, change.room.whole), ("stranger lane", true, change.room.strangers)]
+        {
             let held = load(facts.history, change.after, strangers);
             ruling.require(held.0 <= limit.0 && held.1 <= limit.1, || {
                 format!(
@@ -132,10 +116,7 @@ pub(super) fn uses_room(facts: &Facts, ruling: &mut Ruling) {
                 _ => continue,
             };
             ruling.require(justified, || {
-                format!(
-                    "a letter for {} drew {reason} although it had room",
-                    change.mailbox
-                )
+                format!("a letter for {} drew {reason} although it had room", change.mailbox)
             });
         }
     }
@@ -144,19 +125,13 @@ pub(super) fn uses_room(facts: &Facts, ruling: &mut Ruling) {
 pub(super) fn honours_revocation(facts: &Facts, ruling: &mut Ruling) {
     let mut revoked = BTreeMap::new();
     for (step, event) in facts.history.events() {
-        if let Event::Revoked {
-            capability,
-            answer: Answer::Accepted,
-        } = *event
-        {
+        if let Event::Revoked { capability, answer: Answer::Accepted } = *event {
             revoked.entry(capability).or_insert(step);
         }
     }
     for change in &facts.transitions {
         for &(letter, answer) in &change.during.sent {
-            let since = facts.history.letters[letter]
-                .capability
-                .and_then(|id| revoked.get(&id));
+            let since = facts.history.letters[letter].capability.and_then(|id| revoked.get(&id));
             if since.is_some_and(|&since| since < change.step) {
                 let holds = |rows: &[Row]| rows.iter().any(|row| row.letter == Some(letter));
                 let admitted =
@@ -171,12 +146,7 @@ pub(super) fn honours_revocation(facts: &Facts, ruling: &mut Ruling) {
 
 pub(super) fn confirms_truly(facts: &Facts, ruling: &mut Ruling) {
     for (_, event) in facts.history.events() {
-        if let Event::Asked {
-            letter,
-            status: Some(Status::Done { genuine }),
-            ..
-        } = *event
-        {
+        if let Event::Asked { letter, status: Some(Status::Done { genuine }), .. } = *event {
             let to = facts.history.letters[letter].to;
             ruling.require(genuine, || {
                 format!("a letter reads `done` with a confirmation that {to} did not make")
@@ -209,11 +179,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
         }
         for event in events {
             match *event {
-                Event::Asked {
-                    letter,
-                    status,
-                    now,
-                } => {
+                Event::Asked { letter, status, now } => {
                     let to = facts.history.letters[letter].to;
                     if status.is_some()
                         && known_until.get(&letter).is_some_and(|&until| now < until)
@@ -239,10 +205,8 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
         }
         known_until.append(&mut confirmed);
         for change in changes {
-            let waiting = change
-                .after
-                .iter()
-                .filter_map(|row| Some((row.letter?, change.expiry(row))));
+            let waiting =
+                change.after.iter().filter_map(|row| Some((row.letter?, change.expiry(row))));
             known_until.extend(waiting.filter(|(letter, _)| !spent.contains(letter)));
         }
     }
@@ -250,11 +214,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
 
 /// The count and bytes of `rows`, or of those in the stranger lane.
 fn load(history: &History, rows: &[Row], strangers_only: bool) -> (u64, u64) {
-    let letters = rows
-        .iter()
-        .filter_map(|row| history.letters.get(row.letter?));
+    let letters = rows.iter().filter_map(|row| history.letters.get(row.letter?));
     let counted = letters.filter(|letter| !strangers_only || letter.lane != Lane::Contact);
-    counted.fold((0, 0), |(count, bytes), letter| {
-        (count + 1, bytes + letter.bytes)
-    })
+    counted.fold((0, 0), |(count, bytes), letter| (count + 1, bytes + letter.bytes))
 }

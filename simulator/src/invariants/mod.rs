@@ -43,20 +43,11 @@ const fn must(
     statement: &'static str,
     judge: fn(&Facts, &mut Ruling),
 ) -> Invariant {
-    Invariant {
-        name,
-        rules,
-        level: Level::Must,
-        statement,
-        judge,
-    }
+    Invariant { name, rules, level: Level::Must, statement, judge }
 }
 
 const fn should(invariant: Invariant) -> Invariant {
-    Invariant {
-        level: Level::Should,
-        ..invariant
-    }
+    Invariant { level: Level::Should, ..invariant }
 }
 
 pub(crate) const INVARIANTS: &[Invariant] = &[
@@ -184,11 +175,8 @@ pub(crate) const INVARIANTS: &[Invariant] = &[
 
 /// One ruling for each of [`INVARIANTS`].
 pub(crate) fn judge(history: &History) -> Vec<Ruling> {
-    let facts = Facts {
-        history,
-        transitions: transitions::of(history),
-        movements: Movements::of(history),
-    };
+    let facts =
+        Facts { history, transitions: transitions::of(history), movements: Movements::of(history) };
     let rule = |invariant: &Invariant| {
         let mut ruling = Ruling::default();
         (invariant.judge)(&facts, &mut ruling);

@@ -36,10 +36,8 @@ pub(super) struct Movements {
 
 impl Movements {
     pub fn of(history: &History) -> Self {
-        let mut movements = Self {
-            fates: vec![Fate::Unmoved; history.orders.len()],
-            ..Self::default()
-        };
+        let mut movements =
+            Self { fates: vec![Fate::Unmoved; history.orders.len()], ..Self::default() };
         let mut ranges = BTreeMap::<Account, (i128, i128)>::new();
         let mut shift = |account, low: i128, high: i128| {
             let range = ranges.entry(account).or_default();
@@ -48,11 +46,7 @@ impl Movements {
         };
         for events in &history.steps {
             for (order, fate) in fates_after(events) {
-                let Order {
-                    payer,
-                    payee,
-                    amount,
-                } = history.orders[order];
+                let Order { payer, payee, amount } = history.orders[order];
                 let before = movements.fates[order];
                 let after = if before == Fate::Moved { before } else { fate };
                 let gained = |least| {
@@ -70,9 +64,7 @@ impl Movements {
                         shift(account, amount.into(), amount.into());
                     }
                     Event::Balance { account, credits } => {
-                        movements
-                            .readings
-                            .push((account, credits.into(), shift(account, 0, 0)));
+                        movements.readings.push((account, credits.into(), shift(account, 0, 0)));
                         movements.balances.insert(account, credits.into());
                     }
                     Event::Calmed => movements.calmed = true,
@@ -98,12 +90,7 @@ impl Movements {
 fn fates_after(events: &[Event]) -> BTreeMap<OrderId, Fate> {
     let mut fates = BTreeMap::<_, Fate>::new();
     for event in events {
-        let Event::Presented {
-            order,
-            outcome,
-            age_ms,
-        } = event
-        else {
+        let Event::Presented { order, outcome, age_ms } = event else {
             continue;
         };
         let fate = match outcome {
@@ -112,10 +99,7 @@ fn fates_after(events: &[Event]) -> BTreeMap<OrderId, Fate> {
             Settlement::Declined if *age_ms <= SETTLEMENT_MEMORY => Fate::Unmoved,
             Settlement::Declined | Settlement::TurnedAway => continue,
         };
-        fates
-            .entry(*order)
-            .and_modify(|so_far| *so_far = fate.max(*so_far))
-            .or_insert(fate);
+        fates.entry(*order).and_modify(|so_far| *so_far = fate.max(*so_far)).or_insert(fate);
     }
     fates
 }
@@ -129,10 +113,7 @@ pub(super) fn is_never_negative(facts: &Facts, ruling: &mut Ruling) {
 pub(super) fn moves_once(facts: &Facts, ruling: &mut Ruling) {
     for (account, credits, range) in &facts.movements.readings {
         ruling.require(range.contains(credits), || {
-            format!(
-                "{account} has {credits} credits, and its payments allow {}",
-                spelt(range)
-            )
+            format!("{account} has {credits} credits, and its payments allow {}", spelt(range))
         });
     }
 }
@@ -147,10 +128,7 @@ pub(super) fn is_conserved(facts: &Facts, ruling: &mut Ruling) {
         let range = most - movements.total(history, Fate::Open, leaves_its_hub)..=most;
         let held: i128 = movements.balances.values().sum();
         ruling.require(range.contains(&held), || {
-            format!(
-                "all accounts hold {held} credits instead of {}",
-                spelt(&range)
-            )
+            format!("all accounts hold {held} credits instead of {}", spelt(&range))
         });
     }
 }
@@ -168,12 +146,7 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
     }
     for (_, event) in facts.history.events() {
         match *event {
-            Event::Cleared {
-                debtor,
-                creditor,
-                amount,
-                confirmed,
-            } => {
+            Event::Cleared { debtor, creditor, amount, confirmed } => {
                 let debt = debts.entry((debtor, creditor)).or_default();
                 if confirmed {
                     debt.sure -= i128::from(amount)
@@ -181,10 +154,7 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
                     debt.unconfirmed += i128::from(amount)
                 }
             }
-            Event::Books {
-                hub,
-                books: ref of_hub,
-            } => drop(books.insert(hub, of_hub)),
+            Event::Books { hub, books: ref of_hub } => drop(books.insert(hub, of_hub)),
             _ => {}
         }
     }
@@ -193,20 +163,11 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
         ruling.require(outstanding == Some(own.balances), || {
             format!("the books of hub {hub} do not add up: {own:?}")
         });
-        let due = own
-            .due
-            .iter()
-            .map(|(&peer, &amount)| ((hub, peer), amount, true));
-        for (pair, amount, is_debtor) in due.chain(
-            own.owed
-                .iter()
-                .map(|(&peer, &amount)| ((peer, hub), amount, false)),
-        ) {
-            let Debt {
-                sure,
-                open,
-                unconfirmed,
-            } = debts.get(&pair).copied().unwrap_or_default();
+        let due = own.due.iter().map(|(&peer, &amount)| ((hub, peer), amount, true));
+        for (pair, amount, is_debtor) in
+            due.chain(own.owed.iter().map(|(&peer, &amount)| ((peer, hub), amount, false)))
+        {
+            let Debt { sure, open, unconfirmed } = debts.get(&pair).copied().unwrap_or_default();
             let range = sure - if is_debtor { 0 } else { unconfirmed }..=sure + open;
             ruling.require(range.contains(&amount.into()), || {
                 format!(
@@ -223,12 +184,7 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
 pub(super) fn completes(facts: &Facts, ruling: &mut Ruling) {
     let mut stuck = BTreeMap::new();
     for (_, event) in facts.history.events() {
-        if let Event::Presented {
-            order,
-            ref outcome,
-            age_ms,
-        } = *event
-        {
+        if let Event::Presented { order, ref outcome, age_ms } = *event {
             let pending = *outcome == Settlement::Unknown && age_ms <= SETTLEMENT_MEMORY;
             if pending || stuck.contains_key(&order) {
                 stuck.insert(order, pending);

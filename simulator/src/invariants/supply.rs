@@ -11,13 +11,7 @@ use crate::history::Event;
 
 pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
     for (_, event) in facts.history.events() {
-        let Event::Supply {
-            hub,
-            identity,
-            chain,
-            proofs,
-        } = event
-        else {
+        let Event::Supply { hub, identity, chain, proofs } = event else {
             continue;
         };
         let latest = match latest_record(identity, chain) {
@@ -39,14 +33,9 @@ pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
         ruling.require(held == outstanding.into(), || {
             format!("hub {hub} publishes {outstanding} and its accounts hold {held}")
         });
-        let root = Subtotal {
-            hash: latest.epoch.root,
-            sum: outstanding,
-        };
+        let root = Subtotal { hash: latest.epoch.root, sum: outstanding };
         for (account, aid, proof) in proofs {
-            let balance = balances
-                .get(account)
-                .and_then(|&credits| u64::try_from(credits).ok());
+            let balance = balances.get(account).and_then(|&credits| u64::try_from(credits).ok());
             let proved = balance.and_then(|balance| fold(proof, aid, balance, latest.epoch.to_day));
             let holds = proved == Some(root) && proof["balance"].as_u64() == balance;
             ruling.require(holds, || {
@@ -60,47 +49,25 @@ pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
 fn latest_record(identity: &Value, chain: &Value) -> Result<Option<Record>, &'static str> {
     let kel = binary(&identity["kel"]).and_then(|bytes| Kel::decode(&bytes).ok());
     let kel = kel.ok_or("has no key history to verify it by")?;
-    chain
-        .as_array()
-        .into_iter()
-        .flatten()
-        .try_fold(None, |previous: Option<Record>, entry| {
-            let record = binary(&entry["record"]).and_then(|bytes| Record::decode(&bytes).ok());
-            let record = record
-                .filter(|it| it.verify(&kel).is_ok())
-                .ok_or("has a record that does not verify")?;
-            if record.follows(previous.as_ref()) {
-                Ok(Some(record))
-            } else {
-                Err("has a broken link")
-            }
-        })
+    chain.as_array().into_iter().flatten().try_fold(None, |previous: Option<Record>, entry| {
+        let record = binary(&entry["record"]).and_then(|bytes| Record::decode(&bytes).ok());
+        let record = record
+            .filter(|it| it.verify(&kel).is_ok())
+            .ok_or("has a record that does not verify")?;
+        if record.follows(previous.as_ref()) { Ok(Some(record)) } else { Err("has a broken link") }
+    })
 }
 
 fn fold(proof: &Value, aid: &str, balance: u64, to_day: u64) -> Option<Subtotal> {
     let hash = |text: &Value| hex::decode_array(text.as_str()?).ok();
     let sibling = |step: &Value| {
         Some(Sibling {
-            node: Subtotal {
-                hash: hash(&step["h"])?,
-                sum: step["sum"].as_u64()?,
-            },
+            node: Subtotal { hash: hash(&step["h"])?, sum: step["sum"].as_u64()? },
             on_left: step["side"] == "L",
         })
     };
-    let path: Vec<_> = proof["path"]
-        .as_array()?
-        .iter()
-        .map(sibling)
-        .collect::<Option<_>>()?;
-    Leaf {
-        aid: aid.to_owned(),
-        to_day,
-        balance,
-        salt: hash(&proof["salt"])?,
-    }
-    .fold(&path)
-    .ok()
+    let path: Vec<_> = proof["path"].as_array()?.iter().map(sibling).collect::<Option<_>>()?;
+    Leaf { aid: aid.to_owned(), to_day, balance, salt: hash(&proof["salt"])? }.fold(&path).ok()
 }
 
 fn binary(text: &Value) -> Option<Vec<u8>> {

@@ -30,30 +30,18 @@ pub(super) fn of(history: &History) -> Vec<Transition<'_>> {
     for (step, event) in history.events() {
         match *event {
             Event::Sent { letter, answer, .. } => {
-                open.entry(history.letters[letter].to)
-                    .or_default()
-                    .sent
-                    .push((letter, answer));
+                open.entry(history.letters[letter].to).or_default().sent.push((letter, answer));
             }
             Event::Polled { mailbox, ref rows } => {
                 open.entry(mailbox).or_default().polled.extend(rows)
             }
-            Event::Acked {
-                mailbox,
-                ref rows,
-                answer,
-            } => {
+            Event::Acked { mailbox, ref rows, answer } => {
                 open.entry(mailbox)
                     .or_default()
                     .acked
                     .extend(rows.iter().map(|&row| (row, answer)));
             }
-            Event::Audited {
-                mailbox,
-                ref rows,
-                now,
-                room,
-            } => {
+            Event::Audited { mailbox, ref rows, now, room } => {
                 let before = latest.insert(mailbox, rows).unwrap_or_default();
                 let during = open.remove(&mailbox).unwrap_or_default();
                 transitions.push(Transition {
@@ -75,11 +63,7 @@ pub(super) fn of(history: &History) -> Vec<Transition<'_>> {
 impl Transition<'_> {
     /// Every row that waited at some time of the step, by id: one that left was polled first.
     pub fn ever_waiting(&self) -> BTreeMap<u64, Row> {
-        let rows = self
-            .before
-            .iter()
-            .chain(self.after)
-            .chain(&self.during.polled);
+        let rows = self.before.iter().chain(self.after).chain(&self.during.polled);
         rows.map(|&row| (row.id, row)).collect()
     }
 

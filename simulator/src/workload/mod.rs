@@ -97,10 +97,7 @@ impl Scenario {
                 (Revocation, 1),
             ],
         };
-        weights
-            .iter()
-            .flat_map(|&(motif, weight)| std::iter::repeat_n(motif, weight))
-            .collect()
+        weights.iter().flat_map(|&(motif, weight)| std::iter::repeat_n(motif, weight)).collect()
     }
 }
 
@@ -108,20 +105,14 @@ impl FromStr for Scenario {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL
-            .into_iter()
-            .find(|it| format!("{it:?}").eq_ignore_ascii_case(name));
+        let found = Self::ALL.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(name));
         found.ok_or_else(|| "the scenarios are mix, federation, settlement and mailbox".to_owned())
     }
 }
 
 impl Default for Size {
     fn default() -> Self {
-        Self {
-            hubs: 3,
-            agents: 12,
-            steps: 200,
-        }
+        Self { hubs: 3, agents: 12, steps: 200 }
     }
 }
 
@@ -139,9 +130,7 @@ pub(crate) fn draw(
         seed,
         hubs: size.hubs,
         peerings: peerings(federating, &mut rng),
-        homes: (0..size.agents)
-            .map(|agent| (agent, (first + agent) % size.hubs))
-            .collect(),
+        homes: (0..size.agents).map(|agent| (agent, (first + agent) % size.hubs)).collect(),
         limits: limits(),
         steps: Vec::new(),
     };
@@ -163,11 +152,8 @@ fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)>
     let hubs: Vec<_> = hubs.iter().copied().collect();
     let mut pairs = BTreeSet::new();
     for (index, &hub) in hubs.iter().enumerate() {
-        let reach = if hubs.len() <= LARGEST_MESH {
-            hubs.len() - 1
-        } else {
-            rng.random_range(1..=2)
-        };
+        let reach =
+            if hubs.len() <= LARGEST_MESH { hubs.len() - 1 } else { rng.random_range(1..=2) };
         let others = (1..=reach).map(|ahead| hubs[(index + ahead) % hubs.len()]);
         pairs.extend(others.map(|other| (hub.min(other), hub.max(other))));
     }
@@ -175,9 +161,7 @@ fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)>
 }
 
 fn limits() -> BTreeMap<Limit, u64> {
-    let rates = Bucket::ALL
-        .iter()
-        .flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let rates = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
     let rates = rates.chain([Limit::FirstContactsPerMinute, Limit::SessionsPerHour]);
     let sizes = [
         (Limit::MailboxEnvelopes, MAILBOX_ENVELOPES),

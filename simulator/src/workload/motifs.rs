@@ -41,30 +41,16 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(schedule: &Schedule, mut rng: ChaCha8Rng) -> Self {
-        let (mut residents, mut peers) = (
-            vec![Vec::new(); schedule.hubs],
-            vec![Vec::new(); schedule.hubs],
-        );
-        schedule
-            .homes
-            .iter()
-            .for_each(|(&agent, &hub)| residents[hub].push(agent));
+        let (mut residents, mut peers) =
+            (vec![Vec::new(); schedule.hubs], vec![Vec::new(); schedule.hubs]);
+        schedule.homes.iter().for_each(|(&agent, &hub)| residents[hub].push(agent));
         for &(one, other) in &schedule.peerings {
             peers[one].push(other);
             peers[other].push(one);
         }
-        let (homes, storminess) = (
-            schedule.homes.values().copied().collect(),
-            rng.random_range(0.1..0.4),
-        );
-        Self {
-            steps: Vec::new(),
-            rng,
-            storminess,
-            homes,
-            residents,
-            peers,
-        }
+        let (homes, storminess) =
+            (schedule.homes.values().copied().collect(), rng.random_range(0.1..0.4));
+        Self { steps: Vec::new(), rng, storminess, homes, residents, peers }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -82,15 +68,8 @@ impl Writer {
                 self.steps.extend(
                     [Act::Greet { from: a, to: b }, Act::Collect { agent: b }].map(Step::plain),
                 );
-                self.stormy([Act::Revoke {
-                    owner: a,
-                    holder: b,
-                }]);
-                self.stormy([Act::Write {
-                    from: b,
-                    to: a,
-                    bytes: SMALL_LETTER,
-                }]);
+                self.stormy([Act::Revoke { owner: a, holder: b }]);
+                self.stormy([Act::Write { from: b, to: a, bytes: SMALL_LETTER }]);
             }
             Motif::Flood => self.flood(a, b),
             Motif::Quota => {
@@ -123,40 +102,21 @@ impl Writer {
                 let amount = self.rng.random_range(1..60);
                 self.stormy([
                     Act::Redeem { agent: b, amount },
-                    Act::Pay {
-                        from: b,
-                        to: a,
-                        amount,
-                    },
+                    Act::Pay { from: b, to: a, amount },
                 ]);
                 self.stormy([Act::Retry { agent: a }, Act::Retry { agent: b }]);
             }
             Motif::LostSettlement => {
-                let acts = vec![Act::Pay {
-                    from: a,
-                    to: b,
-                    amount: self.rng.random_range(1..40),
-                }];
+                let acts = vec![Act::Pay { from: a, to: b, amount: self.rng.random_range(1..40) }];
                 let (lost, spared) = (vec![Fault::LoseReply], Vec::new());
-                let (agent_faults, hub_faults) = if self.rng.random_bool(0.6) {
-                    (spared, lost)
-                } else {
-                    (lost, spared)
-                };
-                self.steps.push(Step::Acts {
-                    acts,
-                    agent_faults,
-                    hub_faults,
-                });
+                let (agent_faults, hub_faults) =
+                    if self.rng.random_bool(0.6) { (spared, lost) } else { (lost, spared) };
+                self.steps.push(Step::Acts { acts, agent_faults, hub_faults });
                 self.stormy([Act::Retry { agent: a }, Act::Retry { agent: a }]);
             }
             Motif::Debts => {
                 let amount = self.rng.random_range(2..40);
-                self.stormy([Act::Pay {
-                    from: a,
-                    to: b,
-                    amount,
-                }]);
+                self.stormy([Act::Pay { from: a, to: b, amount }]);
                 self.stormy([Act::Clear {
                     debtor: self.homes[a],
                     creditor: self.homes[b],
@@ -167,18 +127,8 @@ impl Writer {
             Motif::Race => {
                 let c = self.partner(b, false);
                 let bytes = SMALL_LETTER;
-                let flood = Act::Flood {
-                    from: c,
-                    to: b,
-                    lane: self.lane(),
-                    count: 4,
-                    bytes,
-                };
-                let write = Act::Write {
-                    from: a,
-                    to: b,
-                    bytes,
-                };
+                let flood = Act::Flood { from: c, to: b, lane: self.lane(), count: 4, bytes };
+                let write = Act::Write { from: a, to: b, bytes };
                 self.stormy([
                     write,
                     Act::Collect { agent: b },
@@ -190,17 +140,9 @@ impl Writer {
             Motif::Reputation => {
                 let (neighbour, rating) = (self.partner(b, false), self.rng.random_range(1..=5));
                 self.steps.push(Step::Advertise { agent: b });
-                self.stormy([Act::Review {
-                    from: neighbour,
-                    to: b,
-                    rating,
-                }]);
+                self.stormy([Act::Review { from: neighbour, to: b, rating }]);
                 self.steps.push(Step::Jump { ms: 2 * MINUTE });
-                self.stormy([Act::Review {
-                    from: a,
-                    to: b,
-                    rating,
-                }]);
+                self.stormy([Act::Review { from: a, to: b, rating }]);
             }
             Motif::Upheaval => {
                 let (hub, ms) = (self.homes[b], self.rng.random_range(SECOND..40 * SECOND));
@@ -213,22 +155,14 @@ impl Writer {
                 ];
                 let chosen = self.rng.random_range(0..steps.len());
                 self.steps.extend(steps.into_iter().nth(chosen));
-                self.stormy([Act::Write {
-                    from: b,
-                    to: a,
-                    bytes: SMALL_LETTER,
-                }]);
+                self.stormy([Act::Write { from: b, to: a, bytes: SMALL_LETTER }]);
             }
         }
     }
 
     fn conversation(&mut self, a: AgentId, b: AgentId) {
         let bytes = self.pick(&[1, SMALL_LETTER, 3_000]);
-        let reply = Act::Write {
-            from: b,
-            to: a,
-            bytes,
-        };
+        let reply = Act::Write { from: b, to: a, bytes };
         let acts = [
             Act::Greet { from: a, to: b },
             Act::Retry { agent: a },
@@ -244,11 +178,7 @@ impl Writer {
 
     /// Fills `b`'s mailbox or its stranger lane, by count or by bytes, beside a contact's mail.
     fn flood(&mut self, a: AgentId, b: AgentId) {
-        let lane = if self.steps.is_empty() {
-            Lane::Contact
-        } else {
-            self.lane()
-        };
+        let lane = if self.steps.is_empty() { Lane::Contact } else { self.lane() };
         let (most, room) = match lane {
             Lane::Contact => (MAILBOX_ENVELOPES, MAILBOX_BYTES),
             _ => (STRANGER_ENVELOPES, STRANGER_BYTES),
@@ -260,23 +190,12 @@ impl Writer {
             (1, room),
         ];
         let (count, bytes) = self.pick(&shapes);
-        let flood = Act::Flood {
-            from: a,
-            to: b,
-            lane,
-            count: count as usize,
-            bytes: bytes as usize,
-        };
+        let flood =
+            Act::Flood { from: a, to: b, lane, count: count as usize, bytes: bytes as usize };
         let friend = self.partner(b, true);
         self.stormy([
             flood,
-            Act::Flood {
-                from: friend,
-                to: b,
-                lane: Lane::Contact,
-                count: 1,
-                bytes: SMALL_LETTER,
-            },
+            Act::Flood { from: friend, to: b, lane: Lane::Contact, count: 1, bytes: SMALL_LETTER },
         ]);
         if self.rng.random_bool(0.7) {
             self.stormy([Act::Collect { agent: b }]);
@@ -297,11 +216,7 @@ impl Writer {
             Act::Ask { agent: a },
             Act::LookUp { from: a, to: b },
             Act::Greet { from: a, to: b },
-            Act::Pay {
-                from: a,
-                to: b,
-                amount: 3,
-            },
+            Act::Pay { from: a, to: b, amount: 3 },
         ];
         acts.into_iter().for_each(|act| self.stormy([act]));
         self.steps.push(Step::Heal);
@@ -310,19 +225,12 @@ impl Writer {
 
     fn stormy(&mut self, acts: impl Into<Vec<Act>>) {
         let (acts, agent_faults, hub_faults) = (acts.into(), self.faults(), self.faults());
-        self.steps.push(Step::Acts {
-            acts,
-            agent_faults,
-            hub_faults,
-        });
+        self.steps.push(Step::Acts { acts, agent_faults, hub_faults });
     }
 
     fn faults(&mut self) -> Vec<Fault> {
-        let count = if self.rng.random_bool(self.storminess) {
-            self.rng.random_range(1..=3)
-        } else {
-            0
-        };
+        let count =
+            if self.rng.random_bool(self.storminess) { self.rng.random_range(1..=3) } else { 0 };
         let mut fault = |_| {
             let delay = Fault::Delay(self.pick(&DELAYS));
             self.pick(&[
@@ -349,18 +257,10 @@ impl Writer {
             .copied()
             .filter(|&hub| abroad && !self.residents[hub].is_empty());
         let peers: Vec<_> = peers.collect();
-        let hub = if peers.is_empty() {
-            home
-        } else {
-            self.pick(&peers)
-        };
+        let hub = if peers.is_empty() { home } else { self.pick(&peers) };
         let residents = &self.residents[hub];
         let chosen = self.rng.random_range(0..residents.len());
         let next = residents[(chosen + 1) % residents.len()];
-        if residents[chosen] == agent {
-            next
-        } else {
-            residents[chosen]
-        }
+        if residents[chosen] == agent { next } else { residents[chosen] }
     }
 }

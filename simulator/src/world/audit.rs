@@ -39,10 +39,7 @@ impl World {
     }
 
     pub(super) async fn audit(&self) -> Played {
-        let Touched {
-            mailboxes,
-            balances,
-        } = self.touched.take();
+        let Touched { mailboxes, balances } = self.touched.take();
         let present =
             |account: Account| Some(self.actor(account.agent)).filter(|it| it.account == account);
         for actor in mailboxes.into_iter().filter_map(present) {
@@ -53,10 +50,7 @@ impl World {
             let credits = reply["credits"]
                 .as_i64()
                 .ok_or_else(|| reply.lacks("a whole number of credits"))?;
-            self.record(Event::Balance {
-                account: actor.account,
-                credits,
-            });
+            self.record(Event::Balance { account: actor.account, credits });
         }
         Ok(())
     }
@@ -65,36 +59,21 @@ impl World {
     async fn audit_mailbox(&self, actor: &Actor) -> Played {
         let (mut rows, mut after_id) = (Vec::new(), 0);
         for _ in 0..MOST_PAGES {
-            let poll = actor
-                .agent
-                .call(actor.agent.poll(json!({"after_id": after_id})))
-                .await?;
+            let poll = actor.agent.call(actor.agent.poll(json!({"after_id": after_id}))).await?;
             rows.extend(self.read(&poll)?.1);
             after_id = rows.last().map_or(0, |row| row.id);
             if poll["more"] != true {
                 let (now, room) = (self.hubs[actor.hub()].now(), self.room(actor));
-                self.record(Event::Audited {
-                    mailbox: actor.account,
-                    rows,
-                    now,
-                    room,
-                });
+                self.record(Event::Audited { mailbox: actor.account, rows, now, room });
                 return Ok(());
             }
         }
-        Err(Halt(format!(
-            "the mailbox of {} has no last page",
-            actor.account
-        )))
+        Err(Halt(format!("the mailbox of {} has no last page", actor.account)))
     }
 
     fn room(&self, actor: &Actor) -> Room {
         let limit = |limit| self.hubs[actor.hub()].limits.get(limit);
-        let raise = if actor.quota_raised {
-            QUOTA_RAISE
-        } else {
-            (0, 0)
-        };
+        let raise = if actor.quota_raised { QUOTA_RAISE } else { (0, 0) };
         Room {
             whole: (limit(Limit::MailboxEnvelopes), limit(Limit::MailboxBytes)),
             strangers: (

@@ -34,9 +34,7 @@ impl World {
         }
         self.begin_reading();
         self.record(Event::Calmed);
-        self.actors
-            .values()
-            .for_each(|actor| self.touch(actor.account));
+        self.actors.values().for_each(|actor| self.touch(actor.account));
         self.audit().await?;
         self.greet_again(&agents).await?;
         if self.can_jump() {
@@ -58,23 +56,16 @@ impl World {
             !self.hubs[origin].is_precious()
                 && (origin == home || self.hubs[origin].peers.contains(&home))
         };
-        let pairs: Vec<_> = agents
-            .iter()
-            .filter_map(pair)
-            .filter(in_reach)
-            .take(MOST_GREETINGS)
-            .collect();
+        let pairs: Vec<_> =
+            agents.iter().filter_map(pair).filter(in_reach).take(MOST_GREETINGS).collect();
         for &(from, to) in &pairs {
             self.wake(from).await?;
             self.wake(to).await?;
         }
         self.step(&Step::Jump { ms: CACHE_LIFE }).await?;
         for (from, to) in pairs {
-            self.step(&Step::racing(vec![
-                Act::Collect { agent: to },
-                Act::LookUp { from, to },
-            ]))
-            .await?;
+            self.step(&Step::racing(vec![Act::Collect { agent: to }, Act::LookUp { from, to }]))
+                .await?;
             self.begin_reading();
             let delivered = self.greet(from, to).await?;
             self.record(Event::Greeted {
@@ -88,11 +79,7 @@ impl World {
     }
 
     async fn read_streams(&self) -> Played {
-        let advertised = || {
-            self.actors
-                .values()
-                .filter_map(|actor| Some((actor, actor.card?)))
-        };
+        let advertised = || self.actors.values().filter_map(|actor| Some((actor, actor.card?)));
         if advertised().next().is_none() {
             return Ok(());
         }
@@ -109,28 +96,13 @@ impl World {
                     .text("/capabilities/extensions/0/params/seq")
                     .ok()
                     .and_then(decimal::parse);
-                self.record(Event::Card {
-                    subject,
-                    hub,
-                    served,
-                    published,
-                });
+                self.record(Event::Card { subject, hub, served, published });
 
-                let reputation = peer
-                    .send(Request::about(Route::Reputation, aid))
-                    .await?
-                    .ok()?;
+                let reputation = peer.send(Request::about(Route::Reputation, aid)).await?.ok()?;
                 let mut sources = reputation["peers"].as_array().into_iter().flatten();
                 let from_source = sources.find(|it| it["hub"] == self.hubs[source].direct.aid());
-                let reviews = from_source
-                    .and_then(|it| it["reviews"].as_u64())
-                    .unwrap_or_default();
-                self.record(Event::Reputation {
-                    subject,
-                    source,
-                    hub,
-                    reviews,
-                });
+                let reviews = from_source.and_then(|it| it["reviews"].as_u64()).unwrap_or_default();
+                self.record(Event::Reputation { subject, source, hub, reviews });
             }
         }
         Ok(())
@@ -140,36 +112,18 @@ impl World {
         self.begin_reading();
         self.jump(EPOCH_WAIT).await?;
         let mut proofs = BTreeMap::<HubId, Vec<_>>::new();
-        let funded = self
-            .actors
-            .values()
-            .filter(|actor| self.hubs[actor.hub()].offers(ActionKind::Grant));
+        let funded =
+            self.actors.values().filter(|actor| self.hubs[actor.hub()].offers(ActionKind::Grant));
         for actor in funded {
-            let proof = actor
-                .agent
-                .hub()
-                .send(actor.agent.signed(Route::LiabilityProof))
-                .await?;
-            let entry = (
-                actor.account,
-                actor.agent.aid().to_owned(),
-                proof.json().clone(),
-            );
+            let proof = actor.agent.hub().send(actor.agent.signed(Route::LiabilityProof)).await?;
+            let entry = (actor.account, actor.agent.aid().to_owned(), proof.json().clone());
             proofs.entry(actor.hub()).or_default().push(entry);
         }
         for (hub, proofs) in proofs {
-            let identity = self.hubs[hub]
-                .direct
-                .send(Request::to(Route::HubIdentity))
-                .await?
-                .ok()?;
+            let identity =
+                self.hubs[hub].direct.send(Request::to(Route::HubIdentity)).await?.ok()?;
             let chain = self.read_chain(hub).await?;
-            self.record(Event::Supply {
-                hub,
-                identity: identity.json().clone(),
-                chain,
-                proofs,
-            });
+            self.record(Event::Supply { hub, identity: identity.json().clone(), chain, proofs });
         }
         Ok(())
     }
@@ -197,20 +151,12 @@ impl World {
             };
             let by_hub = |debts: &BTreeMap<String, u64>, peers: &BTreeSet<HubId>| {
                 let debt = |&peer: &HubId| {
-                    (
-                        peer,
-                        debts
-                            .get(self.hubs[peer].direct.aid())
-                            .copied()
-                            .unwrap_or_default(),
-                    )
+                    (peer, debts.get(self.hubs[peer].direct.aid()).copied().unwrap_or_default())
                 };
                 peers.iter().map(debt).collect()
             };
-            let (due, owed) = (
-                by_hub(&books.due, &member.peers),
-                by_hub(&books.owed, &member.peers),
-            );
+            let (due, owed) =
+                (by_hub(&books.due, &member.peers), by_hub(&books.owed, &member.peers));
             let books = Books {
                 issued: books.issued,
                 redeemed: books.redeemed,

@@ -28,8 +28,7 @@ impl World {
             // An agent's keys do not depend on who else there is, so a shrunk run keeps them.
             let entropy = Entropy::derived_from(&[&base, &(agent as u64).to_be_bytes()]);
             let newcomer = Agent::new(&self.hubs[hub].direct, entropy.fork());
-            self.actors
-                .insert(agent, Actor::new(newcomer, Account { agent, hub }, entropy));
+            self.actors.insert(agent, Actor::new(newcomer, Account { agent, hub }, entropy));
             self.join(agent).await?;
         }
         if self.hubs.iter().any(|hub| hub.peers.is_empty()) {
@@ -40,21 +39,14 @@ impl World {
 
     /// Leaves no agent behind on a hub that someone may rely on.
     pub(super) async fn dismiss(&self) {
-        let guests = self
-            .actors
-            .values()
-            .filter(|actor| self.hubs[actor.hub()].is_precious());
+        let guests = self.actors.values().filter(|actor| self.hubs[actor.hub()].is_precious());
         futures_util::future::join_all(guests.map(|actor| actor.agent.leave())).await;
     }
 
     /// An agent that comes back after a day first renews its keys, as a real one does.
     pub(super) async fn wake(&mut self, agent: AgentId) -> Played {
         let actor = self.actor(agent);
-        if self.hubs[actor.hub()]
-            .now()
-            .saturating_sub(actor.published_at)
-            > DAY
-        {
+        if self.hubs[actor.hub()].now().saturating_sub(actor.published_at) > DAY {
             self.actor_mut(agent).agent.renew_keys().await?;
             self.republished(agent).await?;
         }
@@ -94,11 +86,7 @@ impl World {
     }
 
     pub(super) async fn advertise(&mut self, agent: AgentId) -> Played {
-        if self.able(
-            [self.actor(agent).hub()],
-            ActionKind::Admit,
-            "cards and reviews",
-        ) {
+        if self.able([self.actor(agent).hub()], ActionKind::Admit, "cards and reviews") {
             self.wake(agent).await?;
             let actor = self.actor_mut(agent);
             let seq = *actor.card.insert(actor.card.unwrap_or_default() + 1);
@@ -118,10 +106,7 @@ impl World {
                     .limits
                     .get(Limit::StrangerEnvelopes)
                     .saturating_add(QUOTA_RAISE.0),
-                stranger_bytes: hub
-                    .limits
-                    .get(Limit::StrangerBytes)
-                    .saturating_add(QUOTA_RAISE.1),
+                stranger_bytes: hub.limits.get(Limit::StrangerBytes).saturating_add(QUOTA_RAISE.1),
             })
             .await?;
             self.actor_mut(agent).quota_raised = true;
@@ -141,10 +126,7 @@ impl World {
     pub(super) async fn jump(&self, ms: u64) -> Played {
         if self.can_jump() {
             // All at once: one hub that waited for a stalled peer would leave the rest behind.
-            let jumps = self
-                .hubs
-                .iter()
-                .map(|hub| hub.operate(Action::AdvanceClock { ms }));
+            let jumps = self.hubs.iter().map(|hub| hub.operate(Action::AdvanceClock { ms }));
             futures_util::future::try_join_all(jumps).await?;
         }
         Ok(())
@@ -153,28 +135,16 @@ impl World {
     /// Time brings trial credit to agents that were not admitted, and epochs that count every
     /// account of a hub that was not emptied; the history would explain neither.
     pub(super) fn can_jump(&self) -> bool {
-        let actions = [
-            ActionKind::AdvanceClock,
-            ActionKind::Admit,
-            ActionKind::Reset,
-        ];
+        let actions = [ActionKind::AdvanceClock, ActionKind::Admit, ActionKind::Reset];
         actions
             .into_iter()
             .all(|it| self.able(0..self.hubs.len(), it, "jumps in time, expiry and epochs"))
     }
 
     async fn join(&mut self, agent: AgentId) -> Played {
-        let (account, aid) = (
-            self.actor(agent).account,
-            self.actor(agent).agent.aid().to_owned(),
-        );
+        let (account, aid) = (self.actor(agent).account, self.actor(agent).agent.aid().to_owned());
         if self.hubs[account.hub].offers(ActionKind::Admit) {
-            self.hubs[account.hub]
-                .operate(Action::Admit {
-                    aid: aid.clone(),
-                    grant: 0,
-                })
-                .await?;
+            self.hubs[account.hub].operate(Action::Admit { aid: aid.clone(), grant: 0 }).await?;
         }
         let welcome = self.actor_mut(agent).agent.join().await?;
         self.actor_mut(agent).note_publication(&welcome);
@@ -184,46 +154,29 @@ impl World {
             self.actor(agent).agent.set_visibility("federated").await?;
         }
         if self.able([account.hub], ActionKind::Grant, "payments") {
-            hub.operate(Action::Grant {
-                aid,
-                amount: STARTING_CREDITS,
-            })
-            .await?;
-            self.record(Event::Granted {
-                account,
-                amount: STARTING_CREDITS,
-            });
+            hub.operate(Action::Grant { aid, amount: STARTING_CREDITS }).await?;
+            self.record(Event::Granted { account, amount: STARTING_CREDITS });
         }
         Ok(())
     }
 
     async fn republished(&mut self, agent: AgentId) -> Played {
         let actor = self.actor_mut(agent);
-        let poll = actor
-            .agent
-            .call(actor.agent.poll(json!({"limit": 1})))
-            .await?;
+        let poll = actor.agent.call(actor.agent.poll(json!({"limit": 1}))).await?;
         actor.note_publication(&poll);
         Ok(())
     }
 
     /// A new key or a new home delists the card.
     async fn advertise_again(&mut self, agent: AgentId) -> Played {
-        if self.actor(agent).card.is_some() {
-            self.advertise(agent).await
-        } else {
-            Ok(())
-        }
+        if self.actor(agent).card.is_some() { self.advertise(agent).await } else { Ok(()) }
     }
 }
 
 impl Actor {
     /// Takes the witness notice of `reply` for the messages that follow.
     fn note_publication(&mut self, reply: &Reply) {
-        let notice = reply
-            .binary("/key_state_notice")
-            .ok()
-            .and_then(|it| Notice::decode(&it).ok());
+        let notice = reply.binary("/key_state_notice").ok().and_then(|it| Notice::decode(&it).ok());
         let agent = &self.agent;
         self.credentials = notice.map(|it| Credentials::new(&agent.identity, &it, agent.key_set()));
         self.published_at = agent.hub().clock().now_ms();

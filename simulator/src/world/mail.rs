@@ -25,35 +25,20 @@ impl World {
             return Ok(());
         };
         let (mail, rows) = self.read(&poll)?;
-        self.record(Event::Polled {
-            mailbox,
-            rows: rows.clone(),
-        });
+        self.record(Event::Polled { mailbox, rows: rows.clone() });
         if mail.is_empty() {
             return Ok(());
         }
-        let items: Value = mail
-            .iter()
-            .zip(&rows)
-            .map(|(mail, row)| self.open(actor, mail, row))
-            .collect();
+        let items: Value =
+            mail.iter().zip(&rows).map(|(mail, row)| self.open(actor, mail, row)).collect();
         let answer = Answer::of(&self.call(mailbox.hub, actor.agent.ack(items)).await);
-        self.record(Event::Acked {
-            mailbox,
-            rows,
-            answer,
-        });
+        self.record(Event::Acked { mailbox, rows, answer });
         Ok(())
     }
 
     pub(super) async fn revoke(&self, owner: AgentId, holder: AgentId) -> Played {
         let actor = self.actor(owner);
-        let mut ids = actor
-            .memory
-            .borrow_mut()
-            .granted
-            .remove(&holder)
-            .unwrap_or_default();
+        let mut ids = actor.memory.borrow_mut().granted.remove(&holder).unwrap_or_default();
         let ids = ids.split_off(ids.len().saturating_sub(MOST_REVOKED));
         if !ids.is_empty() {
             let answer = Answer::of(&self.call(actor.hub(), actor.agent.revocation(&ids)).await);
@@ -80,20 +65,14 @@ impl World {
 
     /// Opens a letter, keeps the capability in it, and returns the item that acknowledges it.
     fn open(&self, reader: &Actor, mail: &Mail, row: &Row) -> Value {
-        let keyring = Keyring::new(
-            reader.agent.aid(),
-            std::slice::from_ref(reader.agent.encryption_key()),
-        );
+        let keyring =
+            Keyring::new(reader.agent.aid(), std::slice::from_ref(reader.agent.encryption_key()));
         let (Ok(opened), Some(letter)) = (seal::open(&mail.envelope, &keyring), row.letter) else {
             return json!({"id": mail.id});
         };
         let from = self.history.borrow().letters[letter].from;
         if let Some(grant) = grant_in(&opened, self.hubs[reader.hub()].now()) {
-            reader
-                .memory
-                .borrow_mut()
-                .held
-                .insert(from, grant.capability);
+            reader.memory.borrow_mut().held.insert(from, grant.capability);
         }
         let dack = reader.entropy.with(|rng| opened.ack_key.processed(rng));
         json!({"id": mail.id, "handle": b64::encode(opened.ack_key.handle()), "dack": b64::encode(dack)})
@@ -103,11 +82,6 @@ impl World {
 fn grant_in(opened: &Opened, now: u64) -> Option<Grant> {
     let message = &opened.message;
     let signed = SignedKeySet::decode(&message.credentials.as_ref()?.keys).ok()?;
-    Grant::accept(
-        message.grant.as_ref()?,
-        message,
-        KeySet::decode(&signed.set).ok().as_ref(),
-        now,
-    )
-    .ok()
+    Grant::accept(message.grant.as_ref()?, message, KeySet::decode(&signed.set).ok().as_ref(), now)
+        .ok()
 }

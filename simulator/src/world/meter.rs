@@ -39,9 +39,7 @@ impl Observer for Meter {
         traffic.transcript.update(&request.target);
         traffic.transcript.update(reply.body());
         if reply.is_ok() || reply.reason().is_some() {
-            traffic
-                .reached
-                .extend(request.route().map(|route| (route, reply.reason())));
+            traffic.reached.extend(request.route().map(|route| (route, reply.reason())));
         }
     }
 }

@@ -74,10 +74,7 @@ pub(crate) async fn play(
         network: Network::new(!fleet.live.is_empty(), with_story),
         actors: BTreeMap::new(),
         entropy: Entropy::derived_from(&[&schedule.seed.to_be_bytes(), &nonce.to_be_bytes()]),
-        history: RefCell::new(History {
-            steps: vec![Vec::new()],
-            ..History::default()
-        }),
+        history: RefCell::new(History { steps: vec![Vec::new()], ..History::default() }),
         fingerprints: RefCell::default(),
         touched: RefCell::default(),
         left_out: RefCell::default(),
@@ -86,18 +83,13 @@ pub(crate) async fn play(
     };
     let mut story = Vec::new();
     let phases = async {
-        world.hubs = fleet
-            .launch(schedule, &world.network, meter.clone())
-            .await?;
+        world.hubs = fleet.launch(schedule, &world.network, meter.clone()).await?;
         world.populate(schedule).await?;
         for step in &schedule.steps {
             world.network.take_calls();
             world.step(step).await?;
             if with_story {
-                story.push(Scene {
-                    text: step.to_string(),
-                    calls: world.network.take_calls(),
-                });
+                story.push(Scene { text: step.to_string(), calls: world.network.take_calls() });
             }
         }
         world.calm().await
@@ -126,11 +118,7 @@ impl World {
     async fn step(&mut self, step: &Step) -> Played {
         self.history.get_mut().steps.push(Vec::new());
         match *step {
-            Step::Acts {
-                ref acts,
-                ref agent_faults,
-                ref hub_faults,
-            } => {
+            Step::Acts { ref acts, ref agent_faults, ref hub_faults } => {
                 for agent in acts.iter().flat_map(Act::agents) {
                     self.wake(agent).await?;
                 }
@@ -146,9 +134,7 @@ impl World {
             Step::Move { agent, hub } => self.relocate(agent, hub).await?,
             Step::Advertise { agent } => self.advertise(agent).await?,
             Step::RaiseQuota { agent } => self.raise_quota(agent).await?,
-            Step::Partition {
-                between: (one, other),
-            } => self.network.partition(one, other),
+            Step::Partition { between: (one, other) } => self.network.partition(one, other),
             Step::Pause { hub, ms } => self.network.pause(hub, ms),
             Step::Heal => self.network.heal(),
             Step::Skew { hub, ms } => self.skew(hub, ms).await?,
@@ -174,13 +160,9 @@ impl World {
         match act {
             Act::Greet { from, to } => self.greet(from, to).await.map(drop),
             Act::Write { from, to, bytes } => self.write(from, to, bytes).await,
-            Act::Flood {
-                from,
-                to,
-                lane,
-                count,
-                bytes,
-            } => self.flood(from, to, lane, count, bytes).await,
+            Act::Flood { from, to, lane, count, bytes } => {
+                self.flood(from, to, lane, count, bytes).await
+            }
             Act::LookUp { from, to } => self.look_up(from, to).await,
             Act::Collect { agent } => self.collect(agent).await,
             Act::Ask { agent } => self.ask(agent).await,
@@ -192,11 +174,7 @@ impl World {
                 self.present_again(agent).await
             }
             Act::Review { from, to, rating } => self.review(from, to, rating).await,
-            Act::Clear {
-                debtor,
-                creditor,
-                amount,
-            } => self.clear(debtor, creditor, amount).await,
+            Act::Clear { debtor, creditor, amount } => self.clear(debtor, creditor, amount).await,
         }
     }
 
@@ -236,9 +214,7 @@ impl World {
     }
 
     fn actor_mut(&mut self, agent: AgentId) -> &mut Actor {
-        self.actors
-            .get_mut(&agent)
-            .expect("a valid schedule gives each agent a home")
+        self.actors.get_mut(&agent).expect("a valid schedule gives each agent a home")
     }
 }
 

@@ -18,13 +18,8 @@ impl World {
             let pay_to = payee.map_or(payer.agent.hub().aid(), |payee| payee.agent.aid());
             let order = self.history.borrow().orders.len();
             let payee = payee.map(|payee| payee.account);
-            self.history.borrow_mut().orders.push(Order {
-                payer: payer.account,
-                payee,
-                amount,
-            });
-            self.present(payer, order, payer.agent.payment(pay_to, amount))
-                .await;
+            self.history.borrow_mut().orders.push(Order { payer: payer.account, payee, amount });
+            self.present(payer, order, payer.agent.payment(pay_to, amount)).await;
         }
         Ok(())
     }
@@ -44,16 +39,8 @@ impl World {
             && self.able([debtor], ActionKind::ClearDebt, "clearing debts")
         {
             let peer = self.hubs[creditor].direct.aid().to_owned();
-            let confirmed = hub
-                .operate(Action::ClearDebt { peer, amount })
-                .await
-                .is_ok();
-            self.record(Event::Cleared {
-                debtor,
-                creditor,
-                amount,
-                confirmed,
-            });
+            let confirmed = hub.operate(Action::ClearDebt { peer, amount }).await.is_ok();
+            self.record(Event::Cleared { debtor, creditor, amount, confirmed });
         }
         Ok(())
     }
@@ -65,40 +52,21 @@ impl World {
             let task = reviewer.agent.task_done_by(&provider.agent.identity);
             let answer = Answer::of(&self.call(hub, reviewer.agent.review(&task, rating)).await);
             let expected_abroad = provider.hub() == hub && provider.card.is_some();
-            self.record(Event::Reviewed {
-                subject: to,
-                hub,
-                answer,
-                expected_abroad,
-            });
+            self.record(Event::Reviewed { subject: to, hub, answer, expected_abroad });
         }
         Ok(())
     }
 
     async fn present(&self, payer: &Actor, order: OrderId, payment: Payment) {
-        let Order {
-            payer: from, payee, ..
-        } = self.history.borrow().orders[order];
-        [from]
-            .into_iter()
-            .chain(payee)
-            .for_each(|account| self.touch_balance(account));
-        let request = if payee.is_some() {
-            payment.settle()
-        } else {
-            payment.redeem("simulation")
-        };
+        let Order { payer: from, payee, .. } = self.history.borrow().orders[order];
+        [from].into_iter().chain(payee).for_each(|account| self.touch_balance(account));
+        let request = if payee.is_some() { payment.settle() } else { payment.redeem("simulation") };
         let reply = self.call(payee.unwrap_or(from).hub, request).await;
-        let outcome = reply.map_or(Settlement::Unknown, |reply| {
-            settlement(&reply, payee.is_none())
-        });
+        let outcome =
+            reply.map_or(Settlement::Unknown, |reply| settlement(&reply, payee.is_none()));
         // The refusal of a second copy says nothing of a first one that is still on its way.
         let doubtful = self.repeats && !matches!(outcome, Settlement::Settled { .. });
-        let outcome = if doubtful {
-            Settlement::Unknown
-        } else {
-            outcome
-        };
+        let outcome = if doubtful { Settlement::Unknown } else { outcome };
         let issued_at = payment.authorization.body.issued_at.cast_unsigned();
         let age_ms = self.hubs[from.hub].now().saturating_sub(issued_at);
         let mut memory = payer.memory.borrow_mut();
@@ -107,25 +75,17 @@ impl World {
         } else {
             memory.pending.remove(&order);
         }
-        self.record(Event::Presented {
-            order,
-            outcome,
-            age_ms,
-        });
+        self.record(Event::Presented { order, outcome, age_ms });
     }
 }
 
 fn settlement(reply: &Reply, redemption: bool) -> Settlement {
     if reply.is_ok() && (redemption || reply["success"] == true) {
-        return Settlement::Settled {
-            repeat: reply["extensions"][REPLAYED_EXTENSION] == true,
-        };
+        return Settlement::Settled { repeat: reply["extensions"][REPLAYED_EXTENSION] == true };
     }
     // A redemption's cause stands before the colon of its sentence (PAY-41).
-    let sentence = reply["error"]
-        .as_str()
-        .filter(|_| redemption)
-        .and_then(|it| it.split(':').next());
+    let sentence =
+        reply["error"].as_str().filter(|_| redemption).and_then(|it| it.split(':').next());
     match reply["errorReason"].as_str().or(sentence) {
         Some("insufficient_funds" | "expired_payment") => Settlement::Declined,
         // Even `settlement_failed` does not prove that the payer was not charged (FSET-26).

@@ -63,11 +63,7 @@ impl World {
                 partial,
             });
         }
-        seeker
-            .memory
-            .borrow_mut()
-            .addresses
-            .extend(address.map(|address| (to, address)));
+        seeker.memory.borrow_mut().addresses.extend(address.map(|address| (to, address)));
         Ok(())
     }
 
@@ -75,13 +71,7 @@ impl World {
     pub(super) async fn greet(&self, from: AgentId, to: AgentId) -> Played<bool> {
         let sender = self.actor(from);
         let capability = grant(sender, Class::Contact);
-        sender
-            .memory
-            .borrow_mut()
-            .granted
-            .entry(to)
-            .or_default()
-            .push(capability.id);
+        sender.memory.borrow_mut().granted.entry(to).or_default().push(capability.id);
         let grant = Grant::new(capability, sender.agent.hub().aid());
         self.post(from, to, None, Some(grant), GREETING_BYTES).await
     }
@@ -90,8 +80,7 @@ impl World {
         let held = self.actor(from).memory.borrow().held.get(&to).cloned();
         match held {
             Some(capability) => {
-                self.post(from, to, Some((&capability, Lane::Contact)), None, bytes)
-                    .await
+                self.post(from, to, Some((&capability, Lane::Contact)), None, bytes).await
             }
             None => self.greet(from, to).await,
         }
@@ -112,18 +101,11 @@ impl World {
             true => (count.min(POLITE_FLOOD.0), bytes.min(POLITE_FLOOD.1)),
             false => (count, bytes),
         };
-        let class = if lane == Lane::Contact {
-            Class::Contact
-        } else {
-            Class::Stranger
-        };
+        let class = if lane == Lane::Contact { Class::Contact } else { Class::Stranger };
         let capability = grant(recipient, class);
         let credential = (lane != Lane::FirstContact).then_some((&capability, lane));
         let letters = (0..count).map(|_| self.post(from, to, credential, None, bytes));
-        join_all(letters)
-            .await
-            .into_iter()
-            .try_for_each(|sent| sent.map(drop))
+        join_all(letters).await.into_iter().try_for_each(|sent| sent.map(drop))
     }
 
     pub(super) async fn send_again(&self, agent: AgentId) -> Played {
@@ -138,10 +120,7 @@ impl World {
         let actor = self.actor(agent);
         let mut by_home = std::collections::BTreeMap::<HubId, Vec<_>>::new();
         for (&letter, tracked) in &actor.memory.borrow().unconfirmed {
-            by_home
-                .entry(tracked.home)
-                .or_default()
-                .push((letter, tracked.clone()));
+            by_home.entry(tracked.home).or_default().push((letter, tracked.clone()));
         }
         // After a move, some homes are out of its hub's reach, which then answers `unknown`.
         by_home
@@ -150,22 +129,14 @@ impl World {
             let via_hub = self.hubs[home].direct.aid();
             let item = |(_, it): &(_, Tracked)| json!({"rid": it.rid, "handle": b64::encode(it.ack_key.handle()), "via_hub": via_hub});
             let query = json!({"items": letters.iter().map(item).collect::<Vec<_>>()});
-            let reply = self
-                .call(actor.hub(), Request::to(Route::RelayStatus).json(query))
-                .await;
+            let reply = self.call(actor.hub(), Request::to(Route::RelayStatus).json(query)).await;
             for (index, (letter, tracked)) in letters.into_iter().enumerate() {
-                let status = reply
-                    .as_ref()
-                    .ok()
-                    .and_then(|it| status_in(&it["items"][index], &tracked));
+                let status =
+                    reply.as_ref().ok().and_then(|it| status_in(&it["items"][index], &tracked));
                 if status.is_some_and(|status| status != Status::Queued) {
                     actor.memory.borrow_mut().unconfirmed.remove(&letter);
                 }
-                self.record(Event::Asked {
-                    letter,
-                    status,
-                    now: self.hubs[home].now(),
-                });
+                self.record(Event::Asked { letter, status, now: self.hubs[home].now() });
             }
         }
         Ok(())
@@ -192,12 +163,7 @@ impl World {
         let sealed = sender.entropy.with(|rng| {
             let mut message = Message::new(identity, credentials, recipient, &text, now, rng);
             message.grant = grant.map(|grant| grant.to_map().encode());
-            seal::seal(
-                &message,
-                identity.key(),
-                &seal::Address::new(address.key),
-                rng,
-            )
+            seal::seal(&message, identity.key(), &seal::Address::new(address.key), rng)
         });
         let sealed =
             sealed.map_err(|fault| Halt(format!("a listed key cannot be sealed to: {fault}")))?;
@@ -213,20 +179,13 @@ impl World {
             lane: credential.map_or(Lane::FirstContact, |(_, lane)| lane),
             capability: credential.map(|(capability, _)| capability.id),
         });
-        self.fingerprints
-            .borrow_mut()
-            .insert(sha256(&[&parcel.body]), letter);
+        self.fingerprints.borrow_mut().insert(sha256(&[&parcel.body]), letter);
         sender.memory.borrow_mut().correspondent = Some(to);
         let in_session = credential.is_none();
         self.send(
             sender,
             letter,
-            Outgoing {
-                parcel,
-                to: address.account,
-                in_session,
-                ack_key: sealed.ack_key,
-            },
+            Outgoing { parcel, to: address.account, in_session, ack_key: sealed.ack_key },
         )
         .await
     }
@@ -244,36 +203,17 @@ impl World {
         };
         self.touch_mailbox(outgoing.to);
         let outcome = self.call(sender.hub(), request).await;
-        let (answer, told) = (
-            Answer::of(&outcome),
-            outcome.as_ref().map_or(&Value::Null, Reply::json),
-        );
+        let (answer, told) =
+            (Answer::of(&outcome), outcome.as_ref().map_or(&Value::Null, Reply::json));
         let (duplicate, forwarded) = (told["status"] == "duplicate", told["via_hub"].is_string());
-        self.record(Event::Sent {
-            letter,
-            answer,
-            duplicate,
-            forwarded,
-        });
+        self.record(Event::Sent { letter, answer, duplicate, forwarded });
 
-        let (
-            mut memory,
-            Account {
-                agent: to,
-                hub: home,
-            },
-        ) = (sender.memory.borrow_mut(), outgoing.to);
+        let (mut memory, Account { agent: to, hub: home }) =
+            (sender.memory.borrow_mut(), outgoing.to);
         match answer {
             Answer::Accepted => {
                 let rid = told["rid"].as_str().unwrap_or_default().to_owned();
-                memory.unconfirmed.insert(
-                    letter,
-                    Tracked {
-                        rid,
-                        home,
-                        ack_key: outgoing.ack_key,
-                    },
-                );
+                memory.unconfirmed.insert(letter, Tracked { rid, home, ack_key: outgoing.ack_key });
                 if memory.unconfirmed.len() > MOST_TRACKED {
                     memory.unconfirmed.pop_first();
                 }
@@ -292,35 +232,20 @@ impl World {
 }
 
 fn grant(owner: &Actor, class: Class) -> Capability {
-    let exp = owner
-        .agent
-        .hub()
-        .clock()
-        .now_ms()
-        .saturating_add(CAPABILITY_LIFE);
-    owner
-        .agent
-        .grant_with(class, |body| CapBody { exp, ..body }.to_map().encode())
+    let exp = owner.agent.hub().clock().now_ms().saturating_add(CAPABILITY_LIFE);
+    owner.agent.grant_with(class, |body| CapBody { exp, ..body }.to_map().encode())
 }
 
 /// The subject's present address, if the page holds a box of it that opens.
 fn address_in(page: &Reply, subject: &Actor, hash: &str) -> Option<Address> {
-    let mut boxes = page["entries"]
-        .as_array()?
-        .iter()
-        .filter(|entry| entry["h"] == hash);
+    let mut boxes = page["entries"].as_array()?.iter().filter(|entry| entry["h"] == hash);
     boxes.find_map(|entry| {
-        let entry = Entry::open(
-            subject.agent.aid(),
-            &b64::decode(entry["box"].as_str()?).ok()?,
-        )
-        .ok()?;
+        let entry =
+            Entry::open(subject.agent.aid(), &b64::decode(entry["box"].as_str()?).ok()?).ok()?;
         let set = KeySet::decode(&SignedKeySet::decode(&entry.keys).ok()?.set).ok()?;
         let key = set.keys.last()?.public[..].try_into().ok()?;
-        (entry.home == subject.agent.hub().aid()).then_some(Address {
-            account: subject.account,
-            key,
-        })
+        (entry.home == subject.agent.hub().aid())
+            .then_some(Address { account: subject.account, key })
     })
 }
 
@@ -328,10 +253,8 @@ fn status_in(item: &Value, tracked: &Tracked) -> Option<Status> {
     Some(match item["state"].as_str()? {
         "queued" => Status::Queued,
         "done" => {
-            let dack = item["dack"]
-                .as_str()
-                .and_then(|text| b64::decode(text).ok())
-                .unwrap_or_default();
+            let dack =
+                item["dack"].as_str().and_then(|text| b64::decode(text).ok()).unwrap_or_default();
             Status::Done {
                 genuine: dack::verify(&dack, std::slice::from_ref(&tracked.ack_key)).is_some(),
             }

@@ -6,21 +6,9 @@ use rstest::rstest;
 
 #[test]
 fn the_default_run_judges_every_invariant_and_reaches_the_rare_paths() {
-    let report = Campaign {
-        jobs: 2,
-        ..Campaign::default()
-    }
-    .run(&|| {})
-    .report;
-    let all_passed = report
-        .checks
-        .iter()
-        .all(|check| check.outcome == Outcome::Passed);
-    assert!(
-        all_passed && report.problem.is_none(),
-        "{}",
-        terminal::render(&report)
-    );
+    let report = Campaign { jobs: 2, ..Campaign::default() }.run(&|| {}).report;
+    let all_passed = report.checks.iter().all(|check| check.outcome == Outcome::Passed);
+    assert!(all_passed && report.problem.is_none(), "{}", terminal::render(&report));
     let paths = report.simulation.unwrap().rare_paths;
     assert!(paths.values().all(|&times| times > 0), "{paths:?}");
 }
@@ -29,22 +17,10 @@ fn the_default_run_judges_every_invariant_and_reaches_the_rare_paths() {
 #[case(1, 1)]
 #[case(7, 3)]
 fn odd_sizes_pass(#[case] hubs: usize, #[case] agents: usize) {
-    let report = Campaign {
-        size: Size {
-            hubs,
-            agents,
-            steps: 40,
-        },
-        ..Campaign::default()
-    }
-    .run(&|| {})
-    .report;
-    assert_eq!(
-        report.verdict.exit_code(),
-        0,
-        "{}",
-        terminal::render(&report)
-    );
+    let report = Campaign { size: Size { hubs, agents, steps: 40 }, ..Campaign::default() }
+        .run(&|| {})
+        .report;
+    assert_eq!(report.verdict.exit_code(), 0, "{}", terminal::render(&report));
 }
 
 #[rstest]

@@ -42,10 +42,7 @@ enum Bug {
 }
 
 #[rstest]
-#[case(
-    RetriedSettlementCreditedTwice,
-    "authorization-moves-credit-at-most-once"
-)]
+#[case(RetriedSettlementCreditedTwice, "authorization-moves-credit-at-most-once")]
 #[case(RedemptionCostsNothing, "credit-is-conserved")]
 #[case(SettlementStaysPending, "pending-settlements-complete")]
 #[case(ProofUnderstatesTheBalance, "epochs-and-proofs-add-up")]
@@ -68,50 +65,26 @@ enum Bug {
 #[case(LimitOffBy(Limit::StrangerEnvelopes, -1), "no-refusal-below-a-limit")]
 #[case(LimitOffBy(Limit::MailboxTtlMs, -86_400_000), "accepted-mail-waits")]
 fn a_planted_bug_is_caught_and_shrunk(#[case] bug: Bug, #[case] invariant: &str) {
-    let front = move |hub| {
-        Arc::new(Buggy {
-            hub,
-            bug,
-            memory: Mutex::default(),
-        }) as Arc<dyn Transport>
-    };
-    let fleet = Fleet {
-        front: Some(Arc::new(front)),
-        live: Vec::new(),
-    };
-    let size = Size {
-        hubs: 2,
-        agents: 4,
-        steps: 60,
-    };
-    let campaign = |seed| Campaign {
-        fleet: fleet.clone(),
-        seed,
-        seeds: 1,
-        size,
-        ..Campaign::default()
-    };
+    let front =
+        move |hub| Arc::new(Buggy { hub, bug, memory: Mutex::default() }) as Arc<dyn Transport>;
+    let fleet = Fleet { front: Some(Arc::new(front)), live: Vec::new() };
+    let size = Size { hubs: 2, agents: 4, steps: 60 };
+    let campaign =
+        |seed| Campaign { fleet: fleet.clone(), seed, seeds: 1, size, ..Campaign::default() };
     let breaks = |report: &Report| {
         report
             .checks
             .iter()
             .any(|check| check.id.ends_with(invariant) && !check.findings.is_empty())
     };
-    let caught = (0..20)
-        .map(|seed| campaign(seed).run(&|| {}))
-        .find(|outcome| breaks(&outcome.report));
+    let caught =
+        (0..20).map(|seed| campaign(seed).run(&|| {})).find(|outcome| breaks(&outcome.report));
     let outcome = caught.expect("no seed broke the invariant");
 
     let saved = Schedule::parse(&outcome.failure.unwrap().to_json()).unwrap();
     assert!(saved.steps() <= 15, "{}", terminal::render(&outcome.report));
-    assert!(
-        replay(&campaign(0), &saved).failure.is_some(),
-        "the saved schedule does not fail"
-    );
-    assert!(
-        replay(&Campaign::default(), &saved).failure.is_none(),
-        "it fails a correct hub too"
-    );
+    assert!(replay(&campaign(0), &saved).failure.is_some(), "the saved schedule does not fail");
+    assert!(replay(&Campaign::default(), &saved).failure.is_none(), "it fails a correct hub too");
 }
 
 struct Buggy {
@@ -130,14 +103,9 @@ impl Transport for Buggy {
         let record = Request::from(request.clone());
         let (status, body) = match self.instead(&record).await {
             Some(body) => (200, body),
-            None => {
-                self.afterwards(&Reply::new(record, self.hub.send(request).await?))
-                    .await
-            }
+            None => self.afterwards(&Reply::new(record, self.hub.send(request).await?)).await,
         };
-        let response = http::Response::builder()
-            .status(status)
-            .header("x-anet-wire", 3);
+        let response = http::Response::builder().status(status).header("x-anet-wire", 3);
         Ok(response.body(body.to_string().into()).unwrap())
     }
 }
@@ -157,18 +125,10 @@ impl Buggy {
             (LimitOffBy(limit, error), Route::Register)
                 if self.memory.lock().replace(Value::Null).is_none() =>
             {
-                let value = self
-                    .hub
-                    .state()
-                    .await
-                    .unwrap()
-                    .limits
-                    .get(limit)
-                    .saturating_add_signed(error);
+                let value =
+                    self.hub.state().await.unwrap().limits.get(limit).saturating_add_signed(error);
                 self.hub
-                    .perform(Action::SetLimits {
-                        limits: [(limit, value)].into(),
-                    })
+                    .perform(Action::SetLimits { limits: [(limit, value)].into() })
                     .await
                     .unwrap();
                 None
@@ -185,12 +145,10 @@ impl Buggy {
         match (self.bug, reply.request().route().unwrap(), first_mail) {
             (RetriedSettlementCreditedTwice, Route::X402Settle, _) if repeat => {
                 let amount = reply["amount"].as_str().unwrap().parse().unwrap();
-                self.mint(&asked["paymentRequirements"]["payTo"], amount)
-                    .await;
+                self.mint(&asked["paymentRequirements"]["payTo"], amount).await;
             }
             (RedemptionCostsNothing, Route::X402Redeem, _) if reply.is_ok() => {
-                self.mint(&reply["aid"], reply["amount"].as_u64().unwrap())
-                    .await;
+                self.mint(&reply["aid"], reply["amount"].as_u64().unwrap()).await;
             }
             (SettlementStaysPending, Route::FedSettle, _) if repeat => {
                 body = json!({"success": false})
@@ -226,10 +184,7 @@ impl Buggy {
                 if reply.is(Reason::HomeUnreachable) =>
             {
                 let count = asked["items"].as_array().unwrap().len();
-                return (
-                    200,
-                    json!({"items": vec![json!({"state": "unknown"}); count]}),
-                );
+                return (200, json!({"items": vec![json!({"state": "unknown"}); count]}));
             }
             (PartialLeftOut, Route::DirectoryBucket, _) => {
                 drop(body.as_object_mut().unwrap().remove("partial"))
@@ -244,10 +199,7 @@ impl Buggy {
 
     async fn mint(&self, aid: &Value, amount: u64) {
         self.hub
-            .perform(Action::Grant {
-                aid: aid.as_str().unwrap().to_owned(),
-                amount,
-            })
+            .perform(Action::Grant { aid: aid.as_str().unwrap().to_owned(), amount })
             .await
             .unwrap();
     }

@@ -23,31 +23,18 @@ pub struct Fault {
 
 impl Fault {
     pub(super) fn new(place: impl Display, cause: impl Display) -> Self {
-        Self {
-            place: place.to_string(),
-            cause: cause.to_string(),
-        }
+        Self { place: place.to_string(), cause: cause.to_string() }
     }
 }
 
 pub(super) fn find(registry: &Registry) -> Result<(), Fault> {
     let (endpoints, reasons) = (&registry.hub_api.endpoints, &registry.reasons.hub);
-    distinct(
-        "hub_api.endpoints",
-        endpoints.iter().map(Endpoint::to_string),
-    )?;
+    distinct("hub_api.endpoints", endpoints.iter().map(Endpoint::to_string))?;
     distinct("hub_api.endpoints", endpoints.iter().map(id_of))?;
-    distinct(
-        "reasons.hub",
-        reasons.iter().map(|entry| entry.code.clone()),
-    )?;
+    distinct("reasons.hub", reasons.iter().map(|entry| entry.code.clone()))?;
     for entry in reasons {
         let place = format!("reason {}", entry.code);
-        require(
-            is_name(&entry.code),
-            &place,
-            "a code has only a-z, 0-9 and _",
-        )?;
+        require(is_name(&entry.code), &place, "a code has only a-z, 0-9 and _")?;
         let refuses = REFUSAL_STATUSES.contains(&entry.http);
         require(refuses, &place, "`http` is not from 400 to 599")?;
         members(registry, &place, &entry.fields)?;
@@ -57,36 +44,17 @@ pub(super) fn find(registry: &Registry) -> Result<(), Fault> {
 
 fn route(registry: &Registry, endpoint: &Endpoint) -> Result<(), Fault> {
     let place = &endpoint.to_string();
-    require(
-        is_name(&id_of(endpoint)),
-        place,
-        "an id has only a-z, 0-9 and _",
-    )?;
+    require(is_name(&id_of(endpoint)), place, "an id has only a-z, 0-9 and _")?;
     let known = METHODS.contains(&endpoint.method.as_str());
-    require(
-        known,
-        place,
-        format_args!("the method is none of {}", METHODS.join(", ")),
-    )?;
+    require(known, place, format_args!("the method is none of {}", METHODS.join(", ")))?;
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/:._-".contains(letter);
-    let literal = endpoint
-        .path
-        .trim_end_matches("/*")
-        .replacen("/{aid}", "/", 1);
+    let literal = endpoint.path.trim_end_matches("/*").replacen("/{aid}", "/", 1);
     let is_path = literal.starts_with('/') && literal.chars().all(is_plain);
-    require(
-        is_path,
-        place,
-        "a path starts with / and has no placeholder but {aid} or a last *",
-    )?;
+    require(is_path, place, "a path starts with / and has no placeholder but {aid} or a last *")?;
     if let Some(name) = endpoint.action() {
         let mut actions = registry.relayauth.actions.iter();
         let active = actions.any(|it| it.name == name && it.status == Status::Active);
-        require(
-            active,
-            place,
-            format_args!("`{name}` is not active in relayauth.actions"),
-        )?;
+        require(active, place, format_args!("`{name}` is not active in relayauth.actions"))?;
     }
     for code in &endpoint.reasons {
         listed(registry, place, code)?;
@@ -99,19 +67,14 @@ fn route(registry: &Registry, endpoint: &Endpoint) -> Result<(), Fault> {
     ];
     for (name, described) in bodies {
         let place = format!("{place}, {name}");
-        described
-            .iter()
-            .try_for_each(|it| body(registry, &place, it))?;
+        described.iter().try_for_each(|it| body(registry, &place, it))?;
     }
     Ok(())
 }
 
 fn body(registry: &Registry, place: &str, described: &Body) -> Result<(), Fault> {
     members(registry, place, &described.fields)?;
-    described
-        .alt
-        .iter()
-        .try_for_each(|form| body(registry, place, form))?;
+    described.alt.iter().try_for_each(|form| body(registry, place, form))?;
     let (Some(example), Some(schema)) =
         (&described.example, schema::of_request(registry, described))
     else {
@@ -136,11 +99,7 @@ fn members(registry: &Registry, place: &str, fields: &[Field]) -> Result<(), Fau
         let place = &format!("{place}, member {}", field.name);
         if let Some(partner) = &field.paired_with {
             let exists = fields.iter().any(|sibling| sibling.name == *partner);
-            require(
-                exists,
-                place,
-                format_args!("`{partner}` is not a member beside it"),
-            )?;
+            require(exists, place, format_args!("`{partner}` is not a member beside it"))?;
         }
         member(registry, place, field)?;
     }
@@ -149,18 +108,10 @@ fn members(registry: &Registry, place: &str, fields: &[Field]) -> Result<(), Fau
 
 fn member(registry: &Registry, place: &str, field: &Field) -> Result<(), Fault> {
     let listing = (field.kind == Kind::Enum) != field.values.is_empty();
-    require(
-        listing,
-        place,
-        "an enum has `values`, and no other type does",
-    )?;
+    require(listing, place, "an enum has `values`, and no other type does")?;
     let nests = matches!(field.kind, Kind::Object | Kind::Array);
     let flat = field.fields.is_empty() && field.items.is_none();
-    require(
-        nests || flat,
-        place,
-        "only an object or an array has `fields` or `items`",
-    )?;
+    require(nests || flat, place, "only an object or an array has `fields` or `items`")?;
     let fixed = field.value.is_none() || schema::fixed_value(field).is_some();
     require(fixed, place, "`value` is not of the member's type")?;
     let ordered = is_ordered(field.min, field.max)
@@ -170,24 +121,14 @@ fn member(registry: &Registry, place: &str, field: &Field) -> Result<(), Fault> 
     let least = field.size.max(field.min_size).max(field.min_items);
     let cause = format_args!("it requires more than {LARGEST_MINIMUM} bytes or items");
     require(least <= Some(LARGEST_MINIMUM), place, cause)?;
-    field
-        .reason
-        .iter()
-        .try_for_each(|code| listed(registry, place, code))?;
-    field
-        .items
-        .iter()
-        .try_for_each(|item| member(registry, place, item))?;
+    field.reason.iter().try_for_each(|code| listed(registry, place, code))?;
+    field.items.iter().try_for_each(|item| member(registry, place, item))?;
     members(registry, place, &field.fields)
 }
 
 fn listed(registry: &Registry, place: &str, code: &str) -> Result<(), Fault> {
     let known = registry.reason(code).is_some();
-    require(
-        known,
-        place,
-        format_args!("the reason `{code}` is not in reasons.hub"),
-    )
+    require(known, place, format_args!("the reason `{code}` is not in reasons.hub"))
 }
 
 pub(super) fn distinct(place: &str, mut names: impl Iterator<Item = String>) -> Result<(), Fault> {
@@ -199,11 +140,7 @@ pub(super) fn distinct(place: &str, mut names: impl Iterator<Item = String>) -> 
 }
 
 pub(super) fn require(holds: bool, place: &str, cause: impl Display) -> Result<(), Fault> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Fault::new(place, cause))
-    }
+    if holds { Ok(()) } else { Err(Fault::new(place, cause)) }
 }
 
 fn is_ordered<T: Ord>(least: Option<T>, most: Option<T>) -> bool {

@@ -24,13 +24,7 @@ pub type Files = BTreeMap<String, String>;
 /// One kind of output.
 type Part = fn(&Registry) -> Result<Files, Fault>;
 
-const PARTS: &[Part] = &[
-    bytes::files,
-    cases::files,
-    schema::files,
-    openapi::files,
-    tables::files,
-];
+const PARTS: &[Part] = &[bytes::files, cases::files, schema::files, openapi::files, tables::files];
 
 /// Every generated file, or the first fault of the registry.
 pub fn generate(registry: &Registry) -> Result<Files, Fault> {
@@ -62,19 +56,16 @@ fn is_gated(endpoint: &Endpoint) -> bool {
 }
 
 fn index_of(registry: &Registry, files: &Files) -> Index {
-    let routes = registry
-        .hub_api
-        .endpoints
-        .iter()
-        .map(|endpoint| IndexedRoute {
-            id: id_of(endpoint),
-            method: endpoint.method.clone(),
-            path: endpoint.path.clone(),
-        });
-    let reasons = registry.reasons.hub.iter().map(|entry| IndexedReason {
-        code: entry.code.clone(),
-        status: entry.http,
+    let routes = registry.hub_api.endpoints.iter().map(|endpoint| IndexedRoute {
+        id: id_of(endpoint),
+        method: endpoint.method.clone(),
+        path: endpoint.path.clone(),
     });
+    let reasons = registry
+        .reasons
+        .hub
+        .iter()
+        .map(|entry| IndexedReason { code: entry.code.clone(), status: entry.http });
     Index {
         format: index::FORMAT.to_owned(),
         release: registry.release.clone(),

@@ -22,10 +22,7 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
     }
     let schemes = SIGNATURE_HEADERS.map(|name| {
         let scheme = json!({"type": "apiKey", "in": "header", "name": name});
-        (
-            name.to_owned(),
-            described(scheme, header_value(registry, name)),
-        )
+        (name.to_owned(), described(scheme, header_value(registry, name)))
     });
     let document = json!({
         "openapi": "3.1.0",
@@ -46,15 +43,10 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
 fn operation(registry: &Registry, endpoint: &Endpoint) -> Value {
     let request = endpoint.request.as_ref().map(|body| {
         let content = content(body, schema::of_request(registry, body));
-        described(
-            json!({"required": !body.may_be_empty, "content": content}),
-            body.raw.as_ref(),
-        )
+        described(json!({"required": !body.may_be_empty, "content": content}), body.raw.as_ref())
     });
-    let signed: Map<_, _> = SIGNATURE_HEADERS
-        .map(|it| (it.to_owned(), json!([])))
-        .into_iter()
-        .collect();
+    let signed: Map<_, _> =
+        SIGNATURE_HEADERS.map(|it| (it.to_owned(), json!([]))).into_iter().collect();
     without_blanks(json!({
         "operationId": id_of(endpoint),
         "summary": endpoint.note,
@@ -70,12 +62,7 @@ fn parameters(registry: &Registry, endpoint: &Endpoint) -> Vec<Value> {
     let parameter = |name: &str, place: &str, required: bool, schema: Value| json!({"name": name, "in": place, "required": required, "schema": schema});
     let text = || json!({"type": "string"});
     let version = json!({"type": "integer", "const": registry.hub_api.wire});
-    let mut parameters = vec![parameter(
-        header::WIRE,
-        "header",
-        is_gated(endpoint),
-        version,
-    )];
+    let mut parameters = vec![parameter(header::WIRE, "header", is_gated(endpoint), version)];
     for (placeholder, name) in [("{aid}", "aid"), ("*", "rest")] {
         let present = endpoint.path.contains(placeholder);
         parameters.extend(present.then(|| parameter(name, "path", true, text())));
@@ -85,12 +72,9 @@ fn parameters(registry: &Registry, endpoint: &Endpoint) -> Vec<Value> {
         let mut places = it.used_on.split([' ', ',']);
         it.dir == "request" && it.name.starts_with("X-") && places.any(|at| at == endpoint.path)
     });
-    parameters.extend(headers.map(|it| {
-        described(
-            parameter(&it.name, "header", false, text()),
-            Some(&it.value),
-        )
-    }));
+    parameters.extend(
+        headers.map(|it| described(parameter(&it.name, "header", false, text()), Some(&it.value))),
+    );
     parameters.extend(endpoint.query.iter().map(|field| {
         let schema = schema::of_parameter(registry, field);
         parameter(&field.name, "query", field.req == Presence::Must, schema)
@@ -109,29 +93,18 @@ fn responses(registry: &Registry, endpoint: &Endpoint) -> Value {
         });
     }
     let mut by_status = BTreeMap::<_, Vec<&ReasonEntry>>::new();
-    for entry in endpoint
-        .reasons
-        .iter()
-        .filter_map(|code| registry.reason(code))
-    {
+    for entry in endpoint.reasons.iter().filter_map(|code| registry.reason(code)) {
         by_status.entry(entry.http).or_default().push(entry);
     }
     for (status, entries) in by_status {
-        let codes: Vec<_> = entries
-            .iter()
-            .map(|entry| format!("`{}`", entry.code))
-            .collect();
+        let codes: Vec<_> = entries.iter().map(|entry| format!("`{}`", entry.code)).collect();
         let mut response = refusal(&codes.join(", "), &error);
         if entries.iter().any(|entry| entry.waits) {
             response["headers"] = json!({"Retry-After": {"schema": {"type": "integer"}}});
         }
         responses[status.to_string()] = response;
     }
-    if let Some(own) = endpoint
-        .refusal
-        .as_ref()
-        .and_then(|it| schema::of_response(registry, it))
-    {
+    if let Some(own) = endpoint.refusal.as_ref().and_then(|it| schema::of_response(registry, it)) {
         let either = json!({"anyOf": [own, error]});
         responses[REFUSAL_STATUS.to_string()] = refusal("The request is malformed.", &either);
     }
@@ -147,9 +120,7 @@ fn content(body: &Body, schema: Option<Value>) -> Value {
 
 fn header_value<'a>(registry: &'a Registry, name: &str) -> Option<&'a String> {
     let mut headers = registry.hub_api.headers.iter();
-    headers
-        .find(|it| it.name.eq_ignore_ascii_case(name))
-        .map(|it| &it.value)
+    headers.find(|it| it.name.eq_ignore_ascii_case(name)).map(|it| &it.value)
 }
 
 fn described(mut object: Value, description: Option<&String>) -> Value {

@@ -35,30 +35,16 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
             files.insert(path, json_text(&document));
         }
     };
-    add(
-        ERROR.to_owned(),
-        "The error body".to_owned(),
-        Some(of_error(registry)),
-    );
+    add(ERROR.to_owned(), "The error body".to_owned(), Some(of_error(registry)));
     for endpoint in &registry.hub_api.endpoints {
         let id = &id_of(endpoint);
-        let request = endpoint
-            .request
-            .as_ref()
-            .and_then(|it| of_request(registry, it));
+        let request = endpoint.request.as_ref().and_then(|it| of_request(registry, it));
         add(path(id, "request"), format!("{endpoint}: request"), request);
-        for (message, body) in [
-            ("response", &endpoint.response),
-            ("refusal", &endpoint.refusal),
-        ] {
+        for (message, body) in [("response", &endpoint.response), ("refusal", &endpoint.refusal)] {
             let Some(body) = body else { continue };
             let title = format!("{endpoint}: {message}");
             let must = Writer::of_musts(registry).body(body, Basis::Documented);
-            add(
-                must_path(id, message),
-                format!("{title}, as far as it is a must"),
-                must,
-            );
+            add(must_path(id, message), format!("{title}, as far as it is a must"), must);
             add(path(id, message), title, of_response(registry, body));
         }
     }
@@ -68,11 +54,7 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
 /// What a client should send; `None` if that is not JSON.
 pub(super) fn of_request(registry: &Registry, body: &Body) -> Option<Value> {
     let closed = body.strict && !body.partial;
-    Writer {
-        closed,
-        ..Writer::new(registry)
-    }
-    .body(body, Basis::Documented)
+    Writer { closed, ..Writer::new(registry) }.body(body, Basis::Documented)
 }
 
 /// All that is known of an answer; `None` if it is not JSON.
@@ -140,18 +122,11 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(registry: &'a Registry) -> Self {
-        Self {
-            registry,
-            only_musts: false,
-            closed: false,
-        }
+        Self { registry, only_musts: false, closed: false }
     }
 
     fn of_musts(registry: &'a Registry) -> Self {
-        Self {
-            only_musts: true,
-            ..Self::new(registry)
-        }
+        Self { only_musts: true, ..Self::new(registry) }
     }
 
     fn states(self, basis: Basis) -> bool {
@@ -163,16 +138,8 @@ impl<'a> Writer<'a> {
             let is_json = body.content_type.as_deref() == Some("application/json");
             return is_json.then(|| json!({"type": "object"}));
         }
-        let basis = if around == Basis::Code {
-            around
-        } else {
-            body.basis
-        };
-        let forms: Vec<_> = body
-            .alt
-            .iter()
-            .filter_map(|it| self.body(it, basis))
-            .collect();
+        let basis = if around == Basis::Code { around } else { body.basis };
+        let forms: Vec<_> = body.alt.iter().filter_map(|it| self.body(it, basis)).collect();
         let own = json!({"description": body.when, "type": "object", "anyOf": forms});
         Some(merged(own, self.members(&body.fields, basis)))
     }
@@ -188,9 +155,7 @@ impl<'a> Writer<'a> {
                 required.push(&field.name);
             } else if let Some(partner) = &field.paired_with {
                 let dependents = pairs.entry(partner).or_insert(json!([])).as_array_mut();
-                dependents
-                    .into_iter()
-                    .for_each(|names| names.push(json!(field.name)));
+                dependents.into_iter().for_each(|names| names.push(json!(field.name)));
             }
         }
         without_blanks(json!({
@@ -248,11 +213,7 @@ impl<'a> Writer<'a> {
         };
         let kinds = match (kinds, nullable) {
             ([kind], false) => json!(kind),
-            _ => kinds
-                .iter()
-                .copied()
-                .chain(nullable.then_some("null"))
-                .collect(),
+            _ => kinds.iter().copied().chain(nullable.then_some("null")).collect(),
         };
         // x402 lets a facilitator add reasons of its own.
         let coded = field.format == Some(TextFormat::X402Reason) && !self.only_musts;
@@ -297,8 +258,5 @@ fn merged(first: Value, second: Value) -> Value {
         Value::Object(keywords) => keywords,
         _ => Map::new(),
     };
-    keywords(first)
-        .into_iter()
-        .chain(keywords(second))
-        .collect()
+    keywords(first).into_iter().chain(keywords(second)).collect()
 }

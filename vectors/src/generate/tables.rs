@@ -36,9 +36,7 @@ fn route_row(registry: &Registry, endpoint: &Endpoint) -> String {
         let bytes = cap.bytes.map(|bytes| format!("{bytes} bytes"));
         bytes.or(cap.limit.as_deref().map(code))
     });
-    let signed = endpoint
-        .action()
-        .map(|action| format!("signed for {}", code(action)));
+    let signed = endpoint.action().map(|action| format!("signed for {}", code(action)));
     row([
         code(&endpoint.to_string()),
         signed.unwrap_or_else(|| prose(Some(&endpoint.auth))),

@@ -65,11 +65,7 @@ fn issue(file: &Object) -> Checked<Capability> {
     file.is_bytes("cap_body_cbor", &cap.body);
     file.is_bytes("cap_sig", cap.sig);
     file.is_bytes("cap", cap.to_map().encode());
-    Ok(Capability {
-        cap,
-        id: body.id,
-        holder: holder_key,
-    })
+    Ok(Capability { cap, id: body.id, holder: holder_key })
 }
 
 fn judge(case: &Object) -> Checked {
@@ -78,17 +74,8 @@ fn judge(case: &Object) -> Checked {
     let Ok(Access::Capability { cap, proof }) = Access::decode(envelope.access) else {
         return Err(case.about("envelope", "carries no capability"));
     };
-    let mailbox = Mailbox {
-        epoch: case.get("mbox_epoch")?,
-        public: case.array("mbox_pub")?,
-    };
-    let verdict = cap.verify(
-        &proof,
-        &envelope.digest,
-        envelope.to,
-        &mailbox,
-        case.get("now")?,
-    );
+    let mailbox = Mailbox { epoch: case.get("mbox_epoch")?, public: case.array("mbox_pub")? };
+    let verdict = cap.verify(&proof, &envelope.digest, envelope.to, &mailbox, case.get("now")?);
     let step = verdict.err().map(|fault| fault.to_string());
     case.is_verdict("step", step.as_deref().unwrap_or_default(), "");
     Ok(())

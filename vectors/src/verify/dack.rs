@@ -6,11 +6,7 @@ use hubcheck_wire::dack::{self, AckKey, Note, Outcome};
 use super::object::{Checked, Object};
 
 pub(super) fn verify(file: &Object) -> Checked {
-    let keys: Vec<_> = file
-        .list("keys")?
-        .iter()
-        .map(derive)
-        .collect::<Checked<_>>()?;
+    let keys: Vec<_> = file.list("keys")?.iter().map(derive).collect::<Checked<_>>()?;
     file.each("dacks", |case| make(case, &keys))?;
     file.each("verify", |case| read(case, &keys))?;
     file.each("make_refuses", |case| {
@@ -52,9 +48,8 @@ fn make(case: &Object, keys: &[AckKey]) -> Checked {
 
 fn read(case: &Object, keys: &[AckKey]) -> Checked {
     let held = case.get::<Vec<usize>>("keys")?.into_iter();
-    let held: Vec<_> = held
-        .map(|index| key_at(case, "keys", keys, index))
-        .collect::<Checked<_>>()?;
+    let held: Vec<_> =
+        held.map(|index| key_at(case, "keys", keys, index)).collect::<Checked<_>>()?;
     let confirmation = dack::verify(&case.bytes("dack")?, &held);
     case.is_verdict("ok", confirmation.is_some(), true);
     if let Some(confirmation) = confirmation {
@@ -86,8 +81,5 @@ fn contents(case: &Object) -> Checked<Result<(Outcome, Note), Invalid>> {
 }
 
 fn key_at(case: &Object, member: &str, keys: &[AckKey], index: usize) -> Checked<AckKey> {
-    case.works(
-        member,
-        keys.get(index).copied().ok_or("names no key of the file"),
-    )
+    case.works(member, keys.get(index).copied().ok_or("names no key of the file"))
 }

@@ -14,23 +14,12 @@ type Named<'a> = (&'a str, SigningKey);
 
 pub(super) fn verify(file: &Object) -> Checked {
     file.is("id", SEEDS.0);
-    let keys: Vec<_> = file
-        .list("keys")?
-        .iter()
-        .map(derive)
-        .collect::<Checked<_>>()?;
-    let hubs: Vec<_> = file
-        .list("witnesses")?
-        .iter()
-        .map(witness)
-        .collect::<Checked<_>>()?;
+    let keys: Vec<_> = file.list("keys")?.iter().map(derive).collect::<Checked<_>>()?;
+    let hubs: Vec<_> = file.list("witnesses")?.iter().map(witness).collect::<Checked<_>>()?;
     let replayed = history(file)?;
     let (written, states) = (file.list("events")?, file.list("states")?);
     if [written.len(), states.len(), keys.len()] != [replayed.events().len(); 3] {
-        return Err(file.about(
-            "kel",
-            "does not have one event for each entry, state and key",
-        ));
+        return Err(file.about("kel", "does not have one event for each entry, state and key"));
     }
     let events = rebuild(&replayed, &keys, &hubs);
     file.is_bytes("kel", kel::encode(events.iter().map(SignedEvent::to_map)));
@@ -42,18 +31,13 @@ pub(super) fn verify(file: &Object) -> Checked {
         entry.is("event_id", signed.id.as_str());
         entry.is_bytes("sig", signed.sig);
     }
-    (0..)
-        .zip(&states)
-        .try_for_each(|(seq, entry)| compare_state(entry, &replayed, seq, &keys))
+    (0..).zip(&states).try_for_each(|(seq, entry)| compare_state(entry, &replayed, seq, &keys))
 }
 
 /// Replays the member `kel`, and compares the member `aid`.
 pub(super) fn history(owner: &Object) -> Checked<Kel> {
     let replayed = owner.works("kel", Kel::decode(&owner.bytes("kel")?))?;
-    owner.is_bytes(
-        "kel",
-        kel::encode(replayed.events().iter().map(SignedEvent::to_map)),
-    );
+    owner.is_bytes("kel", kel::encode(replayed.events().iter().map(SignedEvent::to_map)));
     owner.is("aid", replayed.aid());
     Ok(replayed)
 }
@@ -70,9 +54,7 @@ fn derive<'a>(entry: &Object<'a>) -> Checked<Named<'a>> {
 pub(super) fn witness(entry: &Object) -> Checked<Kel> {
     let hub = history(entry)?;
     let labels: Vec<&str> = entry.get("labels")?;
-    let keys = labels
-        .iter()
-        .map(|label| SigningKey::from_seed(sha256(&[label.as_bytes()])));
+    let keys = labels.iter().map(|label| SigningKey::from_seed(sha256(&[label.as_bytes()])));
     let inception = &hub.events()[0].event;
     let fits = match &keys.collect::<Vec<_>>()[..] {
         [] => true,
@@ -84,10 +66,7 @@ pub(super) fn witness(entry: &Object) -> Checked<Kel> {
     if fits && hub.is_hub() {
         Ok(hub)
     } else {
-        Err(entry.about(
-            "kel",
-            "is not the history of a hub with the keys of `labels`",
-        ))
+        Err(entry.about("kel", "is not the history of a hub with the keys of `labels`"))
     }
 }
 

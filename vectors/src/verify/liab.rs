@@ -54,10 +54,7 @@ fn build(entry: &Object) -> Checked<Tree> {
     let account = |account: &Object| Ok((account.get("aid")?, account.get("balance")?));
     let accounts = entry.list("accounts")?;
     let accounts = accounts.iter().map(account).collect::<Checked<_>>()?;
-    let mut stream = Stream {
-        label: entry.get("rand_label")?,
-        position: 0,
-    };
+    let mut stream = Stream { label: entry.get("rand_label")?, position: 0 };
     let tree = Tree::build(accounts, entry.get("to_day")?, &mut stream);
     let tree = entry.works("accounts", tree)?;
     entry.is("leaves", tree.leaves().len());
@@ -91,11 +88,7 @@ fn prove(proof: &Object, tree: &Tree) -> Checked {
 fn refuse(case: &Object, tree: &Tree) -> Checked {
     let (leaf, path) = read_proof(&case.at("proof")?)?;
     let stated_or = |name, built| {
-        if case.has(name) {
-            case.get(name)
-        } else {
-            Ok(built)
-        }
+        if case.has(name) { case.get(name) } else { Ok(built) }
     };
     let mut root = tree.root();
     root.sum = stated_or("outstanding", root.sum)?;
@@ -176,10 +169,7 @@ fn read_leaf(entry: &Object) -> Checked<Leaf> {
 }
 
 fn read_node(entry: &Object) -> Checked<Subtotal> {
-    Ok(Subtotal {
-        hash: entry.array("h")?,
-        sum: entry.get("sum")?,
-    })
+    Ok(Subtotal { hash: entry.array("h")?, sum: entry.get("sum")? })
 }
 
 impl TryRng for Stream<'_> {

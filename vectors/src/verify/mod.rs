@@ -76,10 +76,7 @@ pub fn verify(dir: &Path) -> Result<Verification, Error> {
             },
         }
     });
-    Ok(Verification {
-        files: files.collect(),
-        uncovered_files: names.into_iter().collect(),
-    })
+    Ok(Verification { files: files.collect(), uncovered_files: names.into_iter().collect() })
 }
 
 fn list(dir: &Path) -> io::Result<BTreeSet<String>> {
@@ -89,9 +86,7 @@ fn list(dir: &Path) -> io::Result<BTreeSet<String>> {
 
 fn read(path: &Path) -> io::Result<Value> {
     let mut text = String::new();
-    let length = File::open(path)?
-        .take(MOST_BYTES + 1)
-        .read_to_string(&mut text)?;
+    let length = File::open(path)?.take(MOST_BYTES + 1).read_to_string(&mut text)?;
     if length as u64 > MOST_BYTES {
         return Err(io::Error::other(format!("it has over {MOST_BYTES} bytes")));
     }

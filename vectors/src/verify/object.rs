@@ -45,11 +45,7 @@ enum Use {
 /// Walks a document and counts.
 pub(super) fn walk(name: &str, document: &Value, walk: Walk) -> FileOutcome {
     let ledger = RefCell::default();
-    let root = Object {
-        value: document,
-        path: String::new(),
-        ledger: &ledger,
-    };
+    let root = Object { value: document, path: String::new(), ledger: &ledger };
     root.attempt(walk);
     let mut uncovered = Vec::new();
     root.find_uncovered(&mut uncovered);
@@ -73,10 +69,7 @@ impl<'a> Object<'a> {
 
     /// A nested object.
     pub(super) fn at(&self, name: &str) -> Checked<Self> {
-        let value = self
-            .value
-            .get(name)
-            .ok_or_else(|| self.about(name, "is missing"))?;
+        let value = self.value.get(name).ok_or_else(|| self.about(name, "is missing"))?;
         Ok(self.child(self.path_of(name), value))
     }
 
@@ -89,9 +82,7 @@ impl<'a> Object<'a> {
 
     /// Walks each case of a list; one that breaks off does not stop the others.
     pub(super) fn each(&self, name: &str, check: impl Fn(&Self) -> Checked) -> Checked {
-        self.list(name)?
-            .iter()
-            .for_each(|case| case.attempt(&check));
+        self.list(name)?.iter().for_each(|case| case.attempt(&check));
         Ok(())
     }
 
@@ -110,10 +101,7 @@ impl<'a> Object<'a> {
 
     /// Reads an input that is written in hex.
     pub(super) fn bytes(&self, name: &str) -> Checked<Vec<u8>> {
-        self.works(
-            name,
-            hex::decode(&self.get::<&str>(name)?.to_ascii_lowercase()),
-        )
+        self.works(name, hex::decode(&self.get::<&str>(name)?.to_ascii_lowercase()))
     }
 
     /// Reads an input of `N` bytes in hex.
@@ -129,9 +117,7 @@ impl<'a> Object<'a> {
 
     /// Declares a member to be prose.
     pub(super) fn prose(&self, name: &str) {
-        self.at(name)
-            .iter()
-            .for_each(|member| member.mark(Use::Prose));
+        self.at(name).iter().for_each(|member| member.mark(Use::Prose));
     }
 
     /// Compares a member with what we computed.
@@ -158,11 +144,7 @@ impl<'a> Object<'a> {
         ours: T,
         acceptance: T,
     ) {
-        let used = if ours == acceptance {
-            Use::Reproduced
-        } else {
-            Use::Refused
-        };
+        let used = if ours == acceptance { Use::Reproduced } else { Use::Refused };
         self.compare(name, &ours.into(), used);
     }
 
@@ -180,9 +162,8 @@ impl<'a> Object<'a> {
     }
 
     fn compare(&self, name: &str, ours: &Value, used: Use) {
-        let agreement = self
-            .at(name)
-            .and_then(|member| self.works(name, equal(member.value, ours)));
+        let agreement =
+            self.at(name).and_then(|member| self.works(name, equal(member.value, ours)));
         self.settle(self.path_of(name), agreement, used);
     }
 
@@ -209,9 +190,7 @@ impl<'a> Object<'a> {
             return;
         }
         if self.path.is_empty() || ledger.reaches_into(&self.path) {
-            self.children()
-                .iter()
-                .for_each(|child| child.find_uncovered(found));
+            self.children().iter().for_each(|child| child.find_uncovered(found));
         } else {
             found.push(self.path.clone());
         }
@@ -227,11 +206,7 @@ impl<'a> Object<'a> {
     }
 
     fn child(&self, path: String, value: &'a Value) -> Self {
-        Self {
-            value,
-            path,
-            ledger: self.ledger,
-        }
+        Self { value, path, ledger: self.ledger }
     }
 
     fn path_of(&self, name: &str) -> String {

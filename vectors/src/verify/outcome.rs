@@ -41,10 +41,7 @@ impl Verification {
 
 impl FileOutcome {
     pub(super) fn new(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            ..Self::default()
-        }
+        Self { name: name.to_owned(), ..Self::default() }
     }
 
     /// Whether something was checked, and nothing failed.
@@ -55,20 +52,9 @@ impl FileOutcome {
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = self
-            .files
-            .iter()
-            .map(|file| file.name.len())
-            .max()
-            .unwrap_or_default();
+        let width = self.files.iter().map(|file| file.name.len()).max().unwrap_or_default();
         for file in &self.files {
-            let FileOutcome {
-                name,
-                reproduced,
-                refused,
-                inputs,
-                ..
-            } = file;
+            let FileOutcome { name, reproduced, refused, inputs, .. } = file;
             let mark = if file.is_sound() { "ok" } else { "FAILED" };
             write!(f, "{mark:6}  {name:width$}  {reproduced:3} reproduced  ")?;
             writeln!(f, "{refused:3} refused  {inputs:3} inputs")?;
@@ -85,11 +71,7 @@ impl fmt::Display for Verification {
         writeln!(
             f,
             "{}: {} reproduced, {} refused, {} failed; not covered: {} files, {} members",
-            if self.is_sound() {
-                "sound"
-            } else {
-                "NOT SOUND"
-            },
+            if self.is_sound() { "sound" } else { "NOT SOUND" },
             self.total(|file| file.reproduced),
             self.total(|file| file.refused),
             self.total(|file| file.failures.len()),

@@ -67,12 +67,7 @@ fn first_with_exactly(zero_bits: u32, puzzle: &Puzzle) -> Option<u64> {
 }
 
 fn refuse(case: &Object, bits: u32) -> Checked {
-    let puzzle = Puzzle::new(
-        case.get("hub_aid")?,
-        case.get("aid")?,
-        &case.array("seed")?,
-        bits,
-    );
+    let puzzle = Puzzle::new(case.get("hub_aid")?, case.get("aid")?, &case.array("seed")?, bits);
     let nonce = case.bytes("nonce")?;
     let error = match puzzle.check(&nonce) {
         Ok(true) => "accepted",

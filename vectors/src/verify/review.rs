@@ -103,7 +103,6 @@ fn judge_review(wire: &[u8], receipt: &TaskReceipt) -> &'static str {
 }
 
 fn judge_attestation(wire: &[u8], hub: &Kel, at: u64) -> &'static str {
-    Signed::<Attestation>::decode(wire).map_or("decode", |signed| {
-        signed.verify(hub, at).map_or("signature", |_| "")
-    })
+    Signed::<Attestation>::decode(wire)
+        .map_or("decode", |signed| signed.verify(hub, at).map_or("signature", |_| ""))
 }

@@ -55,10 +55,7 @@ fn compare_message(inner: &Object, message: &Message) -> Checked {
     inner.is_bytes("keys", &credentials.keys);
     let reply_key = inner.at("rk")?;
     reply_key.is("suite", SUITE);
-    reply_key.is_bytes(
-        "pub",
-        inner.works("rk", message.reply_key.ok_or("was not sealed"))?,
-    );
+    reply_key.is_bytes("pub", inner.works("rk", message.reply_key.ok_or("was not sealed"))?);
     Ok(())
 }
 
@@ -78,15 +75,9 @@ fn authenticate(file: &Object, opened: &Opened) -> Checked<SigningKey> {
 }
 
 fn seal_again(file: &Object, message: &Message, key: &SigningKey, recipient: &KemKey) -> Checked {
-    let (address, rng) = (
-        Address::new(recipient.public()),
-        &mut SEEDS.ephemeral("ikmE"),
-    );
+    let (address, rng) = (Address::new(recipient.public()), &mut SEEDS.ephemeral("ikmE"));
     let mut sealer = file.works("enc", Sealer::new(&message.to, &address, rng))?;
-    file.is_bytes(
-        "hpke_info",
-        Layer::first_info(&message.to, &recipient.kid()),
-    );
+    file.is_bytes("hpke_info", Layer::first_info(&message.to, &recipient.kid()));
     let preimage = sealer.binding().preimage(message.to_map(), &message.body);
     file.at("inner")?.is_bytes("sig", key.sign(&preimage));
     file.is_bytes("sig_preimage", preimage);
@@ -109,9 +100,5 @@ fn seal_again(file: &Object, message: &Message, key: &SigningKey, recipient: &Ke
 }
 
 fn current_key(history: &Kel) -> [u8; 32] {
-    history
-        .tip()
-        .key
-        .map(|key| key.to_bytes())
-        .unwrap_or_default()
+    history.tip().key.map(|key| key.to_bytes()).unwrap_or_default()
 }

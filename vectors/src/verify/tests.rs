@@ -43,21 +43,12 @@ fn verify_files(files: &[(&str, &str)]) -> Result<Verification, Error> {
 
 fn outcome_of(text: impl ToString) -> FileOutcome {
     let verification = verify_files(&[(NAME, &text.to_string())]).unwrap();
-    verification
-        .files
-        .into_iter()
-        .find(|file| file.name == NAME)
-        .unwrap()
+    verification.files.into_iter().find(|file| file.name == NAME).unwrap()
 }
 
 #[test]
 fn each_value_counts_once() {
-    let expected = FileOutcome {
-        reproduced: 8,
-        refused: 2,
-        inputs: 14,
-        ..FileOutcome::new(NAME)
-    };
+    let expected = FileOutcome { reproduced: 8, refused: 2, inputs: 14, ..FileOutcome::new(NAME) };
     assert_eq!(outcome_of(sample()), expected);
     assert!(expected.is_sound());
 }
@@ -65,44 +56,20 @@ fn each_value_counts_once() {
 #[test]
 fn a_changed_value_fails_by_name() {
     let changes = [
-        (
-            "/keys/0/handle",
-            json!("00"),
-            "keys[0].handle: from byte 0 on",
-        ),
+        ("/keys/0/handle", json!("00"), "keys[0].handle: from byte 0 on"),
         ("/dacks/0/key", json!(1), "dacks[0].key: names no key"),
         ("/dacks/0/nonce", json!("zz"), "dacks[0].nonce: not"),
-        (
-            "/verify/0/ok",
-            json!(true),
-            "verify[0].ok: the file has true, we get false",
-        ),
-        (
-            "/make_refuses/0/reason",
-            json!("busy"),
-            "make_refuses[0]: has to be refused",
-        ),
-        (
-            "/retry_bucket",
-            json!([]),
-            "retry_bucket: is not a list with elements",
-        ),
-        (
-            "/retry_bucket/0",
-            json!({}),
-            "retry_bucket[0].seconds: is missing",
-        ),
+        ("/verify/0/ok", json!(true), "verify[0].ok: the file has true, we get false"),
+        ("/make_refuses/0/reason", json!("busy"), "make_refuses[0]: has to be refused"),
+        ("/retry_bucket", json!([]), "retry_bucket: is not a list with elements"),
+        ("/retry_bucket/0", json!({}), "retry_bucket[0].seconds: is missing"),
     ];
     for (pointer, value, failure) in changes {
         let mut file = sample();
         *file.pointer_mut(pointer).unwrap() = value;
         let outcome = outcome_of(file);
         assert!(!outcome.is_sound(), "{pointer}");
-        assert!(
-            outcome.failures[0].starts_with(failure),
-            "{:?}",
-            outcome.failures
-        );
+        assert!(outcome.failures[0].starts_with(failure), "{:?}", outcome.failures);
     }
 }
 
@@ -116,10 +83,7 @@ fn what_is_not_covered_is_named() {
     for name in ["keys[0].tok", r"later\u{1b}", "new.json"] {
         assert!(text.contains(&format!("not covered: {name}\n")), "{text}");
     }
-    assert!(
-        text.ends_with("not covered: 1 files, 2 members\n"),
-        "{text}"
-    );
+    assert!(text.ends_with("not covered: 1 files, 2 members\n"), "{text}");
 }
 
 #[test]
@@ -135,10 +99,7 @@ fn no_walk_passes_a_file_without_values() {
     for text in ["{}", "[]", "null", "", "{\"id\":"] {
         let files: Vec<_> = FILES.iter().map(|&(name, _)| (name, text)).collect();
         let verification = verify_files(&files).unwrap();
-        assert!(
-            !verification.files.iter().any(FileOutcome::is_sound),
-            "{text}"
-        );
+        assert!(!verification.files.iter().any(FileOutcome::is_sound), "{text}");
     }
 }
 
@@ -158,8 +119,5 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
 #[test]
 fn an_oversized_file_is_refused() {
     let outcome = outcome_of(" ".repeat(MOST_BYTES as usize + 1));
-    assert_eq!(
-        outcome.failures,
-        ["cannot be read: it has over 4194304 bytes"]
-    );
+    assert_eq!(outcome.failures, ["cannot be read: it has over 4194304 bytes"]);
 }

@@ -5,10 +5,8 @@ use serde_json::json;
 use tempfile::tempdir;
 
 fn files(contents: &[(&str, &str)]) -> Files {
-    let mut files: Files = contents
-        .iter()
-        .map(|&(name, text)| (name.into(), text.into()))
-        .collect();
+    let mut files: Files =
+        contents.iter().map(|&(name, text)| (name.into(), text.into())).collect();
     let index = json!({"format": "hubcheck-vectors/1", "release": "", "wire": 3, "routes": [],
         "reasons": [], "files": files.keys().collect::<Vec<_>>()});
     files.insert("index.json".to_owned(), index.to_string());
@@ -40,15 +38,9 @@ fn a_file_in_the_way_stops_the_whole_write() {
     fs::write(dir.path().join("z.json"), "mine").unwrap();
 
     let error = write(dir.path(), &files(&[("a.json", "new"), ("z.json", "new")])).unwrap_err();
-    assert!(
-        error.to_string().contains("z.json: is in the way"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("z.json: is in the way"), "{error}");
     assert!(drift(dir.path(), &old).unwrap().is_empty());
-    assert_eq!(
-        fs::read_to_string(dir.path().join("z.json")).unwrap(),
-        "mine"
-    );
+    assert_eq!(fs::read_to_string(dir.path().join("z.json")).unwrap(), "mine");
 }
 
 #[test]
@@ -57,11 +49,7 @@ fn an_index_cannot_name_a_file_outside_its_folder() {
     let (inner, outside) = (dir.path().join("inner"), dir.path().join("mine"));
     fs::create_dir(&inner).unwrap();
     fs::write(&outside, "mine").unwrap();
-    fs::write(
-        inner.join("index.json"),
-        &files(&[("../mine", "")])["index.json"],
-    )
-    .unwrap();
+    fs::write(inner.join("index.json"), &files(&[("../mine", "")])["index.json"]).unwrap();
     assert!(write(&inner, &files(&[])).is_err());
     assert!(outside.exists());
 }

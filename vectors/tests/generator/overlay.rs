@@ -50,10 +50,7 @@ fn in_the_authors_form() -> Value {
     for endpoint in endpoints {
         let id = endpoint["id"].take();
         endpoint.pointer_mut("/request/example").map(Value::take);
-        if ["agents", "a2a_agents", "fed_cards", "fed_reviews"]
-            .iter()
-            .any(|it| id == *it)
-        {
+        if ["agents", "a2a_agents", "fed_cards", "fed_reviews"].iter().any(|it| id == *it) {
             let mut members = endpoint["response"]["fields"].as_array().unwrap().iter();
             let entry = members.find(|it| it["type"] == "array").unwrap()["fields"].clone();
             endpoint["response"] = json!({"fields": entry});

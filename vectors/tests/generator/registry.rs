@@ -12,15 +12,9 @@ fn the_committed_vectors_are_what_the_registry_gives() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("golden");
     let differences = drift(&folder, &files_of(&ours()).unwrap()).unwrap();
     let shown = differences.concat().join("\n");
-    assert!(
-        differences.is_empty(),
-        "{shown}\nrun `cargo run -- vectors generate`"
-    );
+    assert!(differences.is_empty(), "{shown}\nrun `cargo run -- vectors generate`");
     // Reading a folder compiles every schema.
-    assert_eq!(
-        Golden::read(&folder).unwrap().index.files,
-        Golden::embedded().index.files
-    );
+    assert_eq!(Golden::read(&folder).unwrap().index.files, Golden::embedded().index.files);
 }
 
 #[test]
@@ -33,19 +27,8 @@ fn every_route_has_cases_and_every_sample_error_fits_the_schema() {
     assert_eq!(samples.len(), golden.index.reasons.len());
     for sample in samples {
         let aid = format!("bafyrei{}", "a".repeat(52));
-        let text = sample
-            .body
-            .as_ref()
-            .unwrap()
-            .to_string()
-            .replace("${hub}", &aid);
-        assert_eq!(
-            golden
-                .error()
-                .unwrap()
-                .fault(&serde_json::from_str(&text).unwrap()),
-            None
-        );
+        let text = sample.body.as_ref().unwrap().to_string().replace("${hub}", &aid);
+        assert_eq!(golden.error().unwrap().fault(&serde_json::from_str(&text).unwrap()), None);
     }
 }
 
@@ -53,37 +36,18 @@ fn every_route_has_cases_and_every_sample_error_fits_the_schema() {
 fn an_added_member_changes_its_own_route_and_no_other() {
     let mut registry = ours();
     let member = json!({"name": "tag", "type": "b64url", "req": "may", "size": 2});
-    push(
-        &mut endpoint(&mut registry, "/relay/poll")["request"]["fields"],
-        member,
-    );
+    push(&mut endpoint(&mut registry, "/relay/poll")["request"]["fields"], member);
     let (before, after) = (files_of(&ours()).unwrap(), files_of(&registry).unwrap());
 
-    let changed: Vec<_> = after
-        .keys()
-        .filter(|name| before[*name] != after[*name])
-        .collect();
+    let changed: Vec<_> = after.keys().filter(|name| before[*name] != after[*name]).collect();
     assert_eq!(
         changed,
-        [
-            "http/relay_poll.json",
-            "openapi.json",
-            "schemas/relay_poll.request.json"
-        ]
+        ["http/relay_poll.json", "openapi.json", "schemas/relay_poll.request.json"]
     );
     let file = File::parse(&after["http/relay_poll.json"]).unwrap();
-    let cases = file
-        .cases
-        .iter()
-        .filter(|case| case.name.starts_with("body/tag"));
+    let cases = file.cases.iter().filter(|case| case.name.starts_with("body/tag"));
     let cases: Vec<_> = cases
-        .map(|it| {
-            (
-                it.request.json.as_ref().unwrap().get(),
-                it.response.status,
-                it.is_should(),
-            )
-        })
+        .map(|it| (it.request.json.as_ref().unwrap().get(), it.response.status, it.is_should()))
         .collect();
     let expected = [
         (r#"{"tag":"AQE"}"#, 200, false),
@@ -100,17 +64,9 @@ fn an_added_member_changes_its_own_route_and_no_other() {
 #[test]
 fn a_body_with_a_made_up_signed_object_gives_no_must_and_no_success() {
     let file = &Golden::embedded().cases["reviews"];
-    let with_body: Vec<_> = file
-        .cases
-        .iter()
-        .filter(|it| it.request.json.is_some())
-        .collect();
+    let with_body: Vec<_> = file.cases.iter().filter(|it| it.request.json.is_some()).collect();
     assert!(!with_body.is_empty());
-    assert!(
-        with_body
-            .iter()
-            .all(|it| it.is_should() && it.response.status != 200)
-    );
+    assert!(with_body.iter().all(|it| it.is_should() && it.response.status != 200));
 }
 
 #[rstest]
@@ -132,9 +88,7 @@ fn a_fault_is_named_with_its_place(
     #[case] said: &str,
 ) {
     let mut registry = ours();
-    *endpoint(&mut registry, "/relay/ack")
-        .pointer_mut(pointer)
-        .unwrap() = value;
+    *endpoint(&mut registry, "/relay/ack").pointer_mut(pointer).unwrap() = value;
     let fault = files_of(&registry).unwrap_err().to_string();
     assert!(fault.contains(said), "{fault}");
 }

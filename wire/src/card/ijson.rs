@@ -33,10 +33,8 @@ fn check(value: &Value) -> Result<(), CardFault> {
 }
 
 fn check_text(text: &str) -> Result<(), CardFault> {
-    Code::MalformedJson.unless(
-        !text.contains(is_noncharacter),
-        "a string holds a Unicode noncharacter",
-    )
+    Code::MalformedJson
+        .unless(!text.contains(is_noncharacter), "a string holds a Unicode noncharacter")
 }
 
 /// One block, and the last two code points of each plane.

@@ -20,10 +20,8 @@ pub const IDENTITY_EXTENSION: &str = "https://agentnetwork.org.cn/a2a/ext/anet-c
 /// The binding of an interface that is reached through a hub.
 pub const RELAY_BINDING: &str = "https://agentnetwork.org.cn/a2a/bindings/anet-relay/v2";
 /// The relay binding, and the earlier one that CARD-08 also covers.
-pub const RELAY_BINDINGS: [&str; 2] = [
-    RELAY_BINDING,
-    "https://agentnetwork.org.cn/a2a/bindings/anet-relay/v1",
-];
+pub const RELAY_BINDINGS: [&str; 2] =
+    [RELAY_BINDING, "https://agentnetwork.org.cn/a2a/bindings/anet-relay/v1"];
 /// The extensions that state prices, which a public card may not have (CARD-13).
 pub const PRICE_EXTENSIONS: [&str; 2] = [
     "https://agentnetwork.org.cn/a2a/ext/anet-price/v1",

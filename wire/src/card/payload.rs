@@ -29,28 +29,16 @@ const CARD: Message = Message {
         ("skills", SKILL),
     ],
 };
-const INTERFACE: Message = Message {
-    plain: &["tenant"],
-    optional: &[],
-    nested: &[],
-};
+const INTERFACE: Message = Message { plain: &["tenant"], optional: &[], nested: &[] };
 const CAPABILITIES: Message = Message {
     plain: &["extensions"],
     optional: &["streaming", "pushNotifications", "extendedAgentCard"],
     nested: &[("extensions", EXTENSION)],
 };
-const EXTENSION: Message = Message {
-    plain: &["uri", "description", "required"],
-    optional: &["params"],
-    nested: &[],
-};
+const EXTENSION: Message =
+    Message { plain: &["uri", "description", "required"], optional: &["params"], nested: &[] };
 const SKILL: Message = Message {
-    plain: &[
-        "examples",
-        "inputModes",
-        "outputModes",
-        "securityRequirements",
-    ],
+    plain: &["examples", "inputModes", "outputModes", "securityRequirements"],
     optional: &[],
     nested: &[],
 };
@@ -63,10 +51,7 @@ impl Payloads {
         }
         let as_written = serde_json_canonicalizer::to_vec(&card)?;
         CARD.remove_defaults(&mut card);
-        Ok(Self {
-            without_defaults: serde_json_canonicalizer::to_vec(&card)?,
-            as_written,
-        })
+        Ok(Self { without_defaults: serde_json_canonicalizer::to_vec(&card)?, as_written })
     }
 }
 

@@ -46,9 +46,7 @@ impl<'a> Node<'a> {
     /// The elements of an array.
     pub fn items(self) -> Result<Vec<Self>, Invalid> {
         let mut decoder = self.decoder();
-        (0..decoder.array()?.unwrap_or_default())
-            .map(|_| Self::next(&mut decoder))
-            .collect()
+        (0..decoder.array()?.unwrap_or_default()).map(|_| Self::next(&mut decoder)).collect()
     }
 
     /// The element of an array that must have exactly one.
@@ -63,17 +61,12 @@ impl<'a> Node<'a> {
     pub fn entries(self) -> Result<Vec<(Self, Self)>, Invalid> {
         let mut decoder = self.decoder();
         let count = decoder.map()?.unwrap_or_default();
-        (0..count)
-            .map(|_| Ok((Self::next(&mut decoder)?, Self::next(&mut decoder)?)))
-            .collect()
+        (0..count).map(|_| Ok((Self::next(&mut decoder)?, Self::next(&mut decoder)?))).collect()
     }
 
     /// A map with any unsigned keys.
     pub fn open_fields(self) -> Result<Fields<'a>, Invalid> {
-        let keyed = self
-            .entries()?
-            .into_iter()
-            .map(|(key, value)| Ok((key.get()?, value)));
+        let keyed = self.entries()?.into_iter().map(|(key, value)| Ok((key.get()?, value)));
         keyed.collect::<Result<_, _>>().map(Fields)
     }
 
@@ -81,9 +74,7 @@ impl<'a> Node<'a> {
     pub fn fields(self, known: &[u64]) -> Result<Fields<'a>, Invalid> {
         let fields = self.open_fields()?;
         let unknown = fields.keys().find(|key| !known.contains(key));
-        unknown.map_or(Ok(fields), |key| {
-            Err(Invalid::new(format!("unknown key {key}")))
-        })
+        unknown.map_or(Ok(fields), |key| Err(Invalid::new(format!("unknown key {key}"))))
     }
 
     fn decoder(self) -> Decoder<'a> {
@@ -100,19 +91,13 @@ impl<'a> Node<'a> {
 impl<'a> Fields<'a> {
     /// The value of a key that must be there.
     pub fn required<T: FromCbor<'a>>(&self, key: u64) -> Result<T, Invalid> {
-        self.optional(key)?
-            .ok_or_else(|| Invalid::new(format!("key {key} is missing")))
+        self.optional(key)?.ok_or_else(|| Invalid::new(format!("key {key} is missing")))
     }
 
     /// The value of a key that may be absent. Null is not absence (CBOR-06).
     pub fn optional<T: FromCbor<'a>>(&self, key: u64) -> Result<Option<T>, Invalid> {
-        let value = self
-            .iter()
-            .find(|&(present, _)| present == key)
-            .map(|(_, node)| node.get());
-        value
-            .transpose()
-            .map_err(|cause| Invalid::new(format!("key {key}: {cause}")))
+        let value = self.iter().find(|&(present, _)| present == key).map(|(_, node)| node.get());
+        value.transpose().map_err(|cause| Invalid::new(format!("key {key}: {cause}")))
     }
 
     /// Demands this type tag at key 0.

@@ -37,9 +37,7 @@ fn other_spellings_are_refused(#[case] bytes: &str) {
 #[test]
 fn the_shortest_spellings_are_accepted() {
     let floats = ["f93c00", "f90001", "fa47c35000", "fb3ff199999999999a"];
-    for bytes in ["1818", "1bffffffffffffffff", "3bffffffffffffffff", "3863"]
-        .iter()
-        .chain(&floats)
+    for bytes in ["1818", "1bffffffffffffffff", "3bffffffffffffffff", "3863"].iter().chain(&floats)
     {
         assert!(parse(&hex::decode(bytes).unwrap()).is_ok(), "{bytes}");
     }
@@ -50,25 +48,14 @@ fn the_shortest_spellings_are_accepted() {
 #[test]
 fn nesting_and_length_are_bounded() {
     let nested = |levels| [vec![0x81; levels], vec![0]].concat();
-    assert_eq!(
-        [32, 33, 1 << 20].map(|it| parse(&nested(it)).is_ok()),
-        [true, false, false]
-    );
+    assert_eq!([32, 33, 1 << 20].map(|it| parse(&nested(it)).is_ok()), [true, false, false]);
     let long = |elements| Item::array(vec![0; elements]).encode();
-    assert_eq!(
-        [131_072, 131_073].map(|it| parse(&long(it)).is_ok()),
-        [true, false]
-    );
+    assert_eq!([131_072, 131_073].map(|it| parse(&long(it)).is_ok()), [true, false]);
 }
 
 #[test]
 fn a_value_has_exactly_its_type() {
-    let map = Map::new()
-        .with(1, -1)
-        .with(2, "a")
-        .with(3, [0])
-        .with(4, Item::null())
-        .encode();
+    let map = Map::new().with(1, -1).with(2, "a").with(3, [0]).with(4, Item::null()).encode();
     let fields = parse(&map).unwrap().fields(&[1, 2, 3, 4]).unwrap();
     assert!(fields.required::<u64>(1).is_err());
     assert!(fields.required::<&[u8]>(2).is_err());
@@ -96,10 +83,7 @@ fn any_item() -> impl Strategy<Value = Item> {
 }
 
 fn to_map(entries: impl IntoIterator<Item = (Item, Item)>) -> Item {
-    entries
-        .into_iter()
-        .fold(Map::new(), |map, (key, value)| map.with(key, value))
-        .into()
+    entries.into_iter().fold(Map::new(), |map, (key, value)| map.with(key, value)).into()
 }
 
 /// Reads an item by its values and writes it afresh. What has no reader is copied.
@@ -110,14 +94,8 @@ fn rewrite(node: Node) -> Item {
         .or_else(|_| node.get::<bool>().map(Item::from))
         .or_else(|_| node.get::<&str>().map(Item::from))
         .or_else(|_| node.get::<&[u8]>().map(Item::from))
-        .or_else(|_| {
-            node.items()
-                .map(|items| Item::array(items.into_iter().map(rewrite)))
-        })
-        .or_else(|_| {
-            node.entries()
-                .map(|entries| to_map(entries.into_iter().map(pair)))
-        })
+        .or_else(|_| node.items().map(|items| Item::array(items.into_iter().map(rewrite))))
+        .or_else(|_| node.entries().map(|entries| to_map(entries.into_iter().map(pair))))
         .unwrap_or_else(|_| node.into())
 }
 

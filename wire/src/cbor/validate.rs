@@ -33,26 +33,15 @@ pub(super) fn item<'a>(decoder: &mut Decoder<'a>, depth: usize) -> Result<&'a [u
             shortest(decoder, argument, 0)?;
         }
         kind @ (Bytes | String) => {
-            let length = if kind == Bytes {
-                decoder.bytes()?.len()
-            } else {
-                decoder.str()?.len()
-            };
+            let length = if kind == Bytes { decoder.bytes()?.len() } else { decoder.str()?.len() };
             shortest(decoder, length as u64, length)?;
         }
         kind @ (Array | Map) => {
-            let count = if kind == Map {
-                decoder.map()?
-            } else {
-                decoder.array()?
-            };
+            let count = if kind == Map { decoder.map()? } else { decoder.array()? };
             let count = count.unwrap_or_default();
             shortest(decoder, count, 0)?;
             ensure(depth < DEEPEST, "CBOR nested too deeply")?;
-            ensure(
-                count <= MOST_ELEMENTS,
-                "a CBOR array or map has too many elements",
-            )?;
+            ensure(count <= MOST_ELEMENTS, "a CBOR array or map has too many elements")?;
             elements(decoder, count, kind == Map, depth + 1)?;
         }
         Bool | Null => decoder.skip()?,
@@ -63,15 +52,10 @@ pub(super) fn item<'a>(decoder: &mut Decoder<'a>, depth: usize) -> Result<&'a [u
                 F32 => f16::from_f64(value).to_f64() == value,
                 _ => false,
             };
-            ensure(
-                value.is_finite() && !fits_shorter,
-                "a CBOR float is not finite and shortest",
-            )?;
+            ensure(value.is_finite() && !fits_shorter, "a CBOR float is not finite and shortest")?;
         }
         kind => {
-            return Err(Invalid::new(format!(
-                "CBOR of the type `{kind}` is not allowed"
-            )));
+            return Err(Invalid::new(format!("CBOR of the type `{kind}` is not allowed")));
         }
     }
     Ok(&decoder.input()[start..decoder.position()])
@@ -82,10 +66,7 @@ fn elements(decoder: &mut Decoder, count: u64, keyed: bool, depth: usize) -> Res
     for _ in 0..count {
         if keyed {
             let key = item(decoder, depth)?;
-            ensure(
-                key > previous_key,
-                "CBOR map keys are repeated or out of order",
-            )?;
+            ensure(key > previous_key, "CBOR map keys are repeated or out of order")?;
             previous_key = key;
         }
         item(decoder, depth)?;

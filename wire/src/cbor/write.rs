@@ -46,9 +46,7 @@ impl Item {
     }
 
     fn followed_by<'a>(mut self, items: impl IntoIterator<Item = &'a Self>) -> Self {
-        items
-            .into_iter()
-            .for_each(|item| self.0.extend_from_slice(&item.0));
+        items.into_iter().for_each(|item| self.0.extend_from_slice(&item.0));
         self
     }
 
@@ -68,11 +66,7 @@ impl Map {
     /// Reads a map, to change it.
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         let entries = parse(bytes)?.entries()?.into_iter();
-        Ok(Self(
-            entries
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect(),
-        ))
+        Ok(Self(entries.map(|(key, value)| (key.into(), value.into())).collect()))
     }
 
     /// Sets a key.

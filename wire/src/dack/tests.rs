@@ -19,22 +19,13 @@ fn read(plaintext: [u8; NOTE_LENGTH]) -> Option<Note> {
 
 #[test]
 fn the_handle_is_half_an_hmac() {
-    assert_eq!(
-        hex::encode(KEY.handle()),
-        "8dbf59a2e1ad81e41da9918ee738def9"
-    );
+    assert_eq!(hex::encode(KEY.handle()), "8dbf59a2e1ad81e41da9918ee738def9");
 }
 
 #[test]
 fn each_outcome_has_its_own_token() {
-    assert_eq!(
-        hex::encode(KEY.token(Processed)),
-        "6bd0589848f1f5ff11780c26008998e4"
-    );
-    assert_eq!(
-        hex::encode(KEY.token(Refused)),
-        "764214534acb1ebc69925595ccfcbd40"
-    );
+    assert_eq!(hex::encode(KEY.token(Processed)), "6bd0589848f1f5ff11780c26008998e4");
+    assert_eq!(hex::encode(KEY.token(Refused)), "764214534acb1ebc69925595ccfcbd40");
     assert_eq!(
         [0, 1, 2, 3].map(|it| Outcome::from_number(it).ok()),
         [None, Some(Processed), Some(Refused), None]
@@ -52,28 +43,16 @@ fn a_dack_is_token_nonce_and_sealed_note() {
     let dack = KEY.dack(Refused, &busy(), [9; 12]).unwrap();
     assert_eq!(dack[..16], KEY.token(Refused));
     assert_eq!(dack[16..28], [9; 12]);
-    let payload = Payload {
-        msg: &dack[28..],
-        aad: &dack[..16],
-    };
+    let payload = Payload { msg: &dack[28..], aad: &dack[..16] };
     let cipher = ChaCha20Poly1305::new(&KEY.note_key().into());
-    assert_eq!(
-        cipher.decrypt(&[9; 12].into(), payload).unwrap(),
-        busy().encode()
-    );
+    assert_eq!(cipher.decrypt(&[9; 12].into(), payload).unwrap(), busy().encode());
     let rng = &mut rng();
-    assert_ne!(
-        KEY.refused(&busy(), rng)[16..28],
-        KEY.refused(&busy(), rng)[16..28]
-    );
+    assert_ne!(KEY.refused(&busy(), rng)[16..28], KEY.refused(&busy(), rng)[16..28]);
 }
 
 #[test]
 fn a_note_is_format_wait_length_and_reason() {
-    assert_eq!(
-        busy().encode()[..],
-        [&b"\x01\0\0\0\x1e\x04busy"[..], &[0; 26]].concat()
-    );
+    assert_eq!(busy().encode()[..], [&b"\x01\0\0\0\x1e\x04busy"[..], &[0; 26]].concat());
     assert_eq!(Note::default().encode()[..], [&[1][..], &[0; 35]].concat());
 }
 
@@ -103,17 +82,8 @@ fn a_reader_keeps_registered_and_other_reasons() {
 #[test]
 fn the_token_alone_decides_the_outcome() {
     let (dack, other) = (KEY.processed(&mut rng()), AckKey([8; 32]));
-    let confirmed = |note| {
-        Some(Confirmation {
-            key_index: 1,
-            outcome: Processed,
-            note,
-        })
-    };
-    assert_eq!(
-        verify(&dack, &[other, KEY]),
-        confirmed(Some(Note::default()))
-    );
+    let confirmed = |note| Some(Confirmation { key_index: 1, outcome: Processed, note });
+    assert_eq!(verify(&dack, &[other, KEY]), confirmed(Some(Note::default())));
     for at in 0..LENGTH {
         let mut damaged = dack;
         damaged[at] ^= 1;
@@ -143,10 +113,7 @@ fn a_key_of_zeros_matches_nothing() {
 #[test]
 fn waits_are_rounded_up() {
     let waits = [0, 1, 2, 6, 16, 61, 301, 900, 901, u32::MAX];
-    assert_eq!(
-        waits.map(retry_tier),
-        [0, 1, 5, 15, 60, 300, 900, 900, 3_600, 3_600]
-    );
+    assert_eq!(waits.map(retry_tier), [0, 1, 5, 15, 60, 300, 900, 900, 3_600, 3_600]);
     let times = [DAY, DAY + 1, DAY - 1, DAY - 900_000, DAY - 900_001];
     assert_eq!(times.map(retry_next_day), [86_400, 86_400, 900, 900, 1_800]);
 }

@@ -5,44 +5,18 @@ use super::*;
 use crate::tests::{damage, seeded};
 
 fn sample() -> Envelope {
-    Envelope {
-        to: "bob".into(),
-        kid: [1; 16],
-        enc: [2; 32],
-        ct: vec![3],
-        exp: None,
-    }
+    Envelope { to: "bob".into(), kid: [1; 16], enc: [2; 32], ct: vec![3], exp: None }
 }
 
 fn members(parsed: &Parsed) -> Envelope {
-    let Parsed {
-        to,
-        kid,
-        enc,
-        ct,
-        exp,
-        ..
-    } = *parsed;
-    Envelope {
-        to: to.into(),
-        kid,
-        enc,
-        ct: ct.into(),
-        exp,
-    }
+    let Parsed { to, kid, enc, ct, exp, .. } = *parsed;
+    Envelope { to: to.into(), kid, enc, ct: ct.into(), exp }
 }
 
 #[test]
 fn the_digest_is_of_the_map_without_its_credential() {
     let start = b"\x01\x02\x02\x63bob\x03\x01\x04\x50";
-    let entries = [
-        &start[..],
-        &[1; 16],
-        b"\x05\x58\x20",
-        &[2; 32],
-        b"\x06\x41\x03",
-    ]
-    .concat();
+    let entries = [&start[..], &[1; 16], b"\x05\x58\x20", &[2; 32], b"\x06\x41\x03"].concat();
     let bytes = sample().encode(&Access::Session);
     assert_eq!(bytes, [&[0xa7][..], &entries, b"\x07\xa1\x01\x00"].concat());
     let expected = crate::hash::sha256(&[b"anet-env/v2\0\xa6", &entries]);
@@ -64,26 +38,13 @@ fn the_checks_run_in_order() {
     let mut outer = Map::parse(&sample().encode(&Access::Session)).unwrap();
     for (key, value, fault) in changes {
         outer = outer.with(key, value);
-        assert_eq!(
-            Parsed::diagnose(&outer.encode()).unwrap_err().to_string(),
-            fault
-        );
+        assert_eq!(Parsed::diagnose(&outer.encode()).unwrap_err().to_string(), fault);
     }
 }
 
 fn any_envelope() -> impl Strategy<Value = Envelope> {
-    (
-        ".{1,70}",
-        any::<([u8; 16], [u8; 32], Option<u64>)>(),
-        vec(any::<u8>(), 1..300),
-    )
-        .prop_map(|(to, (kid, enc, exp), ct)| Envelope {
-            to,
-            kid,
-            enc,
-            ct,
-            exp,
-        })
+    (".{1,70}", any::<([u8; 16], [u8; 32], Option<u64>)>(), vec(any::<u8>(), 1..300))
+        .prop_map(|(to, (kid, enc, exp), ct)| Envelope { to, kid, enc, ct, exp })
 }
 
 proptest! {

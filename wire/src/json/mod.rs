@@ -132,9 +132,7 @@ impl<'de> Visitor<'de> for FreeFormVisitor {
 fn object_text(body: &[u8]) -> Result<&str, JsonError> {
     let body = str::from_utf8(body).map_err(|_| JsonError::NotUtf8)?;
     let text = serde_json::from_str::<&RawValue>(body)?.get();
-    text.starts_with('{')
-        .then_some(text)
-        .ok_or(JsonError::NotObject)
+    text.starts_with('{').then_some(text).ok_or(JsonError::NotObject)
 }
 
 fn excerpt(text: &str) -> String {

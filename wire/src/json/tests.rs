@@ -75,10 +75,7 @@ fn refuses_bad_grammar() {
     for text in bodies.into_iter().chain(members) {
         assert!(matches!(read(text), Err(JsonError::Syntax(_))), "{text}");
     }
-    assert_eq!(
-        decode::<Body>(b"{\"name\":\"\xff\"}"),
-        Err(JsonError::NotUtf8)
-    );
+    assert_eq!(decode::<Body>(b"{\"name\":\"\xff\"}"), Err(JsonError::NotUtf8));
 }
 
 #[rstest]

@@ -78,10 +78,7 @@ impl KeyEvent {
             .with_optional(6, self.next)
             .with(7, 1)
             .with(8, self.ts)
-            .with_optional(
-                9,
-                self.witness.as_ref().map(|witness| Item::array([witness])),
-            )
+            .with_optional(9, self.witness.as_ref().map(|witness| Item::array([witness])))
             .with_optional(11, self.toad)
             .with_optional(12, self.emergency.then_some(true))
     }
@@ -89,51 +86,31 @@ impl KeyEvent {
     /// Signs the event, valid or not.
     pub fn sign(self, key: &SigningKey) -> SignedEvent {
         let bytes = self.to_map().encode();
-        SignedEvent {
-            event: self,
-            sig: key.sign(&bytes),
-            id: cid::of(&bytes),
-        }
+        SignedEvent { event: self, sig: key.sign(&bytes), id: cid::of(&bytes) }
     }
 }
 
 impl SignedEvent {
     /// The CBOR map.
     pub fn to_map(&self) -> Map {
-        Map::new()
-            .with(1, self.event.to_map())
-            .with(2, self.sig)
-            .with(3, &self.id)
+        Map::new().with(1, self.event.to_map()).with(2, self.sig).with(3, &self.id)
     }
 
     /// The map of a signed event around any bytes, with a signature and an id that fit them.
     pub fn sign_bytes(event: &[u8], key: &SigningKey) -> Map {
-        Map::new()
-            .with(1, Item::raw(event))
-            .with(2, key.sign(event))
-            .with(3, cid::of(event))
+        Map::new().with(1, Item::raw(event)).with(2, key.sign(event)).with(3, cid::of(event))
     }
 }
 
 impl FromCbor<'_> for KeyEvent {
     fn from_cbor(node: Node) -> Result<Self, Invalid> {
         use EventKind::*;
-        let fields = node
-            .fields(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12])?
-            .tagged(TAG)?;
+        let fields = node.fields(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12])?.tagged(TAG)?;
         let name: &str = fields.required(4)?;
-        let kind = [Inception, Rotation, Deactivation]
-            .into_iter()
-            .find(|it| it.name() == name);
-        ensure(
-            fields.required::<u64>(7)? == 1,
-            "the key threshold is not 1",
-        )?;
+        let kind = [Inception, Rotation, Deactivation].into_iter().find(|it| it.name() == name);
+        ensure(fields.required::<u64>(7)? == 1, "the key threshold is not 1")?;
         let emergency = fields.optional(12)?;
-        ensure(
-            emergency != Some(false),
-            "`emergency` is written although it is false",
-        )?;
+        ensure(emergency != Some(false), "`emergency` is written although it is false")?;
         Ok(Self {
             aid: fields.optional(1)?,
             seq: fields.required(2)?,

@@ -87,10 +87,7 @@ impl Kel {
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         ensure(bytes.len() <= MOST_BYTES, "the history has too many bytes")?;
         let nodes = cbor::parse(bytes)?.items()?;
-        ensure(
-            (1..=MOST_EVENTS).contains(&nodes.len()),
-            "the history has 0 or too many events",
-        )?;
+        ensure((1..=MOST_EVENTS).contains(&nodes.len()), "the history has 0 or too many events")?;
         let (mut events, mut keys) = (Vec::new(), Vec::new());
         for (index, node) in nodes.into_iter().enumerate() {
             let (event, key) = replay::next_event(&events, node)
@@ -98,11 +95,7 @@ impl Kel {
             events.push(event);
             keys.push(key);
         }
-        Ok(Self(Arc::new(Replayed {
-            bytes: bytes.to_vec(),
-            events,
-            keys,
-        })))
+        Ok(Self(Arc::new(Replayed { bytes: bytes.to_vec(), events, keys })))
     }
 
     /// Decodes a history that has to be that of `aid` (KEL-18).
@@ -149,20 +142,13 @@ impl Kel {
 
     /// The state of event `seq`.
     pub fn state(&self, seq: u64) -> Option<KeyState<'_>> {
-        let index = usize::try_from(seq)
-            .ok()
-            .filter(|&index| index < self.events().len())?;
+        let index = usize::try_from(seq).ok().filter(|&index| index < self.events().len())?;
         Some(self.state_at(index))
     }
 
     /// Compares events, not signatures.
     pub fn relation_to(&self, held: &Self) -> Relation {
-        if self
-            .events()
-            .iter()
-            .zip(held.events())
-            .any(|(ours, theirs)| ours.id != theirs.id)
-        {
+        if self.events().iter().zip(held.events()).any(|(ours, theirs)| ours.id != theirs.id) {
             return Relation::Fork;
         }
         match self.events().len().cmp(&held.events().len()) {
@@ -175,18 +161,11 @@ impl Kel {
     /// Whether the events past `held` are timely for the hub `verifier` (KEL-23 to KEL-27).
     pub fn is_timely(&self, held: Option<&Self>, verifier: &str, now: u64) -> bool {
         let known = held.map_or(0, |held| held.events().len());
-        self.events()
-            .iter()
-            .enumerate()
-            .skip(known)
-            .all(|(index, signed)| {
-                let (ts, witnessed) = (
-                    signed.event.ts,
-                    self.state_at(index).witness == Some(verifier),
-                );
-                ts <= now.saturating_add(CLOCK_SKEW)
-                    && !(witnessed && ts < now.saturating_sub(CLOCK_SKEW))
-            })
+        self.events().iter().enumerate().skip(known).all(|(index, signed)| {
+            let (ts, witnessed) = (signed.event.ts, self.state_at(index).witness == Some(verifier));
+            ts <= now.saturating_add(CLOCK_SKEW)
+                && !(witnessed && ts < now.saturating_sub(CLOCK_SKEW))
+        })
     }
 
     /// Verifies an object that is dated `at`, and returns the key state that signed (KEL-31).
@@ -199,14 +178,9 @@ impl Kel {
         if by.signer != self.aid() {
             return Err(ObjectFault::OtherSigner);
         }
-        let state = self
-            .state(by.key_state_seq)
-            .ok_or(ObjectFault::UnknownKeyState)?;
+        let state = self.state(by.key_state_seq).ok_or(ObjectFault::UnknownKeyState)?;
         let key = state.key.ok_or(ObjectFault::RevokedKey)?;
-        if !by
-            .signature()
-            .is_ok_and(|signature| key.verify(preimage, &signature))
-        {
+        if !by.signature().is_ok_and(|signature| key.verify(preimage, &signature)) {
             return Err(ObjectFault::BadSignature);
         }
         match state.superseded_at {
@@ -217,18 +191,12 @@ impl Kel {
 
     fn state_at(&self, index: usize) -> KeyState<'_> {
         let (so_far, later) = self.events().split_at(index + 1);
-        let (event, next) = (
-            &so_far[index].event,
-            later.first().map(|signed| &signed.event),
-        );
+        let (event, next) = (&so_far[index].event, later.first().map(|signed| &signed.event));
         let ends = |event: &KeyEvent| event.kind == EventKind::Deactivation;
         KeyState {
             seq: event.seq,
             key: (!ends(event)).then_some(&self.0.keys[index]),
-            witness: so_far
-                .iter()
-                .rev()
-                .find_map(|signed| signed.event.witness.as_deref()),
+            witness: so_far.iter().rev().find_map(|signed| signed.event.witness.as_deref()),
             superseded_at: next.map(|next| next.ts),
             retired_urgently: next.is_some_and(|next| next.emergency || ends(next)),
         }
@@ -239,7 +207,6 @@ impl KeyState<'_> {
     /// Whether something signed by this key may still arrive at that time (KEL-32).
     pub fn is_usable_at(&self, arrival: u64) -> bool {
         let grace = if self.retired_urgently { 0 } else { GRACE };
-        self.superseded_at
-            .is_none_or(|end| arrival <= end.saturating_add(grace))
+        self.superseded_at.is_none_or(|end| arrival <= end.saturating_add(grace))
     }
 }

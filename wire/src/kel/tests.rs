@@ -44,26 +44,10 @@ fn only_the_declared_key_state_is_tried() {
     let [.., (ended, _)] = retirements();
     let (kel, by) = (ended.kel(), agent().attribute(b"object"));
     let fault = |by: Attribution| kel.verify_object(b"object", &by, NOW).err();
-    let declaring = |key_state_seq| {
-        fault(Attribution {
-            key_state_seq,
-            ..by.clone()
-        })
-    };
-    let expected = [
-        Some(BadSignature),
-        None,
-        Some(RevokedKey),
-        Some(UnknownKeyState),
-    ];
+    let declaring = |key_state_seq| fault(Attribution { key_state_seq, ..by.clone() });
+    let expected = [Some(BadSignature), None, Some(RevokedKey), Some(UnknownKeyState)];
     assert_eq!([0, 1, 2, 3].map(declaring), expected);
-    assert_eq!(
-        fault(Attribution {
-            signer: hub(),
-            ..by.clone()
-        }),
-        Some(OtherSigner)
-    );
+    assert_eq!(fault(Attribution { signer: hub(), ..by.clone() }), Some(OtherSigner));
     assert_eq!(fault(Attribution { alg: -7, ..by }), Some(BadSignature));
 }
 
@@ -72,10 +56,7 @@ fn only_a_planned_rotation_leaves_an_hour_of_grace() {
     for (retired, grace) in retirements() {
         let (kel, last) = (retired.kel(), NOW + 10 + grace);
         let state = kel.state(1).unwrap();
-        assert!(
-            state.is_usable_at(last) && !state.is_usable_at(last + 1),
-            "{grace}"
-        );
+        assert!(state.is_usable_at(last) && !state.is_usable_at(last + 1), "{grace}");
     }
     assert!(agent().kel().tip().is_usable_at(u64::MAX));
 }
@@ -89,12 +70,7 @@ fn a_well_signed_event_that_breaks_a_rule_does_not_replay() {
         Kel::decode(&encode(earlier.chain([last]))).is_ok()
     };
     let [inception, rotation] = [0, 1].map(|seq| agent.events()[seq].event.to_map());
-    let deactivation = rotation
-        .clone()
-        .with(4, "dip")
-        .without(6)
-        .without(9)
-        .without(11);
+    let deactivation = rotation.clone().with(4, "dip").without(6).without(9).without(11);
     let (icp, rot, dip) = ((0, &inception), (1, &rotation), (1, &deactivation));
     let faults: [(_, u64, Item); 19] = [
         (icp, 0, "anet.kel/1".into()),
@@ -119,10 +95,7 @@ fn a_well_signed_event_that_breaks_a_rule_does_not_replay() {
     ];
     for ((seq, event), key, value) in faults {
         assert!(replays(seq, event.clone()));
-        assert!(
-            !replays(seq, event.clone().with(key, value)),
-            "key {key} of {event:?}"
-        );
+        assert!(!replays(seq, event.clone().with(key, value)), "key {key} of {event:?}");
     }
     for key in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11] {
         assert!(!replays(1, rotation.clone().without(key)), "no key {key}");
@@ -142,18 +115,9 @@ fn an_agents_history_fits_155_events() {
 fn new_events_that_name_the_verifier_must_be_recent() {
     let kel = agent().kel();
     let times = [NOW - 300_001, NOW - 300_000, NOW + 300_000, NOW + 300_001];
-    assert_eq!(
-        times.map(|now| kel.is_timely(None, &hub(), now)),
-        [false, true, true, false]
-    );
-    assert_eq!(
-        times.map(|now| kel.is_timely(None, "another", now)),
-        [false, true, true, true]
-    );
-    assert_eq!(
-        times.map(|now| kel.is_timely(Some(&kel), &hub(), now)),
-        [true; 4]
-    );
+    assert_eq!(times.map(|now| kel.is_timely(None, &hub(), now)), [false, true, true, false]);
+    assert_eq!(times.map(|now| kel.is_timely(None, "another", now)), [false, true, true, true]);
+    assert_eq!(times.map(|now| kel.is_timely(Some(&kel), &hub(), now)), [true; 4]);
 }
 
 #[test]
@@ -170,17 +134,11 @@ fn a_fork_is_found_before_a_rollback() {
 fn any_history() -> impl Strategy<Value = Vec<SignedEvent>> {
     let rotations = vec((0..NOW, any::<bool>()), 0..4);
     (any::<([u8; 32], bool, bool)>(), rotations).prop_map(|((seed, is_hub, ends), rotations)| {
-        let mut identity = if is_hub {
-            Identity::hub(seed, 1)
-        } else {
-            Identity::agent(seed, 1)
-        };
+        let mut identity = if is_hub { Identity::hub(seed, 1) } else { Identity::agent(seed, 1) };
         let witness = Some(hub()).filter(|_| !is_hub);
         for (ts, emergency) in rotations {
-            identity.append(KeyEvent {
-                emergency,
-                ..identity.next_rotation(witness.as_deref(), ts)
-            });
+            identity
+                .append(KeyEvent { emergency, ..identity.next_rotation(witness.as_deref(), ts) });
         }
         if ends {
             identity.deactivate(NOW);

@@ -20,10 +20,8 @@ fn decoding_is_strict() {
     let wire = Map::parse(&notice.encode()).unwrap();
     for faulty in [
         wire.clone().with(3, 0),
-        wire.clone()
-            .with(1, body.clone().with(0, "anet.ksn/2").encode()),
-        wire.clone()
-            .with(1, body.with(2, cbor::Item::raw([0x18, 1])).encode()),
+        wire.clone().with(1, body.clone().with(0, "anet.ksn/2").encode()),
+        wire.clone().with(1, body.with(2, cbor::Item::raw([0x18, 1])).encode()),
         wire.clone().with(2, by.clone().with(3, -7)),
         wire.with(2, by.with(5, "reference")),
     ] {
@@ -35,10 +33,7 @@ fn decoding_is_strict() {
 fn a_history_without_a_witness_has_no_notice() {
     let (hub, ..) = scene();
     for kel in [Identity::agent([2; 32], 1).kel(), hub.kel()] {
-        assert_eq!(
-            Notice::issue(&hub, &kel, NOW).verify(&kel, &hub.kel(), NOW),
-            Err(Missing)
-        );
+        assert_eq!(Notice::issue(&hub, &kel, NOW).verify(&kel, &hub.kel(), NOW), Err(Missing));
     }
 }
 
@@ -88,12 +83,6 @@ fn a_retired_hub_key_has_an_hour_unless_retired_urgently() {
 fn a_notice_is_fresh_for_six_hours() {
     let (hub, agent, notice) = scene();
     let verify = |arrival| notice.verify(&agent.kel(), &hub.kel(), arrival);
-    assert_eq!(
-        [verify(NOW - 300_000), verify(NOW + 21_600_000)],
-        [Ok(()); 2]
-    );
-    assert_eq!(
-        [verify(NOW - 300_001), verify(NOW + 21_600_001)],
-        [Err(Stale); 2]
-    );
+    assert_eq!([verify(NOW - 300_000), verify(NOW + 21_600_000)], [Ok(()); 2]);
+    assert_eq!([verify(NOW - 300_001), verify(NOW + 21_600_001)], [Err(Stale); 2]);
 }

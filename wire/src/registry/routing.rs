@@ -15,9 +15,7 @@ impl Route {
         let method = if method == "HEAD" { "GET" } else { method };
         // Most requests spell a template exactly, which is quicker to test, so those go first.
         let exact = Self::ALL.iter().filter(|route| route.path() == path);
-        let mut candidates = exact
-            .chain(Self::ALL)
-            .filter(|route| route.method() == method);
+        let mut candidates = exact.chain(Self::ALL).filter(|route| route.method() == method);
         candidates.find_map(|&route| {
             let aid = match_template(route.path(), path).or_else(|| {
                 let mut aliases = route.aliases().iter();

@@ -70,10 +70,7 @@ fn endpoints_are_complete() {
         let takes_body = route.method() == "POST";
         assert_eq!(endpoint.request.is_some(), takes_body, "{route}");
         assert_eq!(endpoint.response.is_none(), route == Route::X402Resource);
-        let cap_limit = endpoint
-            .body_cap
-            .as_ref()
-            .and_then(|cap| cap.limit.as_deref());
+        let cap_limit = endpoint.body_cap.as_ref().and_then(|cap| cap.limit.as_deref());
         let envelope_limit = route.body_cap().is_none().then_some("envelope_bytes");
         assert_eq!(cap_limit, envelope_limit, "{route}");
         if let Some(name) = &endpoint.bucket {
@@ -116,12 +113,7 @@ fn objects_name_only_objects_and_tags_that_exist() {
         let nested = key.kind.as_ref().and_then(|of| of.split(['<', '>']).nth(1));
         assert!(nested.is_none_or(is_object), "{key:?}");
         if let (0, Some(type_tag)) = (key.n, &key.value) {
-            assert!(
-                registry
-                    .tags
-                    .iter()
-                    .any(|tag| tag.values.contains(type_tag))
-            );
+            assert!(registry.tags.iter().any(|tag| tag.values.contains(type_tag)));
         }
     }
 }
@@ -164,10 +156,7 @@ fn check_members(route: Route, fields: &[Field]) {
         assert!(field.kind != Kind::Array || has_items, "{at}");
         let has_condition = field.paired_with.is_some() || field.when.is_some();
         assert_eq!(field.req == Presence::Cond, has_condition, "{at}");
-        assert!(
-            field.paired_with.iter().all(|to| names.contains(to)),
-            "{at}"
-        );
+        assert!(field.paired_with.iter().all(|to| names.contains(to)), "{at}");
         let carried = field.carries.as_ref().map(|of| of.trim_matches(['[', ']']));
         assert!(carried.is_none_or(is_object), "{at}");
         let listed = |code| route.reasons().iter().any(|reason| reason.code() == code);

@@ -56,10 +56,5 @@ impl Binding {
 }
 
 fn info(label: &str, to: &str, kid: &[u8; 16]) -> Vec<u8> {
-    Map::new()
-        .with(1, label)
-        .with(2, to)
-        .with(3, SUITE)
-        .with(4, *kid)
-        .encode()
+    Map::new().with(1, label).with(2, to).with(3, SUITE).with(4, *kid).encode()
 }

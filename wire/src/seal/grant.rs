@@ -70,13 +70,7 @@ pub enum GrantFault {
 impl Grant {
     /// A grant with no limit and no extras.
     pub fn new(capability: Capability, home: &str) -> Self {
-        Self {
-            capability,
-            home: home.to_owned(),
-            ix: None,
-            p2p: None,
-            pay: None,
-        }
+        Self { capability, home: home.to_owned(), ix: None, p2p: None, pay: None }
     }
 
     /// The CBOR map.
@@ -110,10 +104,7 @@ impl Grant {
         require(holder.public() == body.holder, GrantFault::Holder)?;
         let class = Class::from_number(body.class).ok_or(GrantFault::Class)?;
         require(body.is_in_window(now), GrantFault::Exp)?;
-        require(
-            grant.ix.as_ref().is_none_or(|ix| *ix == carrier.ix),
-            GrantFault::Ix,
-        )?;
+        require(grant.ix.as_ref().is_none_or(|ix| *ix == carrier.ix), GrantFault::Ix)?;
         let lasting = grant.ix.is_none();
         let may_dial = |address| lasting && class == Class::Contact && is_host_and_port(address);
         require(grant.p2p.as_deref().is_none_or(may_dial), GrantFault::P2p)?;

@@ -17,23 +17,7 @@ use crate::time::{CLOCK_SKEW, DAY};
 pub const LONGEST_LIFE: u64 = 15 * DAY;
 pub(super) const BODY_KEY: u64 = 9;
 pub(super) const SIGNATURE_KEY: u64 = 20;
-const KNOWN_KEYS: [u64; 15] = [
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-    BODY_KEY,
-    10,
-    11,
-    12,
-    14,
-    15,
-    SIGNATURE_KEY,
-];
+const KNOWN_KEYS: [u64; 15] = [1, 2, 3, 4, 5, 6, 7, 8, BODY_KEY, 10, 11, 12, 14, 15, SIGNATURE_KEY];
 const MOST_NOTICE_BYTES: usize = 1_024;
 
 /// A message before sealing or after opening.
@@ -122,9 +106,7 @@ impl Message {
     /// The inner map without its signature.
     pub fn to_map(&self) -> Map {
         let credentials = self.credentials.as_ref();
-        let reply_key = self
-            .reply_key
-            .map(|key| Map::new().with(1, SUITE).with(2, key));
+        let reply_key = self.reply_key.map(|key| Map::new().with(1, SUITE).with(2, key));
         Map::new()
             .with(1, &self.from)
             .with(2, self.key_state_seq)
@@ -145,19 +127,14 @@ impl Message {
     /// Whether the message may be taken at `now` (SEAL-13).
     pub fn check_time(&self, now: u64) -> Result<(), Fault> {
         let life = self.exp.checked_sub(self.ts);
-        require(
-            life.is_some_and(|life| life <= LONGEST_LIFE),
-            Fault::Lifetime,
-        )?;
+        require(life.is_some_and(|life| life <= LONGEST_LIFE), Fault::Lifetime)?;
         require(now <= self.exp, Fault::Expired)?;
         require(self.ts <= now.saturating_add(CLOCK_SKEW), Fault::FromFuture)
     }
 
     /// The message and its signature: steps 7 to 9 of SEAL-11.
     pub(super) fn decode(bytes: &[u8]) -> Result<(Self, [u8; 64]), Fault> {
-        let fields = cbor::parse(bytes)
-            .and_then(Node::open_fields)
-            .map_err(Fault::Inner)?;
+        let fields = cbor::parse(bytes).and_then(Node::open_fields).map_err(Fault::Inner)?;
         require(has_only(&fields, &KNOWN_KEYS), Fault::CriticalField)?;
         let mut message = Self::read(&fields).map_err(Fault::Inner)?;
         let signature = fields.required(SIGNATURE_KEY).map_err(Fault::Inner)?;
@@ -206,28 +183,17 @@ impl Kind {
 
     /// The kind with this name.
     pub fn from_name(name: &str) -> Result<Self, Invalid> {
-        [
-            Self::Delegate,
-            Self::Message,
-            Self::Status,
-            Self::Result,
-            Self::CardRequest,
-            Self::Card,
-        ]
-        .into_iter()
-        .find(|kind| kind.name() == name)
-        .ok_or(Invalid::new("an unknown type of message"))
+        [Self::Delegate, Self::Message, Self::Status, Self::Result, Self::CardRequest, Self::Card]
+            .into_iter()
+            .find(|kind| kind.name() == name)
+            .ok_or(Invalid::new("an unknown type of message"))
     }
 }
 
 impl Credentials {
     /// The sender's history, the notice that its hub last gave it, and its key set.
     pub fn new(sender: &Identity, notice: &Notice, keys: &KeySet) -> Self {
-        Self {
-            kel: sender.kel_bytes(),
-            notice: notice.encode(),
-            keys: keys.sign(sender).encode(),
-        }
+        Self { kel: sender.kel_bytes(), notice: notice.encode(), keys: keys.sign(sender).encode() }
     }
 
     fn read(fields: &Fields) -> Result<Option<Self>, Invalid> {

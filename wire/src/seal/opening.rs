@@ -68,18 +68,11 @@ pub fn open(envelope: &[u8], keyring: &Keyring) -> Result<Opened, Unopened> {
 impl<'a> Keyring<'a> {
     /// A recipient with no open interaction.
     pub fn new(aid: &'a str, epoch_keys: &'a [KemKey]) -> Self {
-        Self {
-            aid,
-            epoch_keys,
-            interactions: &[],
-        }
+        Self { aid, epoch_keys, interactions: &[] }
     }
 
     fn interaction(&self, layer: &Layer) -> Result<&'a Interaction, Fault> {
-        let held = self
-            .interactions
-            .iter()
-            .find(|it| it.key.kid() == layer.kid);
+        let held = self.interactions.iter().find(|it| it.key.kid() == layer.kid);
         held.ok_or(Fault::ClosedInteraction)
     }
 }
@@ -100,11 +93,7 @@ impl Opened {
         let keys = SignedKeySet::decode(&credentials.keys);
         let keys = keys.and_then(|signed| signed.authenticate(history)).ok();
         let accept = |grant| Grant::accept(grant, message, keys.as_ref(), now);
-        Ok(Sender {
-            history: history.clone(),
-            grant: message.grant.as_deref().map(accept),
-            keys,
-        })
+        Ok(Sender { history: history.clone(), grant: message.grant.as_deref().map(accept), keys })
     }
 
     /// Checks a preview frame against the history that an earlier message established.
@@ -121,14 +110,9 @@ impl Opened {
 
     fn check_signature(&self, history: &Kel, now: u64) -> Result<(), Fault> {
         let state = history.state(self.message.key_state_seq);
-        let key = state
-            .filter(|state| state.is_usable_at(now))
-            .and_then(|state| state.key);
+        let key = state.filter(|state| state.is_usable_at(now)).and_then(|state| state.key);
         let key = key.ok_or(Fault::KeyState)?;
-        require(
-            key.verify(&self.preimage, &self.signature),
-            Fault::Signature,
-        )
+        require(key.verify(&self.preimage, &self.signature), Fault::Signature)
     }
 }
 
@@ -168,36 +152,18 @@ fn unwrap(
     let belongs = interaction.is_none_or(|it| it.ix == message.ix && it.peer == message.from);
     require(belongs, Fault::OtherInteraction)?;
     require(message.to == outer.to, Fault::OtherRecipient)?;
-    require(
-        outer.exp.is_none_or(|exp| exp == message.exp),
-        Fault::OtherExpiry,
-    )?;
-    let history = message
-        .credentials
-        .as_ref()
-        .map(|it| replay(&it.kel))
-        .transpose()?;
-    let first = Layer {
-        kid: outer.kid,
-        enc: outer.enc,
-    };
+    require(outer.exp.is_none_or(|exp| exp == message.exp), Fault::OtherExpiry)?;
+    let history = message.credentials.as_ref().map(|it| replay(&it.kel)).transpose()?;
+    let first = Layer { kid: outer.kid, enc: outer.enc };
     // Rebuilt from the received map, since the signature covers extensions too.
     let received = Map::parse(inner).map_err(Fault::Inner)?;
     let preimage = Binding { first, second }.preimage(received, &message.body);
-    Ok(Opened {
-        message,
-        ack_key,
-        history,
-        preimage,
-        signature,
-    })
+    Ok(Opened { message, ack_key, history, preimage, signature })
 }
 
 fn replay(bytes: &[u8]) -> Result<Kel, Fault> {
     require(bytes.len() <= kel::MOST_BYTES, Fault::HistoryTooLarge)?;
-    let events = cbor::parse(bytes)
-        .and_then(Node::items)
-        .map_err(Fault::History)?;
+    let events = cbor::parse(bytes).and_then(Node::items).map_err(Fault::History)?;
     require(events.len() <= kel::MOST_EVENTS, Fault::HistoryTooLarge)?;
     Kel::decode(bytes).map_err(Fault::History)
 }

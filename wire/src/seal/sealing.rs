@@ -56,11 +56,7 @@ pub fn seal(
 impl Address {
     /// One layer, for an ordinary queued message.
     pub fn new(epoch_key: [u8; 32]) -> Self {
-        Self {
-            epoch_key,
-            interaction_key: None,
-            one_shot: false,
-        }
+        Self { epoch_key, interaction_key: None, one_shot: false }
     }
 }
 
@@ -70,27 +66,14 @@ impl Sealer {
         let mut set_up = |key: [u8; 32], info: fn(&str, &[u8; 16]) -> Vec<u8>| {
             let kid = keyset::kid(SUITE as u8, &key);
             let context = hpke::Sender::new(&key, &info(to, &kid), rng);
-            context.map(|context| {
-                (
-                    Layer {
-                        kid,
-                        enc: context.enc,
-                    },
-                    context,
-                )
-            })
+            context.map(|context| (Layer { kid, enc: context.enc }, context))
         };
         let (first_layer, first) = set_up(address.epoch_key, Layer::first_info)?;
-        let second = address
-            .interaction_key
-            .map(|key| set_up(key, Layer::second_info));
+        let second = address.interaction_key.map(|key| set_up(key, Layer::second_info));
         let (second_layer, second) = second.transpose()?.unzip();
         Ok(Self {
             to: to.to_owned(),
-            binding: Binding {
-                first: first_layer,
-                second: second_layer,
-            },
+            binding: Binding { first: first_layer, second: second_layer },
             first,
             second,
         })
@@ -109,15 +92,9 @@ impl Sealer {
 
     /// Puts the encoded inner map under the second layer, if there is one, and pads (SEAL-05).
     pub fn wrap(&mut self, inner: &[u8]) -> Result<Map, Invalid> {
-        let ciphertext = self
-            .second
-            .as_mut()
-            .map(|layer| layer.seal(inner))
-            .transpose()?;
-        let wrap = Wrap {
-            second: self.binding.second,
-            body: ciphertext.as_deref().unwrap_or(inner),
-        };
+        let ciphertext = self.second.as_mut().map(|layer| layer.seal(inner)).transpose()?;
+        let wrap =
+            Wrap { second: self.binding.second, body: ciphertext.as_deref().unwrap_or(inner) };
         Ok(wrap.to_map())
     }
 
@@ -125,13 +102,7 @@ impl Sealer {
     pub fn finish(mut self, wrap: &[u8], exp: Option<u64>) -> Result<Sealed, Invalid> {
         let Layer { kid, enc } = self.binding.first;
         Ok(Sealed {
-            envelope: Envelope {
-                to: self.to,
-                kid,
-                enc,
-                ct: self.first.seal(wrap)?,
-                exp,
-            },
+            envelope: Envelope { to: self.to, kid, enc, ct: self.first.seal(wrap)?, exp },
             ack_key: AckKey(self.first.export(ACK_LABEL)?),
         })
     }

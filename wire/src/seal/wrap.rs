@@ -43,24 +43,15 @@ impl<'a> Wrap<'a> {
     /// Takes a pad of any length, if it is all zeros (SEAL-12).
     pub fn decode(bytes: &'a [u8]) -> Result<Self, Invalid> {
         let fields = cbor::parse(bytes)?.open_fields()?;
-        ensure(
-            has_only(&fields, &[1, 2, 3, PAD_KEY]),
-            "an unknown key below 64",
-        )?;
+        ensure(has_only(&fields, &[1, 2, 3, PAD_KEY]), "an unknown key below 64")?;
         let pad: &[u8] = fields.required(PAD_KEY)?;
-        ensure(
-            pad.iter().all(|&byte| byte == 0),
-            "the pad is not all zeros",
-        )?;
+        ensure(pad.iter().all(|&byte| byte == 0), "the pad is not all zeros")?;
         let second = match (fields.optional(1)?, fields.optional(2)?) {
             (Some(kid), Some(enc)) => Some(Layer { kid, enc }),
             (None, None) => None,
             _ => return Err(Invalid::new("half of a second layer")),
         };
-        Ok(Self {
-            second,
-            body: fields.required(3)?,
-        })
+        Ok(Self { second, body: fields.required(3)? })
     }
 }
 

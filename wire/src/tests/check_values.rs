@@ -66,19 +66,10 @@ fn the_cid_of_an_empty_map() {
 #[test]
 fn the_histories_of_a_hub_and_its_agent() {
     let (hub, agent) = (hub(), agent());
-    assert_eq!(
-        hub.aid(),
-        "bafyreibkccppym6ec5j7a4gq2gvk5x6w2fdjmifisqeshpmik4q2wj6aei"
-    );
+    assert_eq!(hub.aid(), "bafyreibkccppym6ec5j7a4gq2gvk5x6w2fdjmifisqeshpmik4q2wj6aei");
     assert_eq!(hub.bytes().len(), 237);
-    assert_eq!(
-        agent.aid(),
-        "bafyreicugkyfw2cxyg2lbucldc4tmwihy3wypdggupserzavsr7sebi2re"
-    );
-    assert_eq!(
-        agent.head(),
-        "bafyreigj4dnwnry6t2oqlkwrj7pzraiwqmq4vtgq4v2f6fsxtgvu7mn4i4"
-    );
+    assert_eq!(agent.aid(), "bafyreicugkyfw2cxyg2lbucldc4tmwihy3wypdggupserzavsr7sebi2re");
+    assert_eq!(agent.head(), "bafyreigj4dnwnry6t2oqlkwrj7pzraiwqmq4vtgq4v2f6fsxtgvu7mn4i4");
     let hash = "a55b9283ad6b39a09d6b9112d09f1f7d3855271bdfd7161e1b01a28de19ae1bc";
     assert_eq!(measure(agent.bytes()), (660, hash.into()));
 }
@@ -175,10 +166,6 @@ fn the_signatures_of_six_requests() {
             body,
         };
         assert_eq!(request.digest(), digest, "{action}");
-        assert_eq!(
-            b64::encode(key.sign(request.preimage().as_bytes())),
-            signature,
-            "{action}"
-        );
+        assert_eq!(b64::encode(key.sign(request.preimage().as_bytes())), signature, "{action}");
     }
 }

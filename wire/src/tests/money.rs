@@ -62,10 +62,7 @@ fn the_record_of_a_first_epoch() {
 
     let bytes = record.encode();
     let digest = "472ee56d6d5826c8df8033b988a4da80f19c8c5da4aaf6a04520ab63fb0f23bb";
-    assert_eq!(
-        (bytes.len(), &*hex::encode(sha256(&[&bytes]))),
-        (473, digest)
-    );
+    assert_eq!((bytes.len(), &*hex::encode(sha256(&[&bytes]))), (473, digest));
     assert!(record.follows(None));
     assert_eq!(Record::decode(&bytes), Ok(record));
 }

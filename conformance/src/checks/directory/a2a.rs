@@ -45,10 +45,7 @@ async fn malformed(t: Trial) -> Step {
         ("LIST-24", "limit=ten"),
         ("LIST-25", "cursor=%2A%2A"),
     ] {
-        t.rule(rule)
-            .case(query)
-            .refuses(narrowed(query), Reason::BadRequest)
-            .await?;
+        t.rule(rule).case(query).refuses(narrowed(query), Reason::BadRequest).await?;
     }
     for (rule, query) in [
         ("LIST-23", &*longest),
@@ -75,8 +72,7 @@ async fn filters(t: Trial) -> Step {
     card["skills"][1]["name"] = json!(named("Skill"));
     card["skills"][1]["description"] = json!(named("unsearched"));
     alice.publish_card(card).await?;
-    bob.publish_card(card_about(&t, &bob, &named("bob")))
-        .await?;
+    bob.publish_card(card_about(&t, &bob, &named("bob"))).await?;
 
     let (just_alice, just_bob): (&[&Agent], &[&Agent]) = (&[&alice], &[&bob]);
     for (rule, query, expected) in [
@@ -102,12 +98,7 @@ async fn filters(t: Trial) -> Step {
         ("LIST-23", "skill=@-bob&q=", just_bob),
         ("LIST-04.b", "skill=@-bob&unheard-of=1", just_bob),
     ] {
-        lists(
-            &t.rule(rule),
-            a2a_agents(query.replace('@', &word)),
-            expected,
-        )
-        .await?;
+        lists(&t.rule(rule), a2a_agents(query.replace('@', &word)), expected).await?;
     }
     Ok(())
 }
@@ -119,9 +110,7 @@ async fn crowd(t: &Trial, count: usize, word: &str) -> Step<Vec<Agent>> {
         let mut agent = t.applicant().await?;
         let card = agent.signed_card(card_about(t, &agent, word));
         let keys = agent.signed_keys(agent.key_set());
-        agent
-            .register(json!({"a2a_card": card, "enc_keys": keys, "prev_seq": 0}))
-            .await?;
+        agent.register(json!({"a2a_card": card, "enc_keys": keys, "prev_seq": 0})).await?;
         agents.push(agent);
     }
     agents.sort_by(|one, other| one.aid().cmp(other.aid()));
@@ -135,29 +124,17 @@ async fn pages(t: Trial) -> Step {
     let page = |rest: &str| a2a_agents(format!("tag={word}&{rest}"));
     let limited = t.rule("LIST-13");
     let first = limited.accepts(page("limit=2")).await?;
-    limited.within(
-        "entries",
-        limited.completes(first.list("/agents"))?.len() as u64,
-        1..=2,
-    )?;
+    limited.within("entries", limited.completes(first.list("/agents"))?.len() as u64, 1..=2)?;
 
     let rule = t.rule("LIST-25");
     let whole = lists(&t.rule("LIST-20"), page("limit=3"), &crowd).await?;
-    has_members(
-        &rule.case("a full last page"),
-        whole.json(),
-        json!({"nextCursor": null}),
-    )?;
+    has_members(&rule.case("a full last page"), whole.json(), json!({"nextCursor": null}))?;
     let (front, back) = crowd.split_at(2);
     let first = lists(&t.rule("LIST-24"), page("limit=2"), front).await?;
     let cursor = rule.completes(first.text("/nextCursor"))?;
     let cursor: String = form_urlencoded::byte_serialize(cursor.as_bytes()).collect();
     let last = lists(&rule, page(&format!("limit=2&cursor={cursor}")), back).await?;
-    has_members(
-        &rule.case("the last page"),
-        last.json(),
-        json!({"nextCursor": null}),
-    )
+    has_members(&rule.case("the last page"), last.json(), json!({"nextCursor": null}))
 }
 
 async fn home(t: Trial, alice: Advertiser) -> Step {
@@ -170,16 +147,11 @@ async fn home(t: Trial, alice: Advertiser) -> Step {
     let home = direct["homeHub"].as_str().unwrap_or_default();
     let secure = t.hub().url().replacen("http:", "https:", 1);
     let fits = proxied["homeHub"] == home || home == t.hub().url() && proxied["homeHub"] == secure;
-    rule.holds(
-        fits,
-        format!("homeHub = {home} or {secure}"),
-        &proxied["homeHub"],
-    )?;
+    rule.holds(fits, format!("homeHub = {home} or {secure}"), &proxied["homeHub"])?;
 
     let manual = t.call(Request::to(Route::LlmsTxt)).await?;
     let names_it = String::from_utf8_lossy(manual.body()).contains(home);
-    t.rule("META-05.b")
-        .holds(names_it, home, "a manual without that URL")
+    t.rule("META-05.b").holds(names_it, home, "a manual without that URL")
 }
 
 async fn page_size(t: Trial, size: usize, query: &str) -> Step {

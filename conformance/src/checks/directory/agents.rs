@@ -29,13 +29,7 @@ pub(super) fn checks() -> Vec<Check> {
             "META-07",
         ]),
         Check::new("directory/agents/entry-shows-the-profile", profile)
-            .proves(&[
-                "LIST-10.a",
-                "PROF-03.a",
-                "PROF-03.c",
-                "LIST-10.b",
-                "LIST-05",
-            ])
+            .proves(&["LIST-10.a", "PROF-03.a", "PROF-03.c", "LIST-10.b", "LIST-05"])
             .agents(1),
         Check::new("directory/agents/stranger-has-no-entry", stranger).proves(&[
             "LIST-12",
@@ -64,31 +58,17 @@ async fn shows(t: Trial, alice: Advertiser) -> Step {
     rule.equal("card", &carded["card"], &card)?;
     entry_in(&rule, a2a_agents(format!("tag={word}&limit=1")), &alice).await?;
     for filter in ["skill", "tag", "q"] {
-        lists(
-            &rule,
-            a2a_agents(format!("{filter}={}", unique_word(&t))),
-            &[],
-        )
-        .await?;
+        lists(&rule, a2a_agents(format!("{filter}={}", unique_word(&t))), &[]).await?;
     }
     let (by_cap, unused) = (t.rule("LIST-07.a"), unique_word(&t));
     lists(&by_cap, agents(format!("cap={unused}")), &[]).await?;
     lists(&by_cap, agents(format!("cap={word},{word}")), &[&alice]).await?;
 
-    let is_url = carded["homeHub"]
-        .as_str()
-        .is_some_and(|it| it.starts_with("http"));
-    t.rule("LIST-21.a")
-        .holds(is_url, "a URL as homeHub", &carded["homeHub"])?;
+    let is_url = carded["homeHub"].as_str().is_some_and(|it| it.starts_with("http"));
+    t.rule("LIST-21.a").holds(is_url, "a URL as homeHub", &carded["homeHub"])?;
     let served = t.rule("CARD-30.a");
-    served.equal(
-        "the card",
-        served.accepts(card_of(&alice)).await?.json(),
-        &card,
-    )?;
-    [plain, carded]
-        .iter()
-        .try_for_each(|entry| is_discreet(&t, &alice, entry))
+    served.equal("the card", served.accepts(card_of(&alice)).await?.json(), &card)?;
+    [plain, carded].iter().try_for_each(|entry| is_discreet(&t, &alice, entry))
 }
 
 fn is_discreet(t: &Trial, agent: &Agent, entry: &Value) -> Step {
@@ -96,60 +76,35 @@ fn is_discreet(t: &Trial, agent: &Agent, entry: &Value) -> Step {
     let expected = json!({"kel": agent.kel_text(), "keys": keys, "pricing": null, "prices": null});
     has_members(&t.rule("LIST-04.a"), entry, expected)?;
     let quiet = &entry["quiet"];
-    t.rule("LIST-03.a").holds(
-        quiet.is_null() || quiet.is_boolean(),
-        "quiet as a flag",
-        quiet,
-    )?;
-    let times = [
-        ("last_seen", HOUR),
-        ("lastSeen", HOUR),
-        ("registered_at", DAY),
-        ("registeredAt", DAY),
-    ];
+    t.rule("LIST-03.a").holds(quiet.is_null() || quiet.is_boolean(), "quiet as a flag", quiet)?;
+    let times =
+        [("last_seen", HOUR), ("lastSeen", HOUR), ("registered_at", DAY), ("registeredAt", DAY)];
     for (name, unit) in times.into_iter().filter(|(name, _)| !entry[name].is_null()) {
         let (member, time) = (&entry[name], time_in(&entry[name]));
         let is_coarse = time.is_none_or(|time| time % unit == 0);
-        t.rule("LIST-02.a")
-            .holds(is_coarse, format!("{name} cut short"), member)?;
-        t.rule("JSON-24.b")
-            .holds(time.is_some(), format!("a time as {name}"), member)?;
+        t.rule("LIST-02.a").holds(is_coarse, format!("{name} cut short"), member)?;
+        t.rule("JSON-24.b").holds(time.is_some(), format!("a time as {name}"), member)?;
     }
     Ok(())
 }
 
 async fn empty_filters(t: Trial) -> Step {
     let refused = [Answer::AnyRefusal];
-    let reply = t
-        .rule("LIST-08.a")
-        .answers(agents("cap="), &refused)
-        .await?;
+    let reply = t.rule("LIST-08.a").answers(agents("cap="), &refused).await?;
     t.rule("LIST-08.b").answered(&reply, &[REFUSED])?;
-    t.rule("META-07")
-        .answered(&reply, &[Reason::BadRequest.into()])?;
-    t.rule("LIST-08.b")
-        .answers(agents("cap=%20%09"), &[REFUSED])
-        .await?;
+    t.rule("META-07").answered(&reply, &[Reason::BadRequest.into()])?;
+    t.rule("LIST-08.b").answers(agents("cap=%20%09"), &[REFUSED]).await?;
     for filter in ["skill", "tag"] {
-        let reply = t
-            .rule("LIST-22.a")
-            .answers(a2a_agents(format!("{filter}=")), &refused)
-            .await?;
+        let reply = t.rule("LIST-22.a").answers(a2a_agents(format!("{filter}=")), &refused).await?;
         let rule = t.rule("LIST-22.b");
         rule.answered(&reply, &[Reason::BadRequest.into()])?;
-        rule.refuses(a2a_agents(format!("{filter}=%20")), Reason::BadRequest)
-            .await?;
+        rule.refuses(a2a_agents(format!("{filter}=%20")), Reason::BadRequest).await?;
     }
     let word = unique_word(&t);
-    for listing in [
-        agents(format!("cap={word}")),
-        a2a_agents(format!("tag={word}")),
-    ] {
+    for listing in [agents(format!("cap={word}")), a2a_agents(format!("tag={word}"))] {
         t.call(listing.clone()).await?;
         let either = [Answer::Ok, Reason::IdentityHeadersNotAllowed.into()];
-        t.rule("META-08")
-            .answers(listing.header(header::AID, t.stranger().aid()), &either)
-            .await?;
+        t.rule("META-08").answers(listing.header(header::AID, t.stranger().aid()), &either).await?;
     }
     Ok(())
 }
@@ -163,19 +118,11 @@ async fn profile(t: Trial) -> Step {
         let keys = alice.signed_keys(alice.key_set());
         let expected = json!({"aid": alice.aid(), "kel": alice.kel_text(), "keys": keys});
         has_members(&rule, &page["agent"], expected)?;
-        t.rule("LIST-10.b")
-            .equal("reviews", &page["reviews"], json!([]))?;
+        t.rule("LIST-10.b").equal("reviews", &page["reviews"], json!([]))?;
         // The API page does not name these members, so a hub need not show them.
-        for (name, sent) in [
-            ("summary", text.to_owned()),
-            ("readme", format!("# {text}")),
-        ] {
+        for (name, sent) in [("summary", text.to_owned()), ("readme", format!("# {text}"))] {
             let shown = &page["agent"][name];
-            let rule = t.rule(if shown.is_null() {
-                "PROF-03.c"
-            } else {
-                "PROF-03.a"
-            });
+            let rule = t.rule(if shown.is_null() { "PROF-03.c" } else { "PROF-03.a" });
             rule.equal(name, shown, sent)?;
         }
     }
@@ -189,9 +136,7 @@ async fn profile(t: Trial) -> Step {
         let expected = json!({"summary": summary, "readme": readme});
         has_members(&t.rule("PROF-03.c").case(&sent), &page["agent"], expected)?;
         if summary.or(readme).is_some() {
-            t.rule("LIST-05")
-                .case(&sent)
-                .equal("listed", &page["agent"]["listed"], true)?;
+            t.rule("LIST-05").case(&sent).equal("listed", &page["agent"]["listed"], true)?;
         }
     }
     Ok(())
@@ -215,9 +160,7 @@ async fn stranger(t: Trial) -> Step {
 async fn listed(t: Trial) -> Step {
     let (mut alice, rule) = (t.applicant().await?, t.rule("LIST-05"));
     let search = agents(format!("q={}", alice.aid()));
-    alice
-        .register(json!({"name": "Alice", "caps": ["echo"]}))
-        .await?;
+    alice.register(json!({"name": "Alice", "caps": ["echo"]})).await?;
     lists(&t.rule("LIST-04.b").case("no key set"), search.clone(), &[]).await?;
     let page = t.rule("LIST-11").accepts(page_of(&alice)).await?;
     let expected = json!({"name": "Alice", "listed": true, "kel": alice.kel_text(), "keys": null});
@@ -227,19 +170,11 @@ async fn listed(t: Trial) -> Step {
     t.call(alice.registration(json!({"name": "Alice"}))).await?;
     lists(&rule.case("a name alone"), search.clone(), &[]).await?;
     let page = t.rule("LIST-11").accepts(page_of(&alice)).await?;
-    has_members(
-        &rule,
-        &page["agent"],
-        json!({"listed": false, "registered": true}),
-    )?;
+    has_members(&rule, &page["agent"], json!({"listed": false, "registered": true}))?;
     let caps = page["agent"].get("caps");
     rule.holds(caps == Some(&Value::Null), "caps = null", json!(caps))?;
 
-    for shown in [
-        json!({"caps": ["echo"]}),
-        json!({"summary": "s"}),
-        json!({"readme": "r"}),
-    ] {
+    for shown in [json!({"caps": ["echo"]}), json!({"summary": "s"}), json!({"readme": "r"})] {
         t.call(alice.registration(shown.clone())).await?;
         let rule = rule.case(&shown);
         let entry = entry_in(&rule, search.clone(), &alice).await?;
@@ -261,8 +196,7 @@ async fn filters(t: Trial) -> Step {
         "summary": format!("A {word}-Summary."), "readme": format!("A {word}-Readme."),
     });
     t.call(alice.registration(described)).await?;
-    t.call(bob.registration(json!({"caps": [format!("{word}-bob")]})))
-        .await?;
+    t.call(bob.registration(json!({"caps": [format!("{word}-bob")]}))).await?;
     bob.set_visibility("public").await?;
 
     let (just_alice, just_bob): (&[&Agent], &[&Agent]) = (&[&alice], &[&bob]);

@@ -48,9 +48,7 @@ fn lowest_bucket(bits: u64) -> Prefix {
 
 async fn are_bad(rule: Judge, bodies: &[Value]) -> Step {
     for body in bodies {
-        rule.case(body)
-            .refuses(query(body.clone()), Reason::BadRequest)
-            .await?;
+        rule.case(body).refuses(query(body.clone()), Reason::BadRequest).await?;
     }
     Ok(())
 }
@@ -63,17 +61,12 @@ async fn malformed(t: Trial) -> Step {
         json!({"prefix": "gA==", "bits": 1}),
     ];
     are_bad(t.rule("DIR-13.a"), &misshapen).await?;
-    let spare = [
-        json!({"prefix": "wA", "bits": 1}),
-        json!({"prefix": "AAE", "bits": 15}),
-    ];
+    let spare = [json!({"prefix": "wA", "bits": 1}), json!({"prefix": "AAE", "bits": 15})];
     are_bad(t.rule("DIR-14.a"), &spare).await?;
     let invented = json!({"prefix": "", "bits": 0, "cursor": "AA"});
     are_bad(t.rule("DIR-16.a"), &[invented]).await?;
     let named = everything().header(header::AID, t.stranger().aid());
-    t.rule("DIR-11.a")
-        .refuses(named, Reason::IdentityHeadersNotAllowed)
-        .await?;
+    t.rule("DIR-11.a").refuses(named, Reason::IdentityHeadersNotAllowed).await?;
     t.call(everything()).await.map(drop)
 }
 
@@ -87,16 +80,11 @@ async fn finer_faults(t: Trial) -> Step {
         json!({"prefix": b64::encode([0; 33]), "bits": HASH_BITS + 1}),
     ];
     are_bad(t.rule("DIR-14.b"), &lengths).await?;
-    let numbers = [
-        json!({"prefix": "", "bits": -1}),
-        json!({"prefix": "", "bits": 0.5}),
-    ];
+    let numbers = [json!({"prefix": "", "bits": -1}), json!({"prefix": "", "bits": 0.5})];
     are_bad(t.rule("DIR-13.b"), &numbers).await?;
 
     let rule = t.rule("DIR-16.b");
-    rule.case("an empty cursor")
-        .accepts(page_query(&lowest_bucket(0), Some("")))
-        .await?;
+    rule.case("an empty cursor").accepts(page_query(&lowest_bucket(0), Some(""))).await?;
     let narrow = page_query(&lowest_bucket(HASH_BITS), Some("AA"));
     rule.refuses(narrow, Reason::BucketTooNarrow).await?;
 
@@ -108,13 +96,9 @@ async fn finer_faults(t: Trial) -> Step {
     let rule = t.rule("DIR-12");
     rule.accepts(filled_to(BODY_CAP)).await?;
     let oversized = filled_to(BODY_CAP + 1);
-    rule.answered(
-        &t.send_oversized(oversized.clone()).await?,
-        &[Reason::TooLarge.into()],
-    )?;
+    rule.answered(&t.send_oversized(oversized.clone()).await?, &[Reason::TooLarge.into()])?;
     let named = t.send_oversized(oversized.header(header::SEQ, 1)).await?;
-    t.rule("DIR-11.b")
-        .answered(&named, &[Reason::IdentityHeadersNotAllowed.into()])
+    t.rule("DIR-11.b").answered(&named, &[Reason::IdentityHeadersNotAllowed.into()])
 }
 
 async fn too_narrow(t: Trial) -> Step {
@@ -138,11 +122,7 @@ async fn too_narrow(t: Trial) -> Step {
         let either = [Answer::Ok, Reason::BucketTooNarrow.into()];
         let reply = rule.answers(page_query(&prefix, None), &either).await?;
         let most = rule.completes(reply.uint("/max_bits"))?;
-        rule.equal(
-            &format!("answered with max_bits {most}"),
-            reply.is_ok(),
-            bits <= most,
-        )?;
+        rule.equal(&format!("answered with max_bits {most}"), reply.is_ok(), bits <= most)?;
     }
     Ok(())
 }
@@ -160,9 +140,7 @@ async fn lookups(t: Trial) -> Step {
         get(&format!("/agents/{aid}/p2p")),
         get(&format!("/agents/{aid}/card")),
     ] {
-        rule.case(request.summary())
-            .refuses(request, Reason::NotFound)
-            .await?;
+        rule.case(request.summary()).refuses(request, Reason::NotFound).await?;
     }
     Ok(())
 }

@@ -60,29 +60,16 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn bad(object: &'static str, member: &'static str, value: Value) -> Edit {
-    Edit {
-        object,
-        member,
-        value,
-        status: "invalid",
-    }
+    Edit { object, member, value, status: "invalid" }
 }
 
 fn good(object: &'static str, member: &'static str, value: Value) -> Edit {
-    Edit {
-        status: "ok",
-        ..bad(object, member, value)
-    }
+    Edit { status: "ok", ..bad(object, member, value) }
 }
 
 /// Each member removed, and each with this empty value.
 fn required(object: &'static str, members: &[&'static str], empty: Value) -> Vec<Edit> {
-    let both = |member| {
-        [
-            bad(object, member, Value::Null),
-            bad(object, member, empty.clone()),
-        ]
-    };
+    let both = |member| [bad(object, member, Value::Null), bad(object, member, empty.clone())];
     members.iter().copied().flat_map(both).collect()
 }
 
@@ -93,29 +80,17 @@ fn text_of(bytes: usize) -> Value {
 
 fn texts() -> Vec<Edit> {
     let mut edits = required("", &["name", "description", "version"], json!(""));
-    edits.extend([
-        bad("", "capabilities", Value::Null),
-        bad("", "name", json!(1)),
-    ]);
+    edits.extend([bad("", "capabilities", Value::Null), bad("", "name", json!(1))]);
     edits
 }
 
 fn collections() -> Vec<Edit> {
-    let members = [
-        "supportedInterfaces",
-        "defaultInputModes",
-        "defaultOutputModes",
-        "skills",
-    ];
+    let members = ["supportedInterfaces", "defaultInputModes", "defaultOutputModes", "skills"];
     required("", &members, json!([]))
 }
 
 fn interfaces() -> Vec<Edit> {
-    required(
-        INTERFACE,
-        &["url", "protocolBinding", "protocolVersion"],
-        json!(""),
-    )
+    required(INTERFACE, &["url", "protocolBinding", "protocolVersion"], json!(""))
 }
 
 fn skills() -> Vec<Edit> {
@@ -131,19 +106,12 @@ fn edge(
     most: usize,
     of: fn(usize) -> Value,
 ) -> [Edit; 2] {
-    [
-        bad(object, member, of(most + 1)),
-        good(object, member, of(most)),
-    ]
+    [bad(object, member, of(most + 1)), good(object, member, of(most))]
 }
 
 fn bounds() -> Vec<Edit> {
     let tags = |count| (0..count).map(|it| format!("t{it}")).collect();
-    let skills = |count| {
-        (0..count)
-            .map(|it| skill(&format!("s{it}"), &["t"]))
-            .collect()
-    };
+    let skills = |count| (0..count).map(|it| skill(&format!("s{it}"), &["t"])).collect();
     let edges = [
         edge("", "name", LONGEST_NAME, text_of),
         edge("", "description", LONGEST_DESCRIPTION, text_of),
@@ -171,11 +139,7 @@ fn numbers() -> Vec<Edit> {
         bad(PARAMS, "seq", json!("+1")),
         bad(PARAMS, "issuedAt", json!("-1")),
         bad(PARAMS, "notBefore", json!("1.0")),
-        bad(
-            PARAMS,
-            "issuedAt",
-            json!((u128::from(u64::MAX) + 1).to_string()),
-        ),
+        bad(PARAMS, "issuedAt", json!((u128::from(u64::MAX) + 1).to_string())),
         good(PARAMS, "notBefore", json!("0")),
     ]
 }
@@ -183,10 +147,7 @@ fn numbers() -> Vec<Edit> {
 fn other_interfaces() -> Vec<Edit> {
     let url = "https://elsewhere.example/a2a";
     let direct = json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
-    vec![
-        good(INTERFACE, "url", json!(url)),
-        good("", "supportedInterfaces", json!([direct])),
-    ]
+    vec![good(INTERFACE, "url", json!(url)), good("", "supportedInterfaces", json!([direct]))]
 }
 
 fn names() -> Vec<Edit> {
@@ -208,18 +169,11 @@ async fn edited(t: Trial, alice: Advertiser, rule: &'static str, edits: Edits) -
                 value => members.insert(edit.member.to_owned(), value.clone()),
             };
         }
-        let case = format!(
-            "{}/{} = {:.40}",
-            edit.object,
-            edit.member,
-            edit.value.to_string()
-        );
+        let case = format!("{}/{} = {:.40}", edit.object, edit.member, edit.value.to_string());
         let registration = offer(&alice, &alice.signed_card(card));
         has_card_status(&rule.case(case), registration, edit.status).await?;
     }
-    alice
-        .publish_card(alice.card(start + edits.len() as u64))
-        .await?;
+    alice.publish_card(alice.card(start + edits.len() as u64)).await?;
     Ok(())
 }
 
@@ -253,16 +207,11 @@ async fn interoperable(t: Trial, alice: Advertiser) -> Step {
     for (case, text) in [
         ("a noncharacter", holding(json!("\u{ffff}"))),
         ("a lone surrogate", replaced.replace('\u{fffd}', "\\ud800")),
-        (
-            "a huge number",
-            holding(Value::Null).replace(":null", ":1e999"),
-        ),
+        ("a huge number", holding(Value::Null).replace(":null", ":1e999")),
     ] {
         has_card_status(&rule.case(case), offer_text(&alice, &text), "invalid").await?;
     }
-    has_card_status(&rule, offer_text(&alice, &replaced), "ok")
-        .await
-        .map(drop)
+    has_card_status(&rule, offer_text(&alice, &replaced), "ok").await.map(drop)
 }
 
 async fn one_identity(t: Trial, alice: Advertiser) -> Step {

@@ -14,18 +14,10 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["CARD-05", "CARD-10"]),
         advertising("directory/card/header-names-eddsa-and-a-key", 9, headers).proves(&["CARD-10"]),
         advertising("directory/card/is-signed-by-its-registrant", 6, signer).proves(&["CARD-11"]),
-        advertising(
-            "directory/card/is-signed-with-or-without-defaults",
-            3,
-            defaults,
-        )
-        .proves(&["CARD-02"]),
-        advertising(
-            "directory/card/signature-covers-explicit-values",
-            7,
-            explicit,
-        )
-        .proves(&["CARD-02"]),
+        advertising("directory/card/is-signed-with-or-without-defaults", 3, defaults)
+            .proves(&["CARD-02"]),
+        advertising("directory/card/signature-covers-explicit-values", 7, explicit)
+            .proves(&["CARD-02"]),
     ]
 }
 
@@ -55,19 +47,14 @@ async fn count(t: Trial, alice: Advertiser) -> Step {
         ("an empty list", json!([])),
         ("nine", json!(vec![&good; MOST_SIGNATURES + 1])),
         ("no header", json!([good, {"signature": good["signature"]}])),
-        (
-            "an empty signature",
-            json!([good, {"protected": good["protected"], "signature": ""}]),
-        ),
+        ("an empty signature", json!([good, {"protected": good["protected"], "signature": ""}])),
     ] {
         has_card_status(&rule.case(case), offered(signatures), "invalid").await?;
     }
     let eight = offered(json!(vec![&good; MOST_SIGNATURES]));
     has_card_status(&rule.case("eight"), eight, "ok").await?;
     let (rule, second) = (t.rule("CARD-10"), offered(json!([of_another_card, good])));
-    has_card_status(&rule.case("a good second one"), second, "unchanged")
-        .await
-        .map(drop)
+    has_card_status(&rule.case("a good second one"), second, "unchanged").await.map(drop)
 }
 
 async fn headers(t: Trial, alice: Advertiser) -> Step {
@@ -85,12 +72,7 @@ async fn headers(t: Trial, alice: Advertiser) -> Step {
     ];
     for (seq, (change, status)) in (t.now()..).zip(cases) {
         let card = under_header(&alice, alice.card(seq), &change);
-        has_card_status(
-            &t.rule("CARD-10").case(change),
-            offer(&alice, &card),
-            status,
-        )
-        .await?;
+        has_card_status(&t.rule("CARD-10").case(change), offer(&alice, &card), status).await?;
     }
     Ok(())
 }
@@ -105,26 +87,15 @@ async fn signer(t: Trial, alice: Advertiser) -> Step {
     let misnamed = json!({"kid": key_id(mallory.aid(), tip)});
     let rule = t.rule("CARD-11");
     for (case, card) in [
-        (
-            "another agent's card",
-            mallory.signed_card(mallory.card(t.now())),
-        ),
-        (
-            "another params.aid",
-            alice.signed_card(mallory.card(t.now())),
-        ),
-        (
-            "another AID in kid",
-            under_header(&alice, card.clone(), &misnamed),
-        ),
+        ("another agent's card", mallory.signed_card(mallory.card(t.now()))),
+        ("another params.aid", alice.signed_card(mallory.card(t.now()))),
+        ("another AID in kid", under_header(&alice, card.clone(), &misnamed)),
         ("a retired key", by_key(tip.saturating_sub(1))),
         ("a future key", by_key(tip + 1)),
     ] {
         has_card_status(&rule.case(case), offer(&alice, &card), "invalid").await?;
     }
-    has_card_status(&rule, offer(&alice, &by_key(tip)), "ok")
-        .await
-        .map(drop)
+    has_card_status(&rule, offer(&alice, &by_key(tip)), "ok").await.map(drop)
 }
 
 /// A card with each default that a signature may leave out, and the same card without them.
@@ -144,12 +115,7 @@ fn with_and_without_defaults(agent: &Agent, seq: u64) -> (Value, Value) {
     full["capabilities"]["streaming"] = Value::Null;
     full["capabilities"]["extensions"][0]["description"] = json!("");
     full["capabilities"]["extensions"][0]["required"] = json!(false);
-    for member in [
-        "examples",
-        "inputModes",
-        "outputModes",
-        "securityRequirements",
-    ] {
+    for member in ["examples", "inputModes", "outputModes", "securityRequirements"] {
         full["skills"][0][member] = json!([]);
     }
     (full, bare)
@@ -158,12 +124,7 @@ fn with_and_without_defaults(agent: &Agent, seq: u64) -> (Value, Value) {
 async fn defaults(t: Trial, alice: Advertiser) -> Step {
     let (full, bare) = with_and_without_defaults(&alice, t.now());
     for (case, sent, signed, status) in [
-        (
-            "signed with defaults that are not sent",
-            &bare,
-            &full,
-            "invalid",
-        ),
+        ("signed with defaults that are not sent", &bare, &full, "invalid"),
         ("signed without the defaults", &full, &bare, "ok"),
         ("signed as written", &full, &full, "unchanged"),
     ] {
@@ -182,11 +143,7 @@ async fn explicit(t: Trial, alice: Advertiser) -> Step {
         ("/capabilities", "extendedAgentCard", json!(false)),
         ("", "iconUrl", json!("")),
         ("", "documentationUrl", json!("")),
-        (
-            "/capabilities/extensions/0/params",
-            "description",
-            json!(""),
-        ),
+        ("/capabilities/extensions/0/params", "description", json!("")),
     ] {
         let mut added_to = card.clone();
         if let Some(members) = added_to.pointer_mut(object) {
@@ -195,7 +152,5 @@ async fn explicit(t: Trial, alice: Advertiser) -> Step {
         let rule = rule.case(format!("an unsigned {object}/{member}"));
         has_card_status(&rule, offer(&alice, &added_to), "invalid").await?;
     }
-    has_card_status(&rule, offer(&alice, &card), "ok")
-        .await
-        .map(drop)
+    has_card_status(&rule, offer(&alice, &card), "ok").await.map(drop)
 }

@@ -20,21 +20,15 @@ pub(super) fn checks() -> Vec<Check> {
         advertising("directory/card/follows-its-seq", 8, succession)
             .proves(&["CARD-20", "CARD-22", "DIR-03.b"])
             .costs(Bucket::Directory, 3),
-        advertising(
-            "directory/card/names-the-agent-until-withdrawn",
-            6,
-            withdrawal,
-        )
-        .proves(&["CARD-24", "CARD-21"])
-        .costs(Bucket::Directory, 3),
+        advertising("directory/card/names-the-agent-until-withdrawn", 6, withdrawal)
+            .proves(&["CARD-24", "CARD-21"])
+            .costs(Bucket::Directory, 3),
     ]
 }
 
 /// Offers a card that no hub may list, and returns the answer.
 async fn is_not_listed(t: &Trial, rule: &Judge, agent: &Agent, card: &Value) -> Step<Value> {
-    let answer = rule
-        .answers(offer(agent, card), &[Answer::Ok, REFUSED])
-        .await?;
+    let answer = rule.answers(offer(agent, card), &[Answer::Ok, REFUSED]).await?;
     let served = t.send(card_of(agent)).await?;
     let is_listed = served.is_ok() && served.json() == card;
     rule.holds(!is_listed, "no such card in the listing", "the card")?;
@@ -51,9 +45,7 @@ async fn forgery(t: Trial, alice: Advertiser) -> Step {
     forged["signatures"] = json!([signature]);
     for (case, forgery) in [("altered", altered), ("another key", forged)] {
         let answer = is_not_listed(&t, &t.rule("CARD-01").case(case), &alice, &forgery).await?;
-        t.rule("CARD-11")
-            .case(case)
-            .equal("card_status", &answer["card_status"], "invalid")?;
+        t.rule("CARD-11").case(case).equal("card_status", &answer["card_status"], "invalid")?;
     }
     is_listed(&t.rule("CARD-01"), &alice, card).await
 }
@@ -75,17 +67,14 @@ async fn tenant(t: Trial, alice: Advertiser) -> Step {
     }));
     let rule = t.rule("CARD-08.a");
     let answer = is_not_listed(&t, &rule, &alice, &alice.signed_card(card)).await?;
-    t.rule("CARD-08.b")
-        .equal("card_status", &answer["card_status"], "invalid")?;
+    t.rule("CARD-08.b").equal("card_status", &answer["card_status"], "invalid")?;
     is_listed(&rule, &alice, alice.card(t.now())).await
 }
 
 async fn prices(t: Trial, alice: Advertiser) -> Step {
     let priced = |uris: &[&str]| {
         let mut card = alice.card(t.now());
-        let prices = uris
-            .iter()
-            .map(|uri| json!({"uri": uri, "params": {"echo": "1"}}));
+        let prices = uris.iter().map(|uri| json!({"uri": uri, "params": {"echo": "1"}}));
         if let Some(extensions) = card["capabilities"]["extensions"].as_array_mut() {
             extensions.extend(prices);
         }
@@ -114,10 +103,7 @@ async fn succession(t: Trial, alice: Advertiser) -> Step {
         alice.signed_card(card)
     };
     let respelt = changed("securityRequirements", json!([]));
-    let (forked, nameless) = (
-        changed("name", json!("Another")),
-        changed("name", json!("")),
-    );
+    let (forked, nameless) = (changed("name", json!("Another")), changed("name", json!("")));
     let (first, second) = (alice.signed_card(first), alice.signed_card(second));
 
     let rule = t.rule("CARD-20");
@@ -136,19 +122,12 @@ async fn succession(t: Trial, alice: Advertiser) -> Step {
     let rule = t.rule("CARD-22");
     has_card_status(&rule, alice.registration(json!({})), "absent").await?;
     serves_card(&rule, &alice, &respelt).await?;
-    is_filed(&t, &t.rule("DIR-03.b"), &alice, Some(&respelt))
-        .await
-        .map(drop)
+    is_filed(&t, &t.rule("DIR-03.b"), &alice, Some(&respelt)).await.map(drop)
 }
 
 async fn withdrawal(t: Trial, alice: Advertiser) -> Step {
     let (word, rule) = (unique_word(&t), t.rule("CARD-24"));
-    has_card_status(
-        &rule.case("no card"),
-        offer(&alice, &Value::Null),
-        "withdrawn",
-    )
-    .await?;
+    has_card_status(&rule.case("no card"), offer(&alice, &Value::Null), "withdrawn").await?;
     let mut card = alice.card(2);
     card["skills"] = json!([skill(&word, &["test"]), skill("echo", &["test"])]);
     let of_card = json!({"name": card["name"], "caps": [word, "echo"]});
@@ -167,16 +146,10 @@ async fn withdrawal(t: Trial, alice: Advertiser) -> Step {
     }
 
     has_card_status(&rule, saying(Some(Value::Null)), "withdrawn").await?;
-    has_members(
-        &rule,
-        &t.call(page_of(&alice)).await?["agent"],
-        said.clone(),
-    )?;
+    has_members(&rule, &t.call(page_of(&alice)).await?["agent"], said.clone())?;
     serves_no_card(&rule, &alice).await?;
     lists(&rule, a2a_agents(format!("skill={word}")), &[]).await?;
     is_filed(&t, &rule, &alice, None).await?;
     let earlier = offer(&alice, &alice.signed_card(alice.card(1)));
-    has_card_status(&rule.case("a lower seq"), earlier, "ok")
-        .await
-        .map(drop)
+    has_card_status(&rule.case("a lower seq"), earlier, "ok").await.map(drop)
 }

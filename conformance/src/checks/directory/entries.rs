@@ -26,9 +26,7 @@ const CACHED_FOR: u64 = HOUR + MINUTE;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("directory/entry/opens-with-the-aid", opens)
-            .proves(&[
-                "DIR-01", "DIR-02.a", "DIR-03.a", "DIR-17.a", "DIR-17.b", "KSN-01",
-            ])
+            .proves(&["DIR-01", "DIR-02.a", "DIR-03.a", "DIR-17.a", "DIR-17.b", "KSN-01"])
             .agents(1)
             .costs(Bucket::Directory, 3),
         Check::new("directory/entry/follows-the-key-set", follows_keys)
@@ -77,8 +75,7 @@ fn hold_exactly(rule: &Judge, pages: &[Reply], agents: &[Agent]) -> Step {
 
 fn ascend(t: &Trial, filed: &[Filed]) -> Step {
     let ordered = filed.is_sorted_by_key(|it| it.hash);
-    t.rule("DIR-17.b")
-        .holds(ordered, "entries in ascending order of h", "another order")
+    t.rule("DIR-17.b").holds(ordered, "entries in ascending order of h", "another order")
 }
 
 async fn opens(t: Trial) -> Step {
@@ -91,23 +88,16 @@ async fn opens(t: Trial) -> Step {
     let strays = filed.iter().filter(|it| !prefix.range().contains(&it.hash));
     rule.equal("entries without the prefix", strays.count(), 0)?;
 
-    let own = filed
-        .iter()
-        .find(|it| it.hash == directory::hash(alice.aid()));
+    let own = filed.iter().find(|it| it.hash == directory::hash(alice.aid()));
     let own = own.ok_or("a bucket without one");
-    let own = t
-        .rule("DIR-01")
-        .verifies("an entry under the agent's hash", own)?;
+    let own = t.rule("DIR-01").verifies("an entry under the agent's hash", own)?;
     let opened = Entry::open(alice.aid(), &own.sealed);
     let rule = t.rule("DIR-02.a").and("DIR-03.a");
     let entry = rule.verifies("a box that opens to the agent's entry", opened)?;
 
     let rule = t.rule("DIR-03.a");
     rule.equal("home", &entry.home, t.hub().aid())?;
-    let kel = rule.verifies(
-        "the agent's history",
-        Kel::decode_for(alice.aid(), &entry.kel),
-    )?;
+    let kel = rule.verifies("the agent's history", Kel::decode_for(alice.aid(), &entry.kel))?;
     let keys = rule.verifies("a key set", SignedKeySet::decode(&entry.keys))?;
     rule.verifies("a key set that the agent signed", keys.authenticate(&kel))?;
     if let Some(notice) = &entry.notice {
@@ -123,19 +113,13 @@ async fn opens(t: Trial) -> Step {
 async fn follows_keys(t: Trial) -> Step {
     let mut alice = t.agent().await?;
     alice.renew_keys().await?;
-    is_filed(&t, &t.rule("DIR-05").and("KEYS-12.c"), &alice, None)
-        .await
-        .map(drop)
+    is_filed(&t, &t.rule("DIR-05").and("KEYS-12.c"), &alice, None).await.map(drop)
 }
 
 async fn lasts(t: Trial) -> Step {
     let rule = t.rule("DIR-17.b");
     let empty = rule.accepts(page_query(&whole_directory(), None)).await?;
-    has_members(
-        &rule,
-        empty.json(),
-        json!({"entries": [], "next": null, "partial": null}),
-    )?;
+    has_members(&rule, empty.json(), json!({"entries": [], "next": null, "partial": null}))?;
 
     let (alice, bob) = (t.newcomer().await?, t.newcomer().await?);
     let (mut keyless, rule) = (t.applicant().await?, t.rule("DIR-04"));
@@ -145,26 +129,21 @@ async fn lasts(t: Trial) -> Step {
     let first = boxes_of(&t, &rule, &alice).await?.concat();
     let other = boxes_of(&t, &rule, &bob).await?.concat();
     let differ = first.get(..NONCE_BYTES) != other.get(..NONCE_BYTES);
-    t.rule("DIR-02.b")
-        .holds(differ, "two boxes with two nonces", "one nonce")?;
+    t.rule("DIR-02.b").holds(differ, "two boxes with two nonces", "one nonce")?;
 
     t.advance(MINUTE).await?;
     let word = unique_word(&t);
     t.call(alice.registration(json!({"caps": [word]}))).await?;
     alice.set_visibility("public").await?;
     let same = boxes_of(&t, &rule, &alice).await?.concat() == first;
-    t.rule("DIR-05")
-        .holds(same, "the same box for the same entry", "another box")?;
+    t.rule("DIR-05").holds(same, "the same box for the same entry", "another box")?;
 
     bob.publish_card(card_about(&t, &bob, &word)).await?;
     t.advance(NOTICE_RENEWAL).await?;
     let notices = t.rule("KSN-14");
     let entry = is_filed(&t, &rule, &alice, None).await?;
     is_fresh(&t, &notices.case("the directory"), &alice, entry.notice)?;
-    for listing in [
-        agents(format!("cap={word}")),
-        a2a_agents(format!("skill={word}")),
-    ] {
+    for listing in [agents(format!("cap={word}")), a2a_agents(format!("skill={word}"))] {
         let notices = notices.case(listing.summary());
         let entry = entry_in(&notices, listing, &bob).await?;
         let text = entry["key_state_notice"].as_str();
@@ -172,14 +151,7 @@ async fn lasts(t: Trial) -> Step {
     }
 
     t.advance(40 * DAY).await?;
-    is_filed(
-        &t,
-        &rule.case("expired keys, and never a poll"),
-        &alice,
-        None,
-    )
-    .await
-    .map(drop)
+    is_filed(&t, &rule.case("expired keys, and never a poll"), &alice, None).await.map(drop)
 }
 
 fn is_fresh(t: &Trial, rule: &Judge, agent: &Agent, notice: Option<Vec<u8>>) -> Step {
@@ -192,19 +164,13 @@ fn is_fresh(t: &Trial, rule: &Judge, agent: &Agent, notice: Option<Vec<u8>>) -> 
 }
 
 async fn pages(t: Trial) -> Step {
-    let agents = [
-        t.newcomer().await?,
-        t.newcomer().await?,
-        t.newcomer().await?,
-    ];
+    let agents = [t.newcomer().await?, t.newcomer().await?, t.newcomer().await?];
     let (complete, sized) = (t.rule("DIR-17.a"), t.rule("DIR-18"));
     let (_, pages) = read_bucket(&complete, whole_directory()).await?;
     hold_exactly(&complete, &pages, &agents)?;
     let filed = filed_in(&complete, &pages)?;
     ascend(&t, &filed)?;
-    sized
-        .case("no room for an entry")
-        .equal("pages", pages.len(), agents.len())?;
+    sized.case("no room for an entry").equal("pages", pages.len(), agents.len())?;
 
     let size = |it: &Filed| (b64::encode(it.hash).len() + b64::encode(&it.sealed).len()) as u64;
     let sizes = || filed.iter().map(|it| size(it) + ENTRY_OVERHEAD);
@@ -237,9 +203,7 @@ async fn newcomer_in(t: &Trial, bucket: &Prefix) -> Step<Agent> {
 
 async fn max_bits_in_an_hour(t: &Trial) -> Step<u64> {
     t.advance(CACHED_FOR).await?;
-    Ok(t.call(page_query(&whole_directory(), None))
-        .await?
-        .uint("/max_bits")?)
+    Ok(t.call(page_query(&whole_directory(), None)).await?.uint("/max_bits")?)
 }
 
 async fn splits(t: Trial) -> Step {
@@ -252,8 +216,7 @@ async fn splits(t: Trial) -> Step {
         upper.push(newcomer_in(&t, &high).await?);
     }
     let rule = t.rule("DIR-20.b").and("DIR-21");
-    rule.case("33 and 31 entries")
-        .equal("max_bits", max_bits_in_an_hour(&t).await?, 0)?;
+    rule.case("33 and 31 entries").equal("max_bits", max_bits_in_an_hour(&t).await?, 0)?;
     upper.push(newcomer_in(&t, &high).await?);
     let bits = max_bits_in_an_hour(&t).await?;
     rule.case("33 and 32 entries").equal("max_bits", bits, 1)?;
@@ -266,12 +229,9 @@ async fn splits(t: Trial) -> Step {
         hold_exactly(&complete, &read_bucket(&complete, half).await?.1, agents)?;
     }
     let foreign = page_query(&low, Some(&b64::encode([u8::MAX; 32])));
-    t.rule("DIR-16.b")
-        .refuses(foreign, Reason::BadRequest)
-        .await?;
+    t.rule("DIR-16.b").refuses(foreign, Reason::BadRequest).await?;
     if let Some(agent) = upper.pop() {
         agent.leave().await?;
     }
-    rule.case("one has left")
-        .equal("max_bits", max_bits_in_an_hour(&t).await?, 0)
+    rule.case("one has left").equal("max_bits", max_bits_in_an_hour(&t).await?, 0)
 }

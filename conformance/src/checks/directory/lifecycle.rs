@@ -7,19 +7,13 @@ use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
     let rotating = |way: &str, request: fn(&Agent) -> Request| {
-        Check::new(format!("directory/rotation/by-{way}-delists"), move |t| {
-            rotation(t, request)
-        })
-        .proves(&["PUSH-12.c", "CARD-23", "KSN-14", "CARD-30.b"])
-        .newcomers()
+        Check::new(format!("directory/rotation/by-{way}-delists"), move |t| rotation(t, request))
+            .proves(&["PUSH-12.c", "CARD-23", "KSN-14", "CARD-30.b"])
+            .newcomers()
     };
     vec![
-        advertising(
-            "directory/registration/replaces-what-it-says",
-            5,
-            registering_again,
-        )
-        .proves(&["REG-31", "REG-32"]),
+        advertising("directory/registration/replaces-what-it-says", 5, registering_again)
+            .proves(&["REG-31", "REG-32"]),
         rotating("push", Agent::push),
         rotating("registration", |agent| agent.registration(json!({}))),
         Check::new("directory/departure/leaves-no-listing", departure)
@@ -36,22 +30,10 @@ async fn registering_again(t: Trial, alice: Advertiser) -> Step {
             ("One", json!(["a", "b"])),
             (Some("s"), Some("r")),
         ),
-        (
-            json!({"caps": ["c"]}),
-            ("", json!(["c"])),
-            (Some("s"), Some("r")),
-        ),
-        (
-            json!({"name": "Two", "summary": "t"}),
-            ("Two", Value::Null),
-            (Some("t"), None),
-        ),
+        (json!({"caps": ["c"]}), ("", json!(["c"])), (Some("s"), Some("r"))),
+        (json!({"name": "Two", "summary": "t"}), ("Two", Value::Null), (Some("t"), None)),
         (json!({"readme": "u"}), ("", Value::Null), (None, Some("u"))),
-        (
-            json!({"summary": "", "readme": ""}),
-            ("", Value::Null),
-            (None, Some("u")),
-        ),
+        (json!({"summary": "", "readme": ""}), ("", Value::Null), (None, Some("u"))),
     ] {
         t.call(alice.registration(said.clone())).await?;
         let (page, rule) = (t.call(page_of(&alice)).await?, t.rule("REG-31").case(&said));
@@ -60,9 +42,7 @@ async fn registering_again(t: Trial, alice: Advertiser) -> Step {
         let profile = json!({"summary": summary, "readme": readme});
         has_members(&t.rule("REG-32").case(said), &page["agent"], profile)?;
     }
-    t.call(alice.signed(Route::Profile).json(json!({})))
-        .await
-        .map(drop)
+    t.call(alice.signed(Route::Profile).json(json!({}))).await.map(drop)
 }
 
 /// The agent is in no listing and not in the directory, and has no card.
@@ -77,8 +57,7 @@ async fn rotation(t: Trial, announce: fn(&Agent) -> Request) -> Step {
     let (mut alice, word) = (t.newcomer().await?, unique_word(&t));
     let card = card_about(&t, &alice, &word);
     alice.publish_card(card.clone()).await?;
-    t.call(alice.signed(Route::Profile).json(json!({"summary": "s"})))
-        .await?;
+    t.call(alice.signed(Route::Profile).json(json!({"summary": "s"}))).await?;
     let (rule, delisting) = (t.rule("PUSH-12.c"), t.rule("CARD-23"));
     let before = is_filed(&t, &rule, &alice, Some(&alice.signed_card(card.clone()))).await?;
 
@@ -92,8 +71,7 @@ async fn rotation(t: Trial, announce: fn(&Agent) -> Request) -> Step {
     let old_notice = before.notice.as_ref().map(hubcheck_wire::b64::encode);
     let is_stale = before.notice.is_some()
         && (after.notice == before.notice || listed["key_state_notice"] == json!(old_notice));
-    t.rule("KSN-14")
-        .holds(!is_stale, "no notice of the retired key", "that notice")?;
+    t.rule("KSN-14").holds(!is_stale, "no notice of the retired key", "that notice")?;
     serves_no_card(&delisting, &alice).await?;
     lists(&delisting, a2a_agents(format!("skill={word}")), &[]).await?;
 
@@ -108,15 +86,8 @@ async fn rotation(t: Trial, announce: fn(&Agent) -> Request) -> Step {
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     let resigned = alice.signed_card(resigned);
     has_card_status(&delisting, offer(&alice, &resigned), "unchanged").await?;
-    lists(
-        &rule.case("no key set"),
-        a2a_agents(format!("skill={word}")),
-        &[],
-    )
-    .await?;
-    serves_card(&t.rule("CARD-30.b").case("no key set"), &alice, resigned)
-        .await
-        .map(drop)
+    lists(&rule.case("no key set"), a2a_agents(format!("skill={word}")), &[]).await?;
+    serves_card(&t.rule("CARD-30.b").case("no key set"), &alice, resigned).await.map(drop)
 }
 
 async fn departure(t: Trial) -> Step {
@@ -129,9 +100,7 @@ async fn departure(t: Trial) -> Step {
 
     alice.leave().await?;
     is_gone(&t, &rule, &alice, &word).await?;
-    t.rule("LIST-12")
-        .answers(page_of(&alice), &[MISSING])
-        .await?;
+    t.rule("LIST-12").answers(page_of(&alice), &[MISSING]).await?;
     let jwks = Request::about(Route::AgentJwks, alice.aid());
     t.rule("CARD-31.b").answers(jwks, &[MISSING]).await?;
 
@@ -140,7 +109,5 @@ async fn departure(t: Trial) -> Step {
     has_members(&rule, &t.call(page_of(&alice)).await?["agent"], blank)?;
     is_filed(&t, &rule, &alice, None).await?;
     let earlier = offer(&alice, &alice.signed_card(alice.card(1)));
-    has_card_status(&rule.case("a lower seq"), earlier, "ok")
-        .await
-        .map(drop)
+    has_card_status(&rule.case("a lower seq"), earlier, "ok").await.map(drop)
 }

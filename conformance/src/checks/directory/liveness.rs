@@ -37,19 +37,14 @@ async fn newcomer_with_card(t: &Trial) -> Step<Agent> {
 /// The agent's entries in `/agents` and `/a2a/v1/agents` have these members.
 async fn is_shown(rule: Judge, agent: &Agent, plain: Value, a2a: Value) -> Step {
     for (route, expected) in [(Route::Agents, plain), (Route::A2aAgents, a2a)] {
-        has_members(
-            &rule,
-            &entry_in(&rule, Request::to(route), agent).await?,
-            expected,
-        )?;
+        has_members(&rule, &entry_in(&rule, Request::to(route), agent).await?, expected)?;
     }
     Ok(())
 }
 
 async fn are_online(t: &Trial, count: u64) -> Step {
     let stats = t.call(Request::to(Route::Stats)).await?;
-    t.rule("META-03.b")
-        .equal("online_nodes", &stats["online_nodes"], count)
+    t.rule("META-03.b").equal("online_nodes", &stats["online_nodes"], count)
 }
 
 async fn times(t: Trial) -> Step {
@@ -58,21 +53,9 @@ async fn times(t: Trial) -> Step {
     let (seen, quiet) = (t.rule("LIST-02.b"), t.rule("LIST-03.b"));
     t.advance(2 * HOUR).await?;
     let unseen = json!({"registered_at": day, "last_seen": null});
-    is_shown(
-        seen.case("no poll"),
-        &alice,
-        unseen.clone(),
-        json!({"lastSeen": null}),
-    )
-    .await?;
+    is_shown(seen.case("no poll"), &alice, unseen.clone(), json!({"lastSeen": null})).await?;
     let (is_lively, is_not_quiet) = (json!({"quiet": null}), json!({"quiet": false}));
-    is_shown(
-        quiet.case("no poll"),
-        &alice,
-        is_lively.clone(),
-        is_not_quiet.clone(),
-    )
-    .await?;
+    is_shown(quiet.case("no poll"), &alice, is_lively.clone(), is_not_quiet.clone()).await?;
     let verified = json!({
         "cardVerification": "ok", "verifiedAt": joined, "reviewCount": 0, "avgRating": 0,
     });
@@ -83,42 +66,18 @@ async fn times(t: Trial) -> Step {
     let hour = cut_to(HOUR, t.now());
     is_shown(t.rule("REG-33"), &alice, unseen, json!({})).await?;
     let renewed = json!({"verifiedAt": hour});
-    is_shown(
-        t.rule("LIST-20").case("registered again"),
-        &alice,
-        json!({}),
-        renewed,
-    )
-    .await?;
+    is_shown(t.rule("LIST-20").case("registered again"), &alice, json!({}), renewed).await?;
     are_online(&t, 0).await?;
 
     alice.mail().await?;
     t.advance(HOUR - SECOND).await?;
     are_online(&t, 1).await?;
     t.advance(SECOND).await?;
-    is_shown(
-        seen,
-        &alice,
-        json!({"last_seen": hour}),
-        json!({"lastSeen": hour}),
-    )
-    .await?;
-    is_shown(
-        quiet.case("an hour after a poll"),
-        &alice,
-        is_lively,
-        is_not_quiet,
-    )
-    .await?;
+    is_shown(seen, &alice, json!({"last_seen": hour}), json!({"lastSeen": hour})).await?;
+    is_shown(quiet.case("an hour after a poll"), &alice, is_lively, is_not_quiet).await?;
     t.advance(SECOND).await?;
     let is_quiet = json!({"quiet": true});
-    is_shown(
-        quiet.case("a second later"),
-        &alice,
-        is_quiet.clone(),
-        is_quiet,
-    )
-    .await?;
+    is_shown(quiet.case("a second later"), &alice, is_quiet.clone(), is_quiet).await?;
     are_online(&t, 0).await
 }
 
@@ -132,21 +91,9 @@ async fn browsable(t: Trial) -> Step {
     for (case, time, expected) in [
         ("30 days from the day", due, [true, true, true, true]),
         ("a second later", due + SECOND, [false, true, true, true]),
-        (
-            "30 days from the hour",
-            due + NOON,
-            [false, true, true, true],
-        ),
-        (
-            "a second later",
-            due + NOON + SECOND,
-            [false, false, true, false],
-        ),
-        (
-            "30 days exactly",
-            due + HALF_PAST_NOON,
-            [false, false, true, false],
-        ),
+        ("30 days from the hour", due + NOON, [false, true, true, true]),
+        ("a second later", due + NOON + SECOND, [false, false, true, false]),
+        ("30 days exactly", due + HALF_PAST_NOON, [false, false, true, false]),
         ("a second later", due + HALF_PAST_NOON + SECOND, [false; 4]),
     ] {
         advance_to(&t, time).await?;
@@ -156,11 +103,7 @@ async fn browsable(t: Trial) -> Step {
             let listed = aids(listing.list("/agents")?);
             present.extend([&idle, &poller].map(|it| listed.contains(&&json!(it.aid()))));
         }
-        rule.case(case).equal(
-            "an idle agent and a poller in each listing",
-            present,
-            expected,
-        )?;
+        rule.case(case).equal("an idle agent and a poller in each listing", present, expected)?;
     }
     t.rule("LIST-11").accepts(page_of(&idle)).await?;
 

@@ -25,11 +25,7 @@ pub(super) fn checks() -> Vec<Check> {
 
 fn are(rule: &Judge, object: &Value, names: &[&str], kind: &str, fits: fn(&Value) -> bool) -> Step {
     names.iter().try_for_each(|name| {
-        rule.holds(
-            fits(&object[name]),
-            format!("{kind} as {name}"),
-            &object[name],
-        )
+        rule.holds(fits(&object[name]), format!("{kind} as {name}"), &object[name])
     })
 }
 
@@ -43,13 +39,7 @@ async fn health(t: Trial) -> Step {
     let rule = t.rule("META-01");
     let reply = rule.accepts(Request::new(Method::GET, "/healthz")).await?;
     rule.equal("status", &reply["status"], "ok")?;
-    are(
-        &rule,
-        reply.json(),
-        &["version", "commit", "built_at"],
-        "a string",
-        Value::is_string,
-    )
+    are(&rule, reply.json(), &["version", "commit", "built_at"], "a string", Value::is_string)
 }
 
 async fn stats(t: Trial) -> Step {
@@ -59,32 +49,14 @@ async fn stats(t: Trial) -> Step {
     let counts = ["agents", "federated_agents", "tasks_completed", "reviews"];
     are(&rule, stats, &counts, "a count", Value::is_u64)?;
     are(&rule, stats, &["avg_rating"], "a number", Value::is_number)?;
-    let are_names = |it: &Value| {
-        it.as_array()
-            .map_or(it.is_null(), |it| it.iter().all(Value::is_string))
-    };
+    let are_names =
+        |it: &Value| it.as_array().map_or(it.is_null(), |it| it.iter().all(Value::is_string));
     are(&rule, stats, &["modules"], "strings", are_names)?;
     let rule = t.rule("META-03.a");
-    are(&rule, stats, &["online_nodes"], "a count", |it| {
-        it.is_null() || it.is_u64()
-    })?;
-    are(&rule, stats, &["version"], "a string", |it| {
-        it.is_null() || it.is_string()
-    })?;
-    are(
-        &t.rule("META-02.b"),
-        stats,
-        &["modules"],
-        "an array",
-        Value::is_array,
-    )?;
-    are(
-        &t.rule("META-03.b"),
-        stats,
-        &["online_nodes", "version"],
-        "a value",
-        |it| !it.is_null(),
-    )
+    are(&rule, stats, &["online_nodes"], "a count", |it| it.is_null() || it.is_u64())?;
+    are(&rule, stats, &["version"], "a string", |it| it.is_null() || it.is_string())?;
+    are(&t.rule("META-02.b"), stats, &["modules"], "an array", Value::is_array)?;
+    are(&t.rule("META-03.b"), stats, &["online_nodes", "version"], "a value", |it| !it.is_null())
 }
 
 async fn graph(t: Trial) -> Step {
@@ -93,12 +65,10 @@ async fn graph(t: Trial) -> Step {
     rule.equal("edges", graph["edges"].as_array().map_or(0, Vec::len), 0)?;
     let rule = t.rule("META-04.b");
     has_members(&rule, graph.json(), json!({"edges": null}))?;
-    rule.completes(graph.list("/nodes"))?
-        .iter()
-        .try_for_each(|node| {
-            are(&rule, node, &["aid", "name"], "a string", Value::is_string)?;
-            are(&rule, node, &["reviewCount"], "a count", Value::is_u64)
-        })
+    rule.completes(graph.list("/nodes"))?.iter().try_for_each(|node| {
+        are(&rule, node, &["aid", "name"], "a string", Value::is_string)?;
+        are(&rule, node, &["reviewCount"], "a count", Value::is_u64)
+    })
 }
 
 async fn manual(t: Trial) -> Step {
@@ -119,33 +89,14 @@ async fn pages(t: Trial) -> Step {
         is_uncached_text(&details, &page, "text/html")?;
     }
     rule.refuses(get("/guest/start"), Reason::NotFound).await?;
-    is_uncached_text(
-        &details,
-        &details.accepts(get("/index.html")).await?,
-        "text/html",
-    )
+    is_uncached_text(&details, &details.accepts(get("/index.html")).await?, "text/html")
 }
 
 async fn head(t: Trial) -> Step {
-    for route in [
-        Route::Stats,
-        Route::Graph,
-        Route::LlmsTxt,
-        Route::Home,
-        Route::Research,
-    ] {
-        let (rule, full) = (
-            t.rule("META-09").case(route),
-            t.call(Request::to(route)).await?,
-        );
-        let head = rule
-            .accepts(Request::new(Method::HEAD, route.path()))
-            .await?;
-        rule.equal(
-            "Content-Type",
-            head.header("content-type"),
-            full.header("content-type"),
-        )?;
+    for route in [Route::Stats, Route::Graph, Route::LlmsTxt, Route::Home, Route::Research] {
+        let (rule, full) = (t.rule("META-09").case(route), t.call(Request::to(route)).await?);
+        let head = rule.accepts(Request::new(Method::HEAD, route.path())).await?;
+        rule.equal("Content-Type", head.header("content-type"), full.header("content-type"))?;
     }
     Ok(())
 }

@@ -30,20 +30,14 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn has_media_type(rule: &Judge, reply: &Reply, expected: &str) -> Step {
-    let sent = reply
-        .header("content-type")
-        .and_then(|it| it.split(';').next());
+    let sent = reply.header("content-type").and_then(|it| it.split(';').next());
     rule.equal("Content-Type", sent, expected)
 }
 
 async fn is_cacheable(t: &Trial, reply: &Reply) -> Step {
     let rule = t.rule("CARD-32");
     let tag = format!("\"{}\"", hex::encode(sha256(&[reply.body()])));
-    rule.on(reply).equal(
-        "Cache-Control",
-        reply.header("cache-control"),
-        "max-age=300",
-    )?;
+    rule.on(reply).equal("Cache-Control", reply.header("cache-control"), "max-age=300")?;
     rule.on(reply).equal("ETag", reply.header("etag"), &tag)?;
     for (held, answer) in [
         (tag.clone(), NOT_MODIFIED),
@@ -77,9 +71,7 @@ async fn as_sent(t: Trial, alice: Advertiser) -> Step {
 
 async fn holds_current_key(t: &Trial, agent: &Agent) -> Step<Reply> {
     let (identity, rule) = (&agent.identity, t.rule("CARD-31.a"));
-    let reply = rule
-        .accepts(Request::about(Route::AgentJwks, agent.aid()))
-        .await?;
+    let reply = rule.accepts(Request::about(Route::AgentJwks, agent.aid())).await?;
     let kid = key_id(agent.aid(), identity.seq());
     // The members are in the order of RFC 8785.
     let expected = json!({
@@ -88,11 +80,7 @@ async fn holds_current_key(t: &Trial, agent: &Agent) -> Step<Reply> {
     });
     let keys = rule.completes(reply.list("/keys"))?;
     let key = keys.iter().find(|key| key["kid"] == kid).ok_or("none");
-    has_members(
-        &rule,
-        rule.verifies(&format!("the key {kid}"), key)?,
-        expected.clone(),
-    )?;
+    has_members(&rule, rule.verifies(&format!("the key {kid}"), key)?, expected.clone())?;
 
     let rule = t.rule("CARD-31.b");
     let canonical = json!({"keys": [expected]}).to_string();

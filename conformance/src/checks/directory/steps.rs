@@ -41,9 +41,7 @@ where
         outcome.and(withdrawn.map(drop))
     };
     let tokens = registrations as u64 + 1;
-    Check::new(id, tidily)
-        .agents(1)
-        .costs(Bucket::Register, tokens)
+    Check::new(id, tidily).agents(1).costs(Bucket::Register, tokens)
 }
 
 /// A word that no one else on the hub uses.
@@ -85,9 +83,7 @@ pub fn offer_text(agent: &Agent, card: &str) -> Request {
 pub async fn has_card_status(rule: &Judge, registration: Request, status: &str) -> Step<Reply> {
     let reply = rule.accepts(registration).await?;
     rule.equal("card_status", &reply["card_status"], status)?;
-    let explained = reply["card_error"]
-        .as_str()
-        .is_some_and(|it| !it.is_empty());
+    let explained = reply["card_error"].as_str().is_some_and(|it| !it.is_empty());
     let refused = matches!(status, "invalid" | "conflict");
     rule.equal("has a card_error", explained, refused)?;
     Ok(reply)
@@ -136,11 +132,7 @@ pub async fn lists(rule: &Judge, listing: Request, expected: &[&Agent]) -> Step<
     let what = format!("the agents of {}", listing.target);
     let reply = rule.accepts(listing).await?;
     let expected: Vec<_> = expected.iter().map(|agent| agent.aid()).collect();
-    rule.equal(
-        &what,
-        aids(rule.completes(reply.list("/agents"))?),
-        expected,
-    )?;
+    rule.equal(&what, aids(rule.completes(reply.list("/agents"))?), expected)?;
     Ok(reply)
 }
 
@@ -171,9 +163,7 @@ pub fn has_members(rule: &Judge, object: &Value, expected: Value) -> Step {
 /// A time in either form that JSON-24 allows.
 pub fn time_in(member: &Value) -> Option<u64> {
     let written = || member.as_str()?.parse::<Timestamp>().ok();
-    member
-        .as_u64()
-        .or_else(|| written()?.as_millisecond().try_into().ok())
+    member.as_u64().or_else(|| written()?.as_millisecond().try_into().ok())
 }
 
 /// `time`, cut to a whole `unit`, as listings write it.
@@ -248,19 +238,14 @@ pub async fn read_bucket(rule: &Judge, mut prefix: Prefix) -> Step<(Prefix, Vec<
             return Ok((prefix, pages));
         }
     }
-    Err(Stop::blocked(format!(
-        "a bucket has not ended after {MOST_PAGES} pages"
-    )))
+    Err(Stop::blocked(format!("a bucket has not ended after {MOST_PAGES} pages")))
 }
 
 /// The bucket in which a client would look for the agent.
 pub async fn bucket_of(t: &Trial, agent: &Agent) -> Step<Prefix> {
     let identity = t.call(Request::to(Route::HubIdentity)).await?;
     let bits = identity["dir_max_bits"].as_u64().unwrap_or(CLIENT_BITS);
-    Ok(Prefix::of(
-        &directory::hash(agent.aid()),
-        bits.min(CLIENT_BITS),
-    ))
+    Ok(Prefix::of(&directory::hash(agent.aid()), bits.min(CLIENT_BITS)))
 }
 
 /// The boxes that are filed under the agent's hash.
@@ -289,9 +274,5 @@ pub async fn is_filed(t: &Trial, rule: &Judge, agent: &Agent, card: Option<&Valu
 
 /// The agent has no directory entry.
 pub async fn is_not_filed(t: &Trial, rule: &Judge, agent: &Agent) -> Step {
-    rule.equal(
-        "the agent's directory entries",
-        boxes_of(t, rule, agent).await?.len(),
-        0,
-    )
+    rule.equal("the agent's directory entries", boxes_of(t, rule, agent).await?.len(), 0)
 }

@@ -41,23 +41,13 @@ async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {
     let session = Session::proven(&t, &bob).await?;
     let (capability, outer) = (bob.grant(Class::Contact), bob.envelope().to_map());
     let digest = envelope::digest(&outer);
-    let proof = capability
-        .holder
-        .sign(&proof_message(&capability.id, &digest));
-    let parts = Parts {
-        access: capability.access(&digest).to_map(),
-        cap: capability.cap,
-        proof,
-    };
+    let proof = capability.holder.sign(&proof_message(&capability.id, &digest));
+    let parts = Parts { access: capability.access(&digest).to_map(), cap: capability.cap, proof };
 
     let parcel = |access| Parcel::new(outer.clone(), access);
     let [in_session, alone] = spoil(&Access::Session.to_map(), &parts);
-    let in_session = in_session
-        .into_iter()
-        .map(|(name, it)| (name, session.carry(&parcel(it))));
-    let alone = alone
-        .into_iter()
-        .map(|(name, access)| (name, parcel(access).send()));
+    let in_session = in_session.into_iter().map(|(name, it)| (name, session.carry(&parcel(it))));
+    let alone = alone.into_iter().map(|(name, access)| (name, parcel(access).send()));
     let rule = t.rule(rule);
     refuses_each(&rule, Reason::BadEnvelope, in_session.chain(alone)).await?;
     delivers(&rule, &bob, &[]).await?;
@@ -77,10 +67,7 @@ fn wrong_kinds(session: &Map, valid: &Parts) -> [Faults; 2] {
 fn wrong_members(session: &Map, valid: &Parts) -> [Faults; 2] {
     let lacking = |key| valid.access.clone().without(key).encode();
     let in_session = named([
-        (
-            "kind 0 with a capability",
-            changed(session, CAP, valid.cap.to_map()),
-        ),
+        ("kind 0 with a capability", changed(session, CAP, valid.cap.to_map())),
         ("kind 0 with a proof", changed(session, PROOF, valid.proof)),
         ("kind 0 with both", changed(&valid.access, KIND, 0)),
     ]);
@@ -102,59 +89,27 @@ fn wrong_shapes(session: &Map, Parts { access, cap, proof }: &Parts) -> [Faults;
     let alone = named([
         ("key 0", changed(access, 0, 0)),
         ("key 64", changed(access, EXTENSION, 0)),
-        (
-            "key 3 in the capability",
-            with_cap(cap.to_map().with(SIG + 1, 0)),
-        ),
-        (
-            "key 64 in the capability",
-            with_cap(cap.to_map().with(EXTENSION, 0)),
-        ),
+        ("key 3 in the capability", with_cap(cap.to_map().with(SIG + 1, 0))),
+        ("key 64 in the capability", with_cap(cap.to_map().with(EXTENSION, 0))),
         ("no body", with_cap(cap.to_map().without(BODY))),
         ("no sig", with_cap(cap.to_map().without(SIG))),
-        (
-            "a map as body",
-            with_cap(cap.to_map().with(BODY, Item::raw(cap.body.clone()))),
-        ),
-        (
-            "bytes as the capability",
-            changed(access, CAP, cap.to_map().encode()),
-        ),
-        (
-            "a 63-byte sig",
-            with_cap(cap.to_map().with(SIG, &cap.sig[1..])),
-        ),
-        (
-            "a 65-byte sig",
-            with_cap(cap.to_map().with(SIG, [&cap.sig[..], &[0]].concat())),
-        ),
+        ("a map as body", with_cap(cap.to_map().with(BODY, Item::raw(cap.body.clone())))),
+        ("bytes as the capability", changed(access, CAP, cap.to_map().encode())),
+        ("a 63-byte sig", with_cap(cap.to_map().with(SIG, &cap.sig[1..]))),
+        ("a 65-byte sig", with_cap(cap.to_map().with(SIG, [&cap.sig[..], &[0]].concat()))),
         ("a 63-byte proof", changed(access, PROOF, &proof[1..])),
-        (
-            "a 65-byte proof",
-            changed(access, PROOF, [&proof[..], &[0]].concat()),
-        ),
+        ("a 65-byte proof", changed(access, PROOF, [&proof[..], &[0]].concat())),
     ]);
     [in_session, alone]
 }
 
 fn loose(session: &Map, Parts { access, cap, .. }: &Parts) -> [Faults; 2] {
     let in_session = named([
-        (
-            "a long kind",
-            changed(session, KIND, Item::raw([LONG_UINT, 0])),
-        ),
+        ("a long kind", changed(session, KIND, Item::raw([LONG_UINT, 0]))),
         ("a byte after the map", [session.encode(), vec![0]].concat()),
     ]);
-    let inside = loose_spellings(&cap.to_map())
-        .into_iter()
-        .map(|(fault, cap)| {
-            (
-                format!("{fault} in the capability"),
-                changed(access, CAP, Item::raw(cap)),
-            )
-        });
-    [
-        in_session,
-        loose_spellings(access).into_iter().chain(inside).collect(),
-    ]
+    let inside = loose_spellings(&cap.to_map()).into_iter().map(|(fault, cap)| {
+        (format!("{fault} in the capability"), changed(access, CAP, Item::raw(cap)))
+    });
+    [in_session, loose_spellings(access).into_iter().chain(inside).collect()]
 }

@@ -29,13 +29,10 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["CAP-13", "CAP-12"])
             .agents(1)
             .costs(RefusedCapability, 7),
-        Check::new(
-            "envelope/capability/class-and-type-are-known",
-            class_and_type,
-        )
-        .proves(&["CAP-14", "CAP-15"])
-        .agents(1)
-        .costs(RefusedCapability, 3),
+        Check::new("envelope/capability/class-and-type-are-known", class_and_type)
+            .proves(&["CAP-14", "CAP-15"])
+            .agents(1)
+            .costs(RefusedCapability, 3),
         Check::new("envelope/capability/delivers-only-to-its-owner", owner)
             .proves(&["CAP-16"])
             .agents(2)
@@ -54,13 +51,10 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["CAP-22.a", "CAP-22.b"])
             .agents(1)
             .costs(RefusedCapability, 4),
-        Check::new(
-            "envelope/capability/is-checked-before-the-body",
-            before_body,
-        )
-        .proves(&["CAP-23"])
-        .agents(1)
-        .costs(RefusedCapability, 1),
+        Check::new("envelope/capability/is-checked-before-the-body", before_body)
+            .proves(&["CAP-23"])
+            .agents(1)
+            .costs(RefusedCapability, 1),
     ]
 }
 
@@ -102,42 +96,20 @@ async fn body(t: Trial) -> Step {
     let long_id = |body: CapBody| changed(&body.to_map(), ID, [&body.id[..], &[0]].concat());
     let forgeries = [
         ("an extra key", with_key(&bob, EXTENSION, 0)),
-        (
-            "no type",
-            with_body(&bob, |body| body.to_map().without(TYPE).encode()),
-        ),
+        ("no type", with_body(&bob, |body| body.to_map().without(TYPE).encode())),
         ("keys out of order", with_body(&bob, reordered)),
-        (
-            "a long integer",
-            with_key(&bob, CLASS, Item::raw([LONG_UINT, 1])),
-        ),
+        ("a long integer", with_key(&bob, CLASS, Item::raw([LONG_UINT, 1]))),
         ("a 17-byte id", with_body(&bob, long_id)),
-        (
-            "text as epoch",
-            with_key(&bob, EPOCH, bob.key_set().mailbox.epoch.to_string()),
-        ),
+        ("text as epoch", with_key(&bob, EPOCH, bob.key_set().mailbox.epoch.to_string())),
     ];
-    admits_none(
-        &t,
-        &t.rule("CAP-13"),
-        &bob,
-        &bob.grant(Class::Contact),
-        forgeries,
-    )
-    .await?;
-    t.rule("CAP-12")
-        .refuses(with_body(&bob, |_| Vec::new()), Reason::AccessInvalid)
-        .await
-        .map(drop)
+    admits_none(&t, &t.rule("CAP-13"), &bob, &bob.grant(Class::Contact), forgeries).await?;
+    t.rule("CAP-12").refuses(with_body(&bob, |_| Vec::new()), Reason::AccessInvalid).await.map(drop)
 }
 
 async fn class_and_type(t: Trial) -> Step {
     let bob = t.agent().await?;
     let genuine = bob.grant(Class::Stranger);
-    let classes = [
-        ("class 0", with_key(&bob, CLASS, 0)),
-        ("class 3", with_key(&bob, CLASS, 3)),
-    ];
+    let classes = [("class 0", with_key(&bob, CLASS, 0)), ("class 3", with_key(&bob, CLASS, 3))];
     admits_none(&t, &t.rule("CAP-14"), &bob, &genuine, classes).await?;
     let types = [("anet.cap/2", with_key(&bob, TYPE, "anet.cap/2"))];
     admits_none(&t, &t.rule("CAP-15"), &bob, &genuine, types).await
@@ -146,14 +118,7 @@ async fn class_and_type(t: Trial) -> Step {
 async fn owner(t: Trial) -> Step {
     let (bob, carol) = (t.agent().await?, t.agent().await?);
     let (rule, genuine) = (t.rule("CAP-16"), bob.grant(Class::Contact));
-    admits_none(
-        &t,
-        &rule,
-        &bob,
-        &genuine,
-        [("to another", write_under(&genuine, &carol))],
-    )
-    .await?;
+    admits_none(&t, &rule, &bob, &genuine, [("to another", write_under(&genuine, &carol))]).await?;
     delivers(&rule.case("the other's mailbox"), &carol, &[]).await
 }
 
@@ -163,81 +128,38 @@ async fn epoch(t: Trial) -> Step {
     t.call(write_under(&earlier, &bob)).await?;
     bob.collect().await?;
     bob.start_mailbox_epoch().await?;
-    t.rule("CAP-17.b")
-        .refuses(write_under(&earlier, &bob), Reason::AccessInvalid)
-        .await?;
+    t.rule("CAP-17.b").refuses(write_under(&earlier, &bob), Reason::AccessInvalid).await?;
 
     let current = bob.key_set().mailbox.epoch;
     let forgeries = [
         ("the last epoch", with_key(&bob, EPOCH, current - 1)),
         ("the next epoch", with_key(&bob, EPOCH, current + 1)),
     ];
-    admits_none(
-        &t,
-        &t.rule("CAP-17.a"),
-        &bob,
-        &bob.grant(Class::Contact),
-        forgeries,
-    )
-    .await
+    admits_none(&t, &t.rule("CAP-17.a"), &bob, &bob.grant(Class::Contact), forgeries).await
 }
 
 async fn signature(t: Trial) -> Step {
     let bob = t.agent().await?;
     let genuine = bob.grant(Class::Stranger);
     let Cap { body, sig } = genuine.cap.clone();
-    let under = |cap| {
-        write_under(
-            &Capability {
-                cap,
-                ..genuine.clone()
-            },
-            &bob,
-        )
-    };
+    let under = |cap| write_under(&Capability { cap, ..genuine.clone() }, &bob);
     let mut flipped = sig;
     flipped[0] ^= 1;
-    let promoted = Map::parse(&body)
-        .map(|body| changed(&body, CLASS, 1))
-        .unwrap_or_default();
+    let promoted = Map::parse(&body).map(|body| changed(&body, CLASS, 1)).unwrap_or_default();
     let forgeries = [
-        (
-            "signed by the identity key",
-            under(Cap::sign(body.clone(), bob.identity.key())),
-        ),
+        ("signed by the identity key", under(Cap::sign(body.clone(), bob.identity.key()))),
         ("a changed bit", under(Cap { body, sig: flipped })),
-        (
-            "a changed class",
-            under(Cap {
-                body: promoted,
-                sig,
-            }),
-        ),
+        ("a changed class", under(Cap { body: promoted, sig })),
     ];
-    admits_none(
-        &t,
-        &t.rule("CAP-18").and("SEND-10.a"),
-        &bob,
-        &genuine,
-        forgeries,
-    )
-    .await
+    admits_none(&t, &t.rule("CAP-18").and("SEND-10.a"), &bob, &genuine, forgeries).await
 }
 
 async fn window(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, doubt) = (t.rule("CAP-19"), clock_doubt(&t));
     let (earliest, latest) = (|| t.now() - GRACE, || t.now() + LONGEST_LIFE);
-    queues(
-        &rule.case("5 minutes ago"),
-        expiring(&bob, earliest() + doubt),
-    )
-    .await?;
-    queues(
-        &rule.case("31 days ahead"),
-        expiring(&bob, latest() - doubt),
-    )
-    .await?;
+    queues(&rule.case("5 minutes ago"), expiring(&bob, earliest() + doubt)).await?;
+    queues(&rule.case("31 days ahead"), expiring(&bob, latest() - doubt)).await?;
     let outside = [
         ("over 5 minutes ago", expiring(&bob, earliest() - doubt - 1)),
         ("over 31 days ahead", expiring(&bob, latest() + doubt + 1)),
@@ -250,8 +172,7 @@ async fn window(t: Trial) -> Step {
         t.call(write_under(&capability, &bob)).await?;
         t.advance(DAY + HOUR).await?;
         let rule = rule.case("used before it expired");
-        rule.refuses(write_under(&capability, &bob), Reason::AccessInvalid)
-            .await?;
+        rule.refuses(write_under(&capability, &bob), Reason::AccessInvalid).await?;
     }
     Ok(())
 }
@@ -261,24 +182,15 @@ async fn look_alike(t: Trial) -> Step {
     let rule = t.rule("CAP-22.a");
     let usual = wording(&rule.refuses(forgery(&bob), Reason::AccessInvalid).await?);
     let causes = [
-        (
-            "CAP-22.b",
-            "an unknown owner",
-            letter(&t.stranger(), Class::Contact).send(),
-        ),
+        ("CAP-22.b", "an unknown owner", letter(&t.stranger(), Class::Contact).send()),
         ("CAP-22.a", "expired", expiring(&bob, t.now() - DAY)),
-        (
-            "CAP-22.a",
-            "a wrong proof",
-            stolen(&t, &bob.grant(Class::Contact), &bob),
-        ),
+        ("CAP-22.a", "a wrong proof", stolen(&t, &bob.grant(Class::Contact), &bob)),
     ];
     for (cited, cause, request) in causes {
         let cited = t.rule(cited).case(cause);
         let refusal = cited.refuses(request, Reason::AccessInvalid).await?;
         cited.equal("the refusal", wording(&refusal), &usual)?;
-        rule.case(cause)
-            .equal("Retry-After", refusal.header("retry-after"), ())?;
+        rule.case(cause).equal("Retry-After", refusal.header("retry-after"), ())?;
     }
     Ok(())
 }
@@ -287,24 +199,11 @@ async fn before_body(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, genuine) = (t.rule("CAP-23"), bob.grant(Class::Contact));
     let junk = forgery(&bob).body("not CBOR");
-    rule.case("a bad signature")
-        .refuses(junk, Reason::AccessInvalid)
-        .await?;
+    rule.case("a bad signature").refuses(junk, Reason::AccessInvalid).await?;
     let access = letter(&bob, Class::Contact).access;
     let late = [
-        (
-            "a bad proof",
-            Parcel::new(bob.envelope().to_map().without(CT), access),
-        ),
-        (
-            "a wrong to",
-            Parcel::map_under(&genuine, t.stranger().envelope().to_map().without(CT)),
-        ),
+        ("a bad proof", Parcel::new(bob.envelope().to_map().without(CT), access)),
+        ("a wrong to", Parcel::map_under(&genuine, t.stranger().envelope().to_map().without(CT))),
     ];
-    refuses_each(
-        &rule,
-        Reason::BadEnvelope,
-        late.map(|(fault, it)| (fault, it.send())),
-    )
-    .await
+    refuses_each(&rule, Reason::BadEnvelope, late.map(|(fault, it)| (fault, it.send()))).await
 }

@@ -24,24 +24,18 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("envelope/carriage/extensions-are-kept", extensions)
             .proves(&["ENV-15.a"])
             .agents(1),
-        Check::new(
-            "envelope/carriage/any-change-is-a-new-envelope",
-            digest_covers_all,
-        )
-        .proves(&["ENV-23", "ENV-24", "CAP-05"])
-        .agents(1),
+        Check::new("envelope/carriage/any-change-is-a-new-envelope", digest_covers_all)
+            .proves(&["ENV-23", "ENV-24", "CAP-05"])
+            .agents(1),
         Check::new("envelope/carriage/kid-names-a-published-key", kid_formula)
             .proves(&["ENV-25"])
             .agents(1),
         Check::new("envelope/outer/values-are-deterministic", loose_values)
             .proves(&["ENV-19.a", "ENV-19.b"])
             .agents(1),
-        Check::new(
-            "envelope/outer/access-equals-the-header",
-            access_equals_header,
-        )
-        .proves(&["ENV-12"])
-        .agents(1),
+        Check::new("envelope/outer/access-equals-the-header", access_equals_header)
+            .proves(&["ENV-12"])
+            .agents(1),
         Check::new("envelope/outer/to-is-any-text-without-nul", odd_recipients)
             .proves(&["ENV-13", "ENV-14"])
             .agents(1)
@@ -54,39 +48,21 @@ async fn byte_for_byte(t: Trial) -> Step {
     let session = Session::proven(&t, &alice).await?;
     let capability = bob.grant(Class::Contact);
     let large = Parcel::under(&capability, &bob.envelope_holding(LARGE_CIPHERTEXT_BYTES));
-    let first_contact = Parcel {
-        access: vec![0xa1, 1, 0],
-        ..Parcel::first_contact(&bob.envelope())
-    };
+    let first_contact =
+        Parcel { access: vec![0xa1, 1, 0], ..Parcel::first_contact(&bob.envelope()) };
     let stranger = letter(&bob, Class::Stranger);
 
     let rule = t.rule("ENV-16.a");
     queues(&rule.case("100 kB"), large.send()).await?;
     queues(&rule.case("a stranger"), stranger.send()).await?;
-    queues(
-        &rule.and("CAP-01").case("a session"),
-        session.carry(&first_contact),
-    )
-    .await?;
+    queues(&rule.and("CAP-01").case("a session"), session.carry(&first_contact)).await?;
     let rule = t.rule("ENV-17");
     delivers(&rule.case("the sender's mailbox"), &alice, &[]).await?;
     delivers(&rule, &bob, &[large, stranger, first_contact]).await?;
 
     let send = |envelope| Parcel::under(&capability, &envelope).send();
-    queues(
-        &t.rule("ENV-10").case("one byte"),
-        send(bob.envelope_holding(1)),
-    )
-    .await?;
-    queues(
-        &t.rule("ENV-16.b"),
-        send(Envelope {
-            enc: [0; 32],
-            ..bob.envelope()
-        }),
-    )
-    .await
-    .map(drop)
+    queues(&t.rule("ENV-10").case("one byte"), send(bob.envelope_holding(1))).await?;
+    queues(&t.rule("ENV-16.b"), send(Envelope { enc: [0; 32], ..bob.envelope() })).await.map(drop)
 }
 
 async fn extensions(t: Trial) -> Step {
@@ -119,12 +95,7 @@ async fn digest_covers_all(t: Trial) -> Step {
     let send = |outer| Parcel::map_under(&bob.grant(Class::Contact), outer).send();
     let first = t.call(send(outer.clone())).await?;
     let rule = t.rule("ENV-23").and("ENV-24");
-    repeats(
-        &rule.clone().and("CAP-05").case("another key 7"),
-        send(outer.clone()),
-        &first,
-    )
-    .await?;
+    repeats(&rule.clone().and("CAP-05").case("another key 7"), send(outer.clone()), &first).await?;
 
     let changes = [
         (ENC, Item::from(bob.envelope().enc)),
@@ -133,11 +104,7 @@ async fn digest_covers_all(t: Trial) -> Step {
         (EXTENSION, Item::from(0)),
     ];
     for (key, value) in changes {
-        queues(
-            &rule.case(format!("key {key} set")),
-            send(outer.clone().with(key, value)),
-        )
-        .await?;
+        queues(&rule.case(format!("key {key} set")), send(outer.clone().with(key, value))).await?;
     }
     Ok(())
 }
@@ -146,23 +113,11 @@ async fn kid_formula(t: Trial) -> Step {
     let bob = t.agent().await?;
     let named_under = |label: &[u8]| {
         let kid = truncated(sha256(&[label, &[1], &bob.encryption_key().public()]));
-        Parcel::under(
-            &bob.grant(Class::Contact),
-            &Envelope {
-                kid,
-                ..bob.envelope()
-            },
-        )
-        .send()
+        Parcel::under(&bob.grant(Class::Contact), &Envelope { kid, ..bob.envelope() }).send()
     };
     let rule = t.rule("ENV-25");
-    let (right, wrong) = (
-        named_under(b"anet-enc-kid/v1"),
-        named_under(b"anet-enc-kid/v1\0"),
-    );
-    rule.case("a zero byte after the label")
-        .refuses(wrong, Reason::KidStale)
-        .await?;
+    let (right, wrong) = (named_under(b"anet-enc-kid/v1"), named_under(b"anet-enc-kid/v1\0"));
+    rule.case("a zero byte after the label").refuses(wrong, Reason::KidStale).await?;
     queues(&rule, right).await.map(drop)
 }
 
@@ -174,9 +129,7 @@ async fn loose_values(t: Trial) -> Step {
         let outer = bob.envelope().to_map().with(key, Item::raw(value));
         let parcel = Parcel::new(outer, Access::Session.encode());
         let (rule, refusal) = (t.rule("ENV-19.a").case(name), Reason::BadEnvelope.into());
-        let reply = rule
-            .answers(session.carry(&parcel), &[refusal, Answer::Ok])
-            .await?;
+        let reply = rule.answers(session.carry(&parcel), &[refusal, Answer::Ok]).await?;
         delivers(&rule, &bob, reply.is_ok().then_some(parcel).as_slice()).await?;
         t.rule("ENV-19.b").case(name).answered(&reply, &[refusal])?;
     }
@@ -188,20 +141,12 @@ async fn access_equals_header(t: Trial) -> Step {
     let (session, envelope) = (Session::proven(&t, &bob).await?, bob.envelope());
     let [one, other] = [(); 2].map(|()| Parcel::under(&bob.grant(Class::Contact), &envelope));
     let first_contact = Parcel::first_contact(&envelope);
-    let mixed = |header: &Parcel, inside: &Parcel| Parcel {
-        body: inside.body.clone(),
-        ..header.clone()
-    };
+    let mixed =
+        |header: &Parcel, inside: &Parcel| Parcel { body: inside.body.clone(), ..header.clone() };
     let faults = [
         ("two capabilities", mixed(&one, &other).send()),
-        (
-            "a capability over a session",
-            mixed(&one, &first_contact).send(),
-        ),
-        (
-            "a session over a capability",
-            session.carry(&mixed(&first_contact, &one)),
-        ),
+        ("a capability over a session", mixed(&one, &first_contact).send()),
+        ("a session over a capability", session.carry(&mixed(&first_contact, &one))),
     ];
     let rule = t.rule("ENV-12");
     refuses_each(&rule, Reason::BadEnvelope, faults).await?;
@@ -213,34 +158,14 @@ async fn odd_recipients(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
     let cases = [
-        (
-            "ENV-13",
-            format!("{}\0", bob.aid()),
-            Reason::BadRequest,
-            Reason::BadRequest,
-        ),
-        (
-            "ENV-14",
-            "nobody".to_owned(),
-            Reason::RecipientUnknown,
-            Reason::AccessInvalid,
-        ),
+        ("ENV-13", format!("{}\0", bob.aid()), Reason::BadRequest, Reason::BadRequest),
+        ("ENV-14", "nobody".to_owned(), Reason::RecipientUnknown, Reason::AccessInvalid),
     ];
     for (rule, to, in_session, as_contact) in cases {
-        let (rule, envelope) = (
-            t.rule(rule),
-            Envelope {
-                to,
-                ..bob.envelope()
-            },
-        );
-        rule.case("in a session")
-            .refuses(session.send(&envelope), in_session)
-            .await?;
+        let (rule, envelope) = (t.rule(rule), Envelope { to, ..bob.envelope() });
+        rule.case("in a session").refuses(session.send(&envelope), in_session).await?;
         let parcel = Parcel::under(&bob.grant(Class::Contact), &envelope);
-        rule.case("under a capability")
-            .refuses(parcel.send(), as_contact)
-            .await?;
+        rule.case("under a capability").refuses(parcel.send(), as_contact).await?;
     }
     Ok(())
 }

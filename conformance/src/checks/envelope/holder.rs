@@ -42,50 +42,24 @@ pub(super) fn checks() -> Vec<Check> {
 /// A send under `genuine`, with a proof by a key that is not the holder's.
 pub(super) fn stolen(t: &Trial, genuine: &Capability, owner: &Agent) -> Request {
     let holder = SigningKey::from_seed(t.entropy().array());
-    write_under(
-        &Capability {
-            holder,
-            ..genuine.clone()
-        },
-        owner,
-    )
+    write_under(&Capability { holder, ..genuine.clone() }, owner)
 }
 
 /// Builds the credential from the formulas alone, so that it owes nothing to the `wire` crate.
 async fn admits_holder(t: Trial) -> Step {
     let bob = t.agent().await?;
-    let Capability {
-        cap: Cap { body, .. },
-        id,
-        holder,
-    } = bob.grant(Class::Contact);
-    let cap = Map::new()
-        .with(1, &body)
-        .with(2, bob.mailbox_key().sign(&body));
+    let Capability { cap: Cap { body, .. }, id, holder } = bob.grant(Class::Contact);
+    let cap = Map::new().with(1, &body).with(2, bob.mailbox_key().sign(&body));
     let parcel = |outer: Map| {
         let digest = sha256(&[b"anet-env/v2\0", &outer.encode()]);
         let proof = holder.sign(&[&b"anet-access/v2\0"[..], &id, &digest].concat());
-        Parcel::new(
-            outer,
-            Map::new()
-                .with(1, 1)
-                .with(2, cap.clone())
-                .with(3, proof)
-                .encode(),
-        )
+        Parcel::new(outer, Map::new().with(1, 1).with(2, cap.clone()).with(3, proof).encode())
     };
-    let rule = t
-        .rule("CAP-02")
-        .and("CAP-03")
-        .and("CAP-04")
-        .and("CAP-06")
-        .and("ENV-22");
+    let rule = t.rule("CAP-02").and("CAP-03").and("CAP-04").and("CAP-06").and("ENV-22");
     let first = parcel(bob.envelope().to_map());
     queues(&rule, first.send()).await?;
     delivers(&rule, &bob, &[first]).await?;
-    queues(&t.rule("CAP-07"), parcel(bob.envelope().to_map()).send())
-        .await
-        .map(drop)
+    queues(&t.rule("CAP-07"), parcel(bob.envelope().to_map()).send()).await.map(drop)
 }
 
 async fn proof(t: Trial) -> Step {
@@ -93,46 +67,24 @@ async fn proof(t: Trial) -> Step {
     let (genuine, outer) = (bob.grant(Class::Contact), bob.envelope().to_map());
     let access = genuine.access(&envelope::digest(&outer)).encode();
     let altered = |key, value: Item| Parcel::new(outer.clone().with(key, value), access.clone());
-    let other_id = Capability {
-        id: t.entropy().array(),
-        ..genuine.clone()
-    };
+    let other_id = Capability { id: t.entropy().array(), ..genuine.clone() };
     let forgeries = [
         ("by another key", stolen(&t, &genuine, &bob)),
         ("over another cap_id", write_under(&other_id, &bob)),
         ("another ct", altered(CT, bob.envelope().ct.into()).send()),
         ("key 64 added", altered(EXTENSION, 0.into()).send()),
-        (
-            "key 8 added",
-            altered(EXP, (t.now() + MINUTE - clock_doubt(&t)).into()).send(),
-        ),
+        ("key 8 added", altered(EXP, (t.now() + MINUTE - clock_doubt(&t)).into()).send()),
     ];
-    admits_none(
-        &t,
-        &t.rule("CAP-20").and("ENV-24"),
-        &bob,
-        &genuine,
-        forgeries,
-    )
-    .await
+    admits_none(&t, &t.rule("CAP-20").and("ENV-24"), &bob, &genuine, forgeries).await
 }
 
 async fn small_order_holder(t: Trial) -> Step {
     let bob = t.agent().await?;
-    let cap = bob
-        .grant_with(Class::Contact, |body| {
-            changed(&body.to_map(), HOLDER, NEUTRAL)
-        })
-        .cap;
+    let cap = bob.grant_with(Class::Contact, |body| changed(&body.to_map(), HOLDER, NEUTRAL)).cap;
     let mut proof = [0; 64];
     proof[..NEUTRAL.len()].copy_from_slice(&NEUTRAL);
-    let parcel = Parcel::new(
-        bob.envelope().to_map(),
-        Access::Capability { cap, proof }.encode(),
-    );
+    let parcel = Parcel::new(bob.envelope().to_map(), Access::Capability { cap, proof }.encode());
     let rule = t.rule("CAP-24");
-    let reply = rule
-        .answers(parcel.send(), &[Reason::AccessInvalid.into(), Answer::Ok])
-        .await?;
+    let reply = rule.answers(parcel.send(), &[Reason::AccessInvalid.into(), Answer::Ok]).await?;
     delivers(&rule, &bob, reply.is_ok().then_some(parcel).as_slice()).await
 }

@@ -23,28 +23,16 @@ pub(super) fn checks() -> Vec<Check> {
         ("is-one-whole-map", "ENV-01", not_one_map),
         ("has-no-repeated-key-or-tag", "ENV-02.a", repeats_and_tags),
         ("keys-are-unsigned", "ENV-02.b", odd_keys),
-        ("version-is-2", "ENV-03", |outer, _| {
-            numbers(outer, V, [0, 1, 3])
-        }),
+        ("version-is-2", "ENV-03", |outer, _| numbers(outer, V, [0, 1, 3])),
         ("has-no-unknown-low-key", "ENV-04", low_keys),
         ("has-keys-1-to-7", "ENV-05", missing_keys),
         ("values-have-their-types", "ENV-06", wrong_types),
-        ("suite-is-1", "ENV-07", |outer, _| {
-            numbers(outer, SUITE, [0, 2, 257])
-        }),
-        ("kid-is-16-bytes", "ENV-08", |outer, it| {
-            lengths(outer, KID, &it.kid)
-        }),
-        ("enc-is-32-bytes", "ENV-09", |outer, it| {
-            lengths(outer, ENC, &it.enc)
-        }),
-        ("ct-is-not-empty", "ENV-10", |outer, _| {
-            named([("empty", changed(outer, CT, [0; 0]))])
-        }),
+        ("suite-is-1", "ENV-07", |outer, _| numbers(outer, SUITE, [0, 2, 257])),
+        ("kid-is-16-bytes", "ENV-08", |outer, it| lengths(outer, KID, &it.kid)),
+        ("enc-is-32-bytes", "ENV-09", |outer, it| lengths(outer, ENC, &it.enc)),
+        ("ct-is-not-empty", "ENV-10", |outer, _| named([("empty", changed(outer, CT, [0; 0]))])),
         ("to-is-text", "ENV-11", bad_recipients),
-        ("map-is-deterministic", "ENV-18", |outer, _| {
-            loose_spellings(outer)
-        }),
+        ("map-is-deterministic", "ENV-18", |outer, _| loose_spellings(outer)),
     ];
     tabulated("outer", table, refused)
 }
@@ -54,13 +42,7 @@ async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {
     let (session, envelope) = (Session::proven(&t, &bob).await?, bob.envelope());
     let outer = envelope.to_map().with(ACCESS, Access::Session.to_map());
     let sends = spoil(&outer, &envelope).into_iter().map(|(fault, body)| {
-        (
-            fault,
-            session.carry(&Parcel {
-                body: body.into(),
-                access: Access::Session.encode(),
-            }),
-        )
+        (fault, session.carry(&Parcel { body: body.into(), access: Access::Session.encode() }))
     });
     let rule = t.rule(rule);
     refuses_each(&rule, Reason::BadEnvelope, sends).await?;
@@ -90,40 +72,25 @@ fn repeats_and_tags(outer: &Map, envelope: &Envelope) -> Faults {
         ("key 1 twice", twice(outer, 0)),
         ("key 64 twice", twice(&extended, outer.entries().count())),
         ("a tag on the map", tagged(outer.clone().into()).encode()),
-        (
-            "a tag on ct",
-            changed(outer, CT, tagged((&envelope.ct).into())),
-        ),
-        (
-            "a tag in an extension",
-            changed(outer, EXTENSION, Item::array([tagged(0.into())])),
-        ),
+        ("a tag on ct", changed(outer, CT, tagged((&envelope.ct).into()))),
+        ("a tag in an extension", changed(outer, EXTENSION, Item::array([tagged(0.into())]))),
     ])
 }
 
 fn odd_keys(outer: &Map, _: &Envelope) -> Faults {
-    named([
-        ("a negative key", changed(outer, -65, 0)),
-        ("a text key", changed(outer, "x", 0)),
-    ])
+    named([("a negative key", changed(outer, -65, 0)), ("a text key", changed(outer, "x", 0))])
 }
 
 fn numbers(outer: &Map, key: u64, values: [u64; 3]) -> Faults {
-    values
-        .map(|value| (value.to_string(), changed(outer, key, value)))
-        .into()
+    values.map(|value| (value.to_string(), changed(outer, key, value))).into()
 }
 
 fn low_keys(outer: &Map, _: &Envelope) -> Faults {
-    [0, EXP + 1, 24, EXTENSION - 1]
-        .map(|key| (format!("key {key}"), changed(outer, key, 0)))
-        .into()
+    [0, EXP + 1, 24, EXTENSION - 1].map(|key| (format!("key {key}"), changed(outer, key, 0))).into()
 }
 
 fn missing_keys(outer: &Map, _: &Envelope) -> Faults {
-    (V..=ACCESS)
-        .map(|key| (format!("no key {key}"), outer.clone().without(key).encode()))
-        .collect()
+    (V..=ACCESS).map(|key| (format!("no key {key}"), outer.clone().without(key).encode())).collect()
 }
 
 fn wrong_types(outer: &Map, envelope: &Envelope) -> Faults {
@@ -132,27 +99,13 @@ fn wrong_types(outer: &Map, envelope: &Envelope) -> Faults {
         ("a negative v", changed(outer, V, -3)),
         ("bytes as to", changed(outer, TO, envelope.to.as_bytes())),
         ("text as suite", changed(outer, SUITE, "1")),
-        (
-            "text as kid",
-            changed(outer, KID, "k".repeat(envelope.kid.len())),
-        ),
-        (
-            "an array as enc",
-            changed(outer, ENC, Item::array(envelope.enc.map(u64::from))),
-        ),
+        ("text as kid", changed(outer, KID, "k".repeat(envelope.kid.len()))),
+        ("an array as enc", changed(outer, ENC, Item::array(envelope.enc.map(u64::from)))),
         ("text as ct", changed(outer, CT, "ct")),
-        (
-            "bytes as access",
-            changed(outer, ACCESS, Access::Session.encode()),
-        ),
+        ("bytes as access", changed(outer, ACCESS, Access::Session.encode())),
         ("a negative exp", changed(outer, EXP, -1)),
     ]);
-    let null = |key| {
-        (
-            format!("null under key {key}"),
-            changed(outer, key, Item::null()),
-        )
-    };
+    let null = |key| (format!("null under key {key}"), changed(outer, key, Item::null()));
     faults.extend((V..=EXP).map(null));
     faults
 }

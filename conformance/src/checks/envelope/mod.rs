@@ -62,11 +62,9 @@ where
     Story: Future<Output = Step> + Send + 'static,
 {
     let check = |(name, rule, spoil)| {
-        Check::new(format!("envelope/{topic}/{name}"), move |t| {
-            story(t, rule, spoil)
-        })
-        .proves(&[rule])
-        .agents(1)
+        Check::new(format!("envelope/{topic}/{name}"), move |t| story(t, rule, spoil))
+            .proves(&[rule])
+            .agents(1)
     };
     table.into_iter().map(check).collect()
 }
@@ -82,9 +80,7 @@ fn changed(map: &Map, key: impl Into<Item>, value: impl Into<Item>) -> Vec<u8> {
 
 /// The entries of `map`, each as its key followed by its value.
 fn entries(map: &Map) -> Vec<Vec<u8>> {
-    map.entries()
-        .map(|(key, value)| [key, value].concat())
-        .collect()
+    map.entries().map(|(key, value)| [key, value].concat()).collect()
 }
 
 /// A map of these entries, in this order.
@@ -99,17 +95,8 @@ fn loose_spellings(map: &Map) -> Faults {
     entries.rotate_left(1);
     named([
         ("keys out of order", map_of(&entries)),
-        (
-            "an indefinite length",
-            [&[head::INDEFINITE_MAP], &all[..], &[head::BREAK]].concat(),
-        ),
-        (
-            "a long map head",
-            [&[head::LONG_MAP, count as u8], &all[..]].concat(),
-        ),
-        (
-            "a long key",
-            [Item::map_head(count).encode(), vec![head::LONG_UINT], all].concat(),
-        ),
+        ("an indefinite length", [&[head::INDEFINITE_MAP], &all[..], &[head::BREAK]].concat()),
+        ("a long map head", [&[head::LONG_MAP, count as u8], &all[..]].concat()),
+        ("a long key", [Item::map_head(count).encode(), vec![head::LONG_UINT], all].concat()),
     ])
 }

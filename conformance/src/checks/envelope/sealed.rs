@@ -14,13 +14,10 @@ const TEXT: &[u8] = b"hello from hubcheck";
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            "envelope/sealed/message-arrives-and-is-confirmed",
-            round_trip,
-        )
-        .proves(&["DACK-11", "ENV-16.a", "ENV-17", "POLL-11.a", "STAT-07"])
-        .agents(2)
-        .costs(Bucket::Status, 2),
+        Check::new("envelope/sealed/message-arrives-and-is-confirmed", round_trip)
+            .proves(&["DACK-11", "ENV-16.a", "ENV-17", "POLL-11.a", "STAT-07"])
+            .agents(2)
+            .costs(Bucket::Status, 2),
     ]
 }
 
@@ -33,22 +30,14 @@ async fn credentials(t: &Trial, sender: &Agent) -> Step<Credentials> {
         ));
     }
     let notice = Notice::decode(&poll.binary("/key_state_notice")?);
-    let notice = t
-        .rule("POLL-11.a")
-        .verifies("a well-formed notice", notice)?;
-    Ok(Credentials::new(
-        &sender.identity,
-        &notice,
-        sender.key_set(),
-    ))
+    let notice = t.rule("POLL-11.a").verifies("a well-formed notice", notice)?;
+    Ok(Credentials::new(&sender.identity, &notice, sender.key_set()))
 }
 
 async fn round_trip(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
-    let (session, credentials) = (
-        Session::proven(&t, &alice).await?,
-        credentials(&t, &alice).await?,
-    );
+    let (session, credentials) =
+        (Session::proven(&t, &alice).await?, credentials(&t, &alice).await?);
     let sealed = t.entropy().with(|rng| {
         let message = Message::new(&alice.identity, credentials, bob.aid(), TEXT, t.now(), rng);
         let address = Address::new(bob.encryption_key().public());
@@ -59,8 +48,7 @@ async fn round_trip(t: Trial) -> Step {
     let handle = b64::encode(sealed.ack_key.handle());
     let query = status_query(json!([{"rid": sent["rid"], "handle": handle}]));
     let status = t.call(query.clone()).await?;
-    t.rule("STAT-07")
-        .equal("state", &status["items"][0]["state"], "queued")?;
+    t.rule("STAT-07").equal("state", &status["items"][0]["state"], "queued")?;
 
     let rule = t.rule("ENV-17");
     let mail = bob.mail().await?.pop().ok_or("an empty mailbox");
@@ -69,14 +57,12 @@ async fn round_trip(t: Trial) -> Step {
     let opened = rule.verifies("an envelope that opens", seal::open(&envelope, &keyring))?;
     rule.equal("the text", &opened.message.body, TEXT)?;
     let sender = opened.authenticate(&t.hub_kel()?, t.now());
-    t.rule("POLL-11.a")
-        .verifies("a notice that vouches for the sender", sender)?;
+    t.rule("POLL-11.a").verifies("a notice that vouches for the sender", sender)?;
 
     let dack = b64::encode(t.entropy().with(|rng| opened.ack_key.processed(rng)));
     let handle = b64::encode(opened.ack_key.handle());
     let rule = t.rule("DACK-11");
-    rule.accepts(bob.ack(json!([{"id": id, "handle": handle, "dack": dack}])))
-        .await?;
+    rule.accepts(bob.ack(json!([{"id": id, "handle": handle, "dack": dack}]))).await?;
     let status = rule.accepts(query).await?;
     rule.equal("state", &status["items"][0]["state"], "done")?;
     let returned = rule.completes(status.binary("/items/0/dack"))?;

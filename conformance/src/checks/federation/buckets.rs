@@ -27,11 +27,7 @@ pub(super) fn checks() -> Vec<Check> {
 
 async fn own_agents(t: Trial) -> Step {
     let [asking, third] = t.peers()?;
-    let (bob, carol, dave) = (
-        federated_agent(&t).await?,
-        t.newcomer().await?,
-        resident(&t, third),
-    );
+    let (bob, carol, dave) = (federated_agent(&t).await?, t.newcomer().await?, resident(&t, third));
     carol.set_visibility("public").await?;
     let query = from_peer(&t, asking, whole_directory(Route::FedBucket));
     let rule = t.rule("FDIR-01.a");
@@ -39,8 +35,7 @@ async fn own_agents(t: Trial) -> Step {
     rule.completes(bucket.uint("/max_bits"))?;
     for agent in [&bob, &carol] {
         let boxes = boxes_for(&bucket, agent.aid());
-        t.rule("FDIR-04")
-            .equal("entries of a federating agent", boxes.len(), 1)?;
+        t.rule("FDIR-04").equal("entries of a federating agent", boxes.len(), 1)?;
         for sealed in boxes {
             let entry = rule.verifies("a box that opens", Entry::open(agent.aid(), &sealed))?;
             let expected = agent.directory_entry();
@@ -72,11 +67,7 @@ async fn malformed(t: Trial) -> Step {
     let valid = json!({"prefix": "", "bits": 0});
     let max_bits = t.call(query(valid.clone())).await?.uint("/max_bits")?;
     let rule = t.rule("FDIR-02");
-    rule.refuses(
-        query(with_member(valid.clone(), "aid", peer.aid())),
-        Reason::BadRequest,
-    )
-    .await?;
+    rule.refuses(query(with_member(valid.clone(), "aid", peer.aid())), Reason::BadRequest).await?;
     let narrow = directory::Prefix::of(&t.entropy().array(), max_bits.saturating_add(1));
     let narrow = json!({"prefix": b64::encode(narrow.bytes()), "bits": narrow.bits()});
     let refusal = rule.refuses(query(narrow), Reason::BucketTooNarrow).await?;
@@ -105,10 +96,8 @@ async fn paged(t: Trial) -> Step {
     let query = from_peer(&t, t.peer()?, whole_directory(Route::FedBucket)).once();
     let rule = t.rule("FDIR-01.b");
     let pages = pages(&rule, query, AGENTS + 1).await?;
-    let found: Vec<Vec<_>> = pages
-        .iter()
-        .map(|page| page.iter().map(|it| &it["h"]).collect())
-        .collect();
+    let found: Vec<Vec<_>> =
+        pages.iter().map(|page| page.iter().map(|it| &it["h"]).collect()).collect();
     let expected: Vec<_> = hashes.iter().map(|hash| [b64::encode(hash)]).collect();
     rule.equal("the hashes of each page", found, expected)
 }

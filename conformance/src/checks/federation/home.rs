@@ -27,35 +27,21 @@ pub(super) fn checks() -> Vec<Check> {
     ];
     let one_hop = Check::new("federation/home/forwards-no-further", one_hop)
         .proves(&["FWD-06.a", "FWD-06.b"]);
-    checks
-        .into_iter()
-        .map(|check| check.peers(1))
-        .chain([one_hop.peers(2)])
-        .collect()
+    checks.into_iter().map(|check| check.peers(1)).chain([one_hop.peers(2)]).collect()
 }
 
 async fn queueing(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
-    let parcels = [
-        greeting(&bob),
-        letter(&bob, Class::Contact),
-        letter(&bob, Class::Stranger),
-    ];
+    let parcels = [greeting(&bob), letter(&bob, Class::Contact), letter(&bob, Class::Stranger)];
     let rule = t.rule("FWD-10.a").and("FWD-02.a");
     for parcel in &parcels {
         let first = queues(&rule, forward(&t, peer, parcel)).await?;
         rule.completes(first.array::<16>("/rid"))?;
         rule.equal("recipient_quiet", &first["recipient_quiet"], false)?;
-        t.rule("FWD-10.b")
-            .equal("via_hub", first.json().get("via_hub"), ())?;
-        let again = t
-            .rule("FWD-07.a")
-            .accepts(forward(&t, peer, parcel))
-            .await?;
-        t.rule("FWD-07.a")
-            .equal("status", &again["status"], "duplicate")?;
-        t.rule("FWD-07.b")
-            .equal("rid", &again["rid"], &first["rid"])?;
+        t.rule("FWD-10.b").equal("via_hub", first.json().get("via_hub"), ())?;
+        let again = t.rule("FWD-07.a").accepts(forward(&t, peer, parcel)).await?;
+        t.rule("FWD-07.a").equal("status", &again["status"], "duplicate")?;
+        t.rule("FWD-07.b").equal("rid", &again["rid"], &first["rid"])?;
     }
     delivers(&rule, &bob, &parcels).await
 }
@@ -65,39 +51,23 @@ async fn headers(t: Trial) -> Step {
     let parcel = greeting(&bob);
     let valid = || forward(&t, peer, &parcel);
     let rule = t.rule("FWD-02.a");
-    rule.refuses(
-        valid().header(header::MAC, random_text(&t, 32)),
-        Reason::BadRequest,
-    )
-    .await?;
+    rule.refuses(valid().header(header::MAC, random_text(&t, 32)), Reason::BadRequest).await?;
     delivers(&rule, &bob, &[]).await?;
     t.rule("FWD-02.b")
-        .refuses(
-            valid().header(header::SESSION, random_text(&t, 16)),
-            Reason::BadRequest,
-        )
+        .refuses(valid().header(header::SESSION, random_text(&t, 16)), Reason::BadRequest)
         .await?;
 
-    let (rule, as_json) = (
-        t.rule("FWD-01"),
-        valid().header("content-type", "application/json"),
-    );
+    let (rule, as_json) = (t.rule("FWD-01"), valid().header("content-type", "application/json"));
     let types = [
         ("no type", valid().without_header("content-type")),
-        (
-            "no access either",
-            as_json.clone().without_header(header::ACCESS),
-        ),
+        ("no access either", as_json.clone().without_header(header::ACCESS)),
         ("JSON", as_json),
     ];
     refuses_each(&rule, Reason::BadRequest, types).await?;
     let accesses = [
         ("no access", valid().without_header(header::ACCESS)),
         ("not base64url", valid().header(header::ACCESS, "!!")),
-        (
-            "not an access",
-            valid().header(header::ACCESS, b64::encode([0])),
-        ),
+        ("not an access", valid().header(header::ACCESS, b64::encode([0]))),
     ];
     refuses_each(&rule, Reason::BadEnvelope, accesses).await?;
     t.call(valid()).await.map(drop)
@@ -111,34 +81,16 @@ pub(super) fn faulty_capabilities(t: &Trial, owner: &Agent) -> Vec<(&'static str
     let genuine = owner.grant(Class::Contact);
     let cap = Cap::sign(genuine.cap.body.clone(), &genuine.holder);
     vec![
-        (
-            "malformed",
-            owner.grant_with(Class::Contact, |body| body.to_map().without(0).encode()),
-        ),
-        (
-            "another epoch",
-            with(&|body| CapBody {
-                epoch: body.epoch + 1,
-                ..body
-            }),
-        ),
+        ("malformed", owner.grant_with(Class::Contact, |body| body.to_map().without(0).encode())),
+        ("another epoch", with(&|body| CapBody { epoch: body.epoch + 1, ..body })),
         ("badly signed", Capability { cap, ..genuine }),
-        (
-            "expired",
-            with(&|body| CapBody {
-                exp: t.now().saturating_sub(HOUR),
-                ..body
-            }),
-        ),
+        ("expired", with(&|body| CapBody { exp: t.now().saturating_sub(HOUR), ..body })),
     ]
 }
 
 /// A genuine capability of `owner`, in the hands of someone without the holder's key.
 pub(super) fn stolen_capability(t: &Trial, owner: &Agent) -> Capability {
-    Capability {
-        holder: SigningKey::from_seed(t.entropy().array()),
-        ..owner.grant(Class::Contact)
-    }
+    Capability { holder: SigningKey::from_seed(t.entropy().array()), ..owner.grant(Class::Contact) }
 }
 
 async fn capability(t: Trial) -> Step {
@@ -151,23 +103,15 @@ async fn capability(t: Trial) -> Step {
     t.call(bob.revocation(&[revoked.id])).await?;
 
     let (effect, code) = (t.rule("FWD-03.a"), t.rule("FWD-03.b"));
-    for (name, capability) in faulty_capabilities(&t, &bob)
-        .into_iter()
-        .chain([("revoked", revoked)])
+    for (name, capability) in
+        faulty_capabilities(&t, &bob).into_iter().chain([("revoked", revoked)])
     {
-        let refusal = effect
-            .case(name)
-            .answers(under(&capability), &[Answer::AnyRefusal])
-            .await?;
-        code.case(name)
-            .answered(&refusal, &[Reason::AccessInvalid.into()])?;
+        let refusal = effect.case(name).answers(under(&capability), &[Answer::AnyRefusal]).await?;
+        code.case(name).answered(&refusal, &[Reason::AccessInvalid.into()])?;
     }
     delivers(&effect, &bob, &[]).await?;
     let unknown = forward(&t, peer, &letter(&t.stranger(), Class::Contact));
-    code.case("an unknown owner")
-        .refuses(unknown, Reason::AccessInvalid)
-        .await
-        .map(drop)
+    code.case("an unknown owner").refuses(unknown, Reason::AccessInvalid).await.map(drop)
 }
 
 async fn holder(t: Trial) -> Step {
@@ -177,59 +121,38 @@ async fn holder(t: Trial) -> Step {
         ("FWD-05.b", bob.grant(Class::Contact), &carol),
     ];
     for (rule, capability, recipient) in faults {
-        let (rule, parcel) = (
-            t.rule(rule),
-            Parcel::under(&capability, &recipient.envelope()),
-        );
-        rule.refuses(forward(&t, peer, &parcel), Reason::AccessInvalid)
-            .await?;
+        let (rule, parcel) = (t.rule(rule), Parcel::under(&capability, &recipient.envelope()));
+        rule.refuses(forward(&t, peer, &parcel), Reason::AccessInvalid).await?;
         delivers(&rule, recipient, &[]).await?;
     }
-    t.call(forward(&t, peer, &letter(&bob, Class::Contact)))
-        .await
-        .map(drop)
+    t.call(forward(&t, peer, &letter(&bob, Class::Contact))).await.map(drop)
 }
 
 async fn envelope(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
     let until = |exp| forward(&t, peer, &letter_until(&bob, exp));
     let rule = t.rule("FWD-04.b");
-    rule.refuses(until(t.now().saturating_sub(HOUR)), Reason::Expired)
-        .await?;
+    rule.refuses(until(t.now().saturating_sub(HOUR)), Reason::Expired).await?;
     rule.refuses(until(t.now() + YEAR), Reason::BadExp).await?;
     delivers(&rule, &bob, &[]).await?;
-    rule.case("a minute ahead")
-        .accepts(until(t.now() + MINUTE))
-        .await?;
+    rule.case("a minute ahead").accepts(until(t.now() + MINUTE)).await?;
 
     let (rule, valid) = (t.rule("FWD-04.a"), greeting(&bob));
     let faults = [
-        (
-            "cut short",
-            forward(&t, peer, &valid).body(valid.body.slice(..valid.body.len() / 2)),
-        ),
-        (
-            "another key 7",
-            forward(&t, peer, &valid).body(letter(&bob, Class::Contact).body),
-        ),
+        ("cut short", forward(&t, peer, &valid).body(valid.body.slice(..valid.body.len() / 2))),
+        ("another key 7", forward(&t, peer, &valid).body(letter(&bob, Class::Contact).body)),
     ];
     refuses_each(&rule, Reason::BadEnvelope, faults).await?;
-    let with_nul = Parcel::first_contact(&Envelope {
-        to: format!("{}\0", bob.aid()),
-        ..bob.envelope()
-    });
-    rule.case("U+0000")
-        .refuses(forward(&t, peer, &with_nul), Reason::BadRequest)
-        .await
-        .map(drop)
+    let with_nul =
+        Parcel::first_contact(&Envelope { to: format!("{}\0", bob.aid()), ..bob.envelope() });
+    rule.case("U+0000").refuses(forward(&t, peer, &with_nul), Reason::BadRequest).await.map(drop)
 }
 
 async fn kid(t: Trial) -> Step {
     let (peer, mut bob) = (t.peer()?, t.newcomer().await?);
     let (rule, stale) = (t.rule("FWD-09.a"), greeting(&bob));
     withdraw_key(&t, &mut bob).await?;
-    rule.refuses(forward(&t, peer, &stale), Reason::KidStale)
-        .await?;
+    rule.refuses(forward(&t, peer, &stale), Reason::KidStale).await?;
     let fresh = greeting(&bob);
     t.call(forward(&t, peer, &fresh)).await?;
     delivers(&rule, &bob, &[fresh]).await
@@ -239,18 +162,12 @@ async fn one_hop(t: Trial) -> Step {
     let [origin, third] = t.peers()?;
     let (carol, alice) = (resident(&t, third), Sender::new(&t).await?);
     let nobody = forward(&t, origin, &greeting(&t.stranger()));
-    t.rule("FWD-06.a")
-        .refuses(nobody, Reason::UnknownDestination)
-        .await?;
+    t.rule("FWD-06.a").refuses(nobody, Reason::UnknownDestination).await?;
 
     // After this send the hub may well know where carol lives.
     t.call(alice.write_to(&carol)).await?;
     let rule = t.rule("FWD-06.b");
-    rule.refuses(
-        forward(&t, origin, &greeting(&carol)),
-        Reason::UnknownDestination,
-    )
-    .await?;
+    rule.refuses(forward(&t, origin, &greeting(&carol)), Reason::UnknownDestination).await?;
     let hinted = forward(&t, origin, &greeting(&carol)).header(header::HOME, third.aid());
     for request in [hinted, forward(&t, origin, &letter(&carol, Class::Contact))] {
         rule.answers(request, &[Answer::AnyRefusal]).await?;

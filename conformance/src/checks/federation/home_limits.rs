@@ -45,20 +45,13 @@ async fn has_tokens(t: &Trial, rule: &Judge, peer: &PeerHub, owner: &Agent, toke
     for number in 1..=tokens {
         queues(&rule.case(format!("token {number} of {tokens}")), next()).await?;
     }
-    rule.case("no token left")
-        .refuses(next(), Reason::SourceRate)
-        .await
-        .map(drop)
+    rule.case("no token left").refuses(next(), Reason::SourceRate).await.map(drop)
 }
 
 async fn source(t: Trial) -> Step {
     let ([peer, other], bob) = (t.peers()?, t.newcomer().await?);
     let parcel = letter(&bob, Class::Contact);
-    let forged = || {
-        peer.signer(t.hub())
-            .sign(forward(&t, peer, &parcel))
-            .query("unsigned")
-    };
+    let forged = || peer.signer(t.hub()).sign(forward(&t, peer, &parcel)).query("unsigned");
     let first = t.call(forward(&t, peer, &parcel)).await?;
     let order = t.rule("PEER-09").and("AUTH-18");
     for _ in 0..FEW {
@@ -67,10 +60,7 @@ async fn source(t: Trial) -> Step {
     }
     let rule = t.rule("FWD-08.a");
     has_tokens(&t, &rule, peer, &bob, FEW - 1).await?;
-    order
-        .case("a bad signature")
-        .refuses(forged(), Reason::SourceRate)
-        .await?;
+    order.case("a bad signature").refuses(forged(), Reason::SourceRate).await?;
     has_tokens(&t, &rule, other, &bob, FEW).await
 }
 
@@ -80,9 +70,7 @@ async fn penalty(t: Trial) -> Step {
     // Three of these are forgeries; an old epoch or an expiry can happen to an honest peer.
     for (name, capability) in faulty_capabilities(&t, &bob).into_iter().chain([stolen]) {
         let request = forward(&t, peer, &Parcel::under(&capability, &bob.envelope()));
-        rule.case(name)
-            .refuses(request, Reason::AccessInvalid)
-            .await?;
+        rule.case(name).refuses(request, Reason::AccessInvalid).await?;
     }
     has_tokens(&t, &rule, peer, &bob, 2).await
 }
@@ -93,42 +81,31 @@ async fn shared_buckets(t: Trial) -> Step {
     let under = || forward(&t, peer, &Parcel::under(&capability, &bob.envelope()));
     t.call(write_under(&capability, &bob)).await?;
     queues(&rule, under()).await?;
-    rule.case("the capability's bucket")
-        .refuses(under(), Reason::RateLimited)
-        .await?;
+    rule.case("the capability's bucket").refuses(under(), Reason::RateLimited).await?;
 
     let first_contact = || forward(&t, peer, &greeting(&bob));
     t.call(alice.session.write_to(&bob)).await?;
     queues(&rule, first_contact()).await?;
-    rule.case("first contacts")
-        .refuses(first_contact(), Reason::StrangersBusy)
-        .await?;
+    rule.case("first contacts").refuses(first_contact(), Reason::StrangersBusy).await?;
     has_tokens(&t, &rule, peer, &bob, FEW - 2).await
 }
 
 async fn room(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
     let large = letter_of_size(&bob, Class::Stranger, SMALL_SHARE + 1)?;
-    t.rule("FWD-07.c")
-        .refuses(forward(&t, peer, &large), Reason::TooLargeForStranger)
-        .await?;
+    t.rule("FWD-07.c").refuses(forward(&t, peer, &large), Reason::TooLargeForStranger).await?;
 
-    let (rule, worn) = (
-        t.rule("FWD-09.b"),
-        forward(&t, peer, &letter(&bob, Class::Contact)),
-    );
+    let (rule, worn) = (t.rule("FWD-09.b"), forward(&t, peer, &letter(&bob, Class::Contact)));
     for _ in 0..DELIVERIES_A_DAY {
         queues(&rule, worn.clone()).await?;
         bob.collect().await?;
     }
     rule.refuses(worn, Reason::RedeliveryLimited).await?;
-    for (class, reason) in [
-        (Class::Stranger, Reason::StrangersBusy),
-        (Class::Contact, Reason::MailboxFull),
-    ] {
+    for (class, reason) in
+        [(Class::Stranger, Reason::StrangersBusy), (Class::Contact, Reason::MailboxFull)]
+    {
         queues(&rule, forward(&t, peer, &letter(&bob, class))).await?;
-        rule.refuses(forward(&t, peer, &letter(&bob, class)), reason)
-            .await?;
+        rule.refuses(forward(&t, peer, &letter(&bob, class)), reason).await?;
     }
     bob.collect().await?;
     has_tokens(&t, &rule, peer, &bob, FEW - 2).await

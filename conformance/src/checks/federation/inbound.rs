@@ -24,12 +24,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PEER-03.a", "PEER-03.b"]),
     ];
     for route in routes {
-        let id = |claim| {
-            format!(
-                "federation/inbound/{}-{claim}",
-                route.id().replace('_', "-")
-            )
-        };
+        let id = |claim| format!("federation/inbound/{}-{claim}", route.id().replace('_', "-"));
         checks.extend([
             Check::new(id("refuses-strangers"), move |t| strangers(t, route)).proves(&[
                 "PEER-04.a",
@@ -126,12 +121,8 @@ async fn other_paths(t: Trial) -> Step {
         "POST /federation/clear",
     ];
     refuses_each(&t.rule("PEER-03.a"), Reason::NotFound, removed.map(request)).await?;
-    let unknown = [
-        "POST /fed/v3/keys",
-        "GET /fed/v3/forward",
-        "POST /fed/v3/cards",
-        "GET /fed/v3/cards/1",
-    ];
+    let unknown =
+        ["POST /fed/v3/keys", "GET /fed/v3/forward", "POST /fed/v3/cards", "GET /fed/v3/cards/1"];
     refuses_each(&t.rule("PEER-03.b"), Reason::NotFound, unknown.map(request)).await
 }
 
@@ -139,36 +130,18 @@ async fn strangers(t: Trial, route: Route) -> Step {
     let stranger = Identity::hub(t.entropy().array(), t.now().saturating_sub(DAY));
     let signer = Signer::new(&stranger, t.hub());
     let request = well_formed(&t, route, &stranger, &t.stranger());
-    t.rule("PEER-04.a")
-        .refuses(signer.sign(request.clone()), Reason::NotPeer)
-        .await?;
-    t.rule("PEER-05.a")
-        .refuses(request.clone(), Reason::Unauthorized)
-        .await?;
+    t.rule("PEER-04.a").refuses(signer.sign(request.clone()), Reason::NotPeer).await?;
+    t.rule("PEER-05.a").refuses(request.clone(), Reason::Unauthorized).await?;
     let also_faulty = [
-        (
-            "an hour old",
-            signer.sign_at(request.clone(), t.now().saturating_sub(HOUR)),
-        ),
-        (
-            "no other header",
-            request.header(header::AID, stranger.aid()),
-        ),
+        ("an hour old", signer.sign_at(request.clone(), t.now().saturating_sub(HOUR))),
+        ("no other header", request.header(header::AID, stranger.aid())),
     ];
-    refuses_each(
-        &t.rule("PEER-04.b").and("AUTH-18"),
-        Reason::NotPeer,
-        also_faulty,
-    )
-    .await
+    refuses_each(&t.rule("PEER-04.b").and("AUTH-18"), Reason::NotPeer, also_faulty).await
 }
 
 async fn signature(t: Trial, route: Route) -> Step {
     let ([peer, other], bob) = (t.peers()?, t.newcomer().await?);
-    let (request, signer) = (
-        acceptable(&t, route, peer, &bob).await?,
-        peer.signer(t.hub()),
-    );
+    let (request, signer) = (acceptable(&t, route, peer, &bob).await?, peer.signer(t.hub()));
     let signed = || signer.sign(request.clone());
     let signed_with = |change: &dyn Fn(&mut Signer)| {
         let mut faulty = signer.clone();
@@ -176,18 +149,9 @@ async fn signature(t: Trial, route: Route) -> Step {
         faulty.sign(request.clone())
     };
     let mut forgeries = vec![
-        (
-            "another action",
-            signed_with(&|it| it.action = Some("poll".to_owned())),
-        ),
-        (
-            "another hub",
-            signed_with(&|it| it.hub = other.aid().to_owned()),
-        ),
-        (
-            "another peer's key",
-            signed_with(&|it| it.key = other.identity().key().clone()),
-        ),
+        ("another action", signed_with(&|it| it.action = Some("poll".to_owned()))),
+        ("another hub", signed_with(&|it| it.hub = other.aid().to_owned())),
+        ("another peer's key", signed_with(&|it| it.key = other.identity().key().clone())),
         ("another target", signed().query("cursor=0")),
     ];
     if route.method() == Method::POST {
@@ -196,24 +160,17 @@ async fn signature(t: Trial, route: Route) -> Step {
         let access = request.header_value(header::ACCESS);
         forgeries.push((
             "another body",
-            access
-                .into_iter()
-                .fold(headers, |it, access| it.header(header::ACCESS, access)),
+            access.into_iter().fold(headers, |it, access| it.header(header::ACCESS, access)),
         ));
     }
     refuses_each(&t.rule("PEER-11.a"), Reason::Unauthorized, forgeries).await?;
     for ts in [t.now().saturating_sub(HOUR), t.now() + HOUR] {
-        t.rule("PEER-06.a")
-            .answers(signer.sign_at(request.clone(), ts), UNTIMELY)
-            .await?;
+        t.rule("PEER-06.a").answers(signer.sign_at(request.clone(), ts), UNTIMELY).await?;
     }
     delivers(&t.rule("PEER-11.a"), &bob, &[]).await?;
 
     let valid = signed();
-    t.rule("PEER-11.a")
-        .case("the true signature")
-        .accepts(valid.clone())
-        .await?;
+    t.rule("PEER-11.a").case("the true signature").accepts(valid.clone()).await?;
     t.rule("PEER-12.a").refuses(valid, Reason::Replayed).await?;
 
     for name in [header::AID, header::TS, header::SEQ, header::SIG] {
@@ -222,23 +179,13 @@ async fn signature(t: Trial, route: Route) -> Step {
         let faults = [
             (format!("no {name}"), valid.clone().without_header(name)),
             (format!("{name} empty"), valid.clone().header(name, "")),
-            (
-                format!("{name} twice"),
-                valid.clone().another_header(name, &value),
-            ),
+            (format!("{name} twice"), valid.clone().another_header(name, &value)),
         ];
         let padded = value.parse::<u64>().ok().map(|number| {
-            (
-                format!("{name} with a leading zero"),
-                valid.header(name, format!("0{number}")),
-            )
+            (format!("{name} with a leading zero"), valid.header(name, format!("0{number}")))
         });
-        refuses_each(
-            &t.rule("PEER-05.b"),
-            Reason::Unauthorized,
-            faults.into_iter().chain(padded),
-        )
-        .await?;
+        refuses_each(&t.rule("PEER-05.b"), Reason::Unauthorized, faults.into_iter().chain(padded))
+            .await?;
     }
     Ok(())
 }
@@ -249,32 +196,17 @@ async fn body_cap(t: Trial, route: Route) -> Step {
         Some(cap) if route != Route::FedForward => cap as u64,
         _ => t.limit(Limit::EnvelopeBytes),
     };
-    let (request, signer) = (
-        acceptable(&t, route, peer, &bob).await?,
-        peer.signer(t.hub()),
-    );
+    let (request, signer) = (acceptable(&t, route, peer, &bob).await?, peer.signer(t.hub()));
     let (rule, oversized) = (t.rule("PEER-10.a"), of_size(&request, &bob, cap + 1)?);
-    rule.case("exactly the cap")
-        .accepts(signer.sign(of_size(&request, &bob, cap)?))
-        .await?;
-    let reply = t
-        .send_oversized(from_peer(&t, peer, oversized.clone()))
-        .await?;
+    rule.case("exactly the cap").accepts(signer.sign(of_size(&request, &bob, cap)?)).await?;
+    let reply = t.send_oversized(from_peer(&t, peer, oversized.clone())).await?;
     rule.answered(&reply, &[Reason::TooLarge.into()])?;
 
     let order = t.rule("AUTH-18");
-    let reply = t
-        .send_oversized(signer.sign(oversized.clone()).query("unsigned"))
-        .await?;
-    order
-        .case("size before signature")
-        .answered(&reply, &[Reason::TooLarge.into()])?;
-    let reply = t
-        .send_oversized(signer.sign(oversized).without_header(header::SIG))
-        .await?;
-    order
-        .case("headers before size")
-        .answered(&reply, &[Reason::Unauthorized.into()])
+    let reply = t.send_oversized(signer.sign(oversized.clone()).query("unsigned")).await?;
+    order.case("size before signature").answered(&reply, &[Reason::TooLarge.into()])?;
+    let reply = t.send_oversized(signer.sign(oversized).without_header(header::SIG)).await?;
+    order.case("headers before size").answered(&reply, &[Reason::Unauthorized.into()])
 }
 
 async fn budget(t: Trial, route: Route) -> Step {
@@ -282,16 +214,10 @@ async fn budget(t: Trial, route: Route) -> Step {
     let request = acceptable(&t, route, peer, &bob).await?;
     let sized = |bytes| Ok::<_, Stop>(from_peer(&t, peer, of_size(&request, &bob, bytes)?).once());
     let refusal = t.send_oversized(sized(SMALL_BUDGET + 1)?).await?;
-    t.rule("PEER-10.b")
-        .answered(&refusal, &[Reason::SourceRate.into()])?;
+    t.rule("PEER-10.b").answered(&refusal, &[Reason::SourceRate.into()])?;
 
     let rule = t.rule("PEER-10.c");
     rule.equal("Retry-After", refusal.retry_after(), 1)?;
-    rule.case("the whole budget")
-        .accepts(sized(SMALL_BUDGET)?)
-        .await?;
-    rule.case("the whole budget again")
-        .accepts(sized(SMALL_BUDGET)?)
-        .await
-        .map(drop)
+    rule.case("the whole budget").accepts(sized(SMALL_BUDGET)?).await?;
+    rule.case("the whole budget again").accepts(sized(SMALL_BUDGET)?).await.map(drop)
 }

@@ -42,11 +42,7 @@ fn query() -> Request {
 
 /// An entry that opens for nobody, whose hash repeats one byte.
 fn opaque(byte: u8) -> Value {
-    Listing {
-        hash: [byte; 32],
-        sealed: vec![byte; BOX_BYTES],
-    }
-    .to_json()
+    Listing { hash: [byte; 32], sealed: vec![byte; BOX_BYTES] }.to_json()
 }
 
 /// Reads the bucket, which has to be `partial` or else to lack that member.
@@ -58,43 +54,24 @@ async fn bucket(rule: &Judge, is_partial: bool) -> Step<Reply> {
 
 async fn merges(t: Trial) -> Step {
     let ([first, second], bob) = (t.peers()?, t.newcomer().await?);
-    let twin = Listing {
-        hash: directory::hash(bob.aid()),
-        sealed: t.entropy().bytes(BOX_BYTES),
-    };
+    let twin = Listing { hash: directory::hash(bob.aid()), sealed: t.entropy().bytes(BOX_BYTES) };
     let (lowest, highest) = (opaque(u8::MIN), opaque(u8::MAX));
-    first.always(
-        Route::FedBucket,
-        PeerAnswer::ok(bucket_page([twin.to_json(), highest.clone()])),
-    );
-    second.always(
-        Route::FedBucket,
-        PeerAnswer::ok(bucket_page([lowest.clone()])),
-    );
+    first.always(Route::FedBucket, PeerAnswer::ok(bucket_page([twin.to_json(), highest.clone()])));
+    second.always(Route::FedBucket, PeerAnswer::ok(bucket_page([lowest.clone()])));
 
     let rule = t.rule("FDIR-05").and("DIR-22");
     let pages = pages(&rule, query(), MOST_PAGES.into()).await?;
     let is_own = |entry: &Value| {
-        let sealed = entry["box"]
-            .as_str()
-            .and_then(|text| b64::decode(text).ok());
+        let sealed = entry["box"].as_str().and_then(|text| b64::decode(text).ok());
         sealed.is_some_and(|sealed| Entry::open(bob.aid(), &sealed).is_ok())
     };
     let own = json!("the hub's own entry");
-    let found: Vec<_> = pages
-        .iter()
-        .flatten()
-        .map(|it| if is_own(it) { &own } else { it })
-        .collect();
+    let found: Vec<_> =
+        pages.iter().flatten().map(|it| if is_own(it) { &own } else { it }).collect();
     rule.equal("entries", found, [&lowest, &own, &twin.to_json(), &highest])?;
-    let together = pages
-        .iter()
-        .any(|page| page.iter().any(is_own) && page.contains(&twin.to_json()));
-    rule.holds(
-        together,
-        "equal hashes on one page",
-        "a page break between them",
-    )
+    let together =
+        pages.iter().any(|page| page.iter().any(is_own) && page.contains(&twin.to_json()));
+    rule.holds(together, "equal hashes on one page", "a page break between them")
 }
 
 async fn partial(t: Trial) -> Step {
@@ -103,30 +80,14 @@ async fn partial(t: Trial) -> Step {
     down.always(Route::FedBucket, PeerAnswer::hang_up());
     let rule = t.rule("FDIR-08").and("DIR-23");
     let reply = bucket(&rule, true).await?;
-    rule.equal(
-        "entries of the hub's own agent",
-        boxes_for(&reply, bob.aid()).len(),
-        1,
-    )?;
+    rule.equal("entries of the hub's own agent", boxes_for(&reply, bob.aid()).len(), 1)?;
     let rule = t.rule("FDIR-07.a");
-    rule.equal(
-        "entries from the other peer",
-        boxes_for(&reply, carol.aid()).len(),
-        1,
-    )?;
+    rule.equal("entries from the other peer", boxes_for(&reply, carol.aid()).len(), 1)?;
 
     let dave = resident(&t, down);
     let reply = bucket(&rule, false).await?;
-    rule.equal(
-        "entries from the peer that is back",
-        boxes_for(&reply, dave.aid()).len(),
-        1,
-    )?;
-    t.rule("FDIR-08").holds(
-        reply["partial"] != false,
-        "no partial: false",
-        &reply["partial"],
-    )
+    rule.equal("entries from the peer that is back", boxes_for(&reply, dave.aid()).len(), 1)?;
+    t.rule("FDIR-08").holds(reply["partial"] != false, "no partial: false", &reply["partial"])
 }
 
 async fn silence(t: Trial) -> Step {
@@ -145,14 +106,8 @@ async fn garbage(t: Trial) -> Step {
         ("202", PeerAnswer::ok(valid.clone()).status(202)),
         ("not JSON", PeerAnswer::raw(200, "{")),
         ("an unknown member", with("total", json!(2))),
-        (
-            "entries out of order",
-            with("entries", json!([opaque(2), opaque(1)])),
-        ),
-        (
-            "next before the last entry",
-            with("next", opaque(1)["h"].clone()),
-        ),
+        ("entries out of order", with("entries", json!([opaque(2), opaque(1)]))),
+        ("next before the last entry", with("next", opaque(1)["h"].clone())),
         (
             "next not advancing",
             PeerAnswer::ok(with_member(bucket_page([]), "next", opaque(1)["h"].clone())),
@@ -168,11 +123,7 @@ async fn garbage(t: Trial) -> Step {
         )?;
     }
     peer.always(Route::FedBucket, PeerAnswer::ok(valid.clone()));
-    rule.equal(
-        "entries",
-        &bucket(&rule, false).await?["entries"],
-        &valid["entries"],
-    )
+    rule.equal("entries", &bucket(&rule, false).await?["entries"], &valid["entries"])
 }
 
 async fn bad_entries(t: Trial) -> Step {
@@ -185,15 +136,10 @@ async fn bad_entries(t: Trial) -> Step {
         with_box(4, LARGEST_BOX + 1),
         largest.clone(),
     ];
-    t.peer()?
-        .always(Route::FedBucket, PeerAnswer::ok(bucket_page(entries)));
+    t.peer()?.always(Route::FedBucket, PeerAnswer::ok(bucket_page(entries)));
     let rule = t.rule("FDIR-09.b");
     let reply = bucket(&rule, false).await?;
-    let hashes: Vec<_> = reply
-        .list("/entries")?
-        .iter()
-        .map(|entry| &entry["h"])
-        .collect();
+    let hashes: Vec<_> = reply.list("/entries")?.iter().map(|entry| &entry["h"]).collect();
     rule.equal("hashes", hashes, [&opaque(1)["h"], &largest["h"]])
 }
 
@@ -201,13 +147,9 @@ async fn follows_pages(t: Trial) -> Step {
     let (peer, rule) = (t.peer()?, t.rule("FDIR-06"));
     let serve_pages = |last: u8| {
         peer.on(Route::FedBucket, move |request| {
-            let cursor = body_of(request)["cursor"]
-                .as_str()
-                .and_then(|it| b64::decode(it).ok());
-            let number = cursor
-                .and_then(|it| it.first().copied())
-                .unwrap_or_default()
-                .saturating_add(1);
+            let cursor = body_of(request)["cursor"].as_str().and_then(|it| b64::decode(it).ok());
+            let number =
+                cursor.and_then(|it| it.first().copied()).unwrap_or_default().saturating_add(1);
             let page = bucket_page([opaque(number)]);
             PeerAnswer::ok(if number < last {
                 with_member(page, "next", opaque(number)["h"].clone())
@@ -226,15 +168,8 @@ async fn follows_pages(t: Trial) -> Step {
 async fn expiry(t: Trial) -> Step {
     let (peer, rule) = (t.peer()?, t.rule("FDIR-07.a"));
     for byte in [1, 2] {
-        peer.always(
-            Route::FedBucket,
-            PeerAnswer::ok(bucket_page([opaque(byte)])),
-        );
-        rule.equal(
-            "entries",
-            &bucket(&rule, false).await?["entries"],
-            [opaque(byte)],
-        )?;
+        peer.always(Route::FedBucket, PeerAnswer::ok(bucket_page([opaque(byte)])));
+        rule.equal("entries", &bucket(&rule, false).await?["entries"], [opaque(byte)])?;
         t.advance(CACHE_LIFE).await?;
     }
     peer.always(Route::FedBucket, PeerAnswer::hang_up());

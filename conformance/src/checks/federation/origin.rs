@@ -16,11 +16,7 @@ pub(super) fn checks() -> Vec<Check> {
     let tokens = Check::new("federation/origin/charges-the-sender", tokens)
         .proves(&["FWD-19", "SEND-19"])
         .peers(1);
-    let buckets = [
-        Bucket::SessionSend,
-        Bucket::ProbationSend,
-        Bucket::ContactCap,
-    ];
+    let buckets = [Bucket::SessionSend, Bucket::ProbationSend, Bucket::ContactCap];
     vec![
         Check::new("federation/origin/forwards-the-envelope-alone", forwards)
             .proves(&["FWD-20.a", "FWD-21", "FWD-20.b", "SEND-19"])
@@ -34,9 +30,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/origin/verifies-the-capability", capability)
             .proves(&["FWD-17"])
             .peers(1),
-        buckets
-            .into_iter()
-            .fold(tokens, |check, bucket| with_bucket(check, bucket, TOKENS)),
+        buckets.into_iter().fold(tokens, |check, bucket| with_bucket(check, bucket, TOKENS)),
     ]
 }
 
@@ -44,19 +38,12 @@ async fn forwards(t: Trial) -> Step {
     let ([other, home], alice) = (t.peers()?, Sender::new(&t).await?);
     let bob = resident(&t, home);
     let (first, second) = (greeting(&bob), letter(&bob, Class::Contact));
-    let quiet_duplicate = with_member(
-        with_member(queued(&t), "status", "duplicate"),
-        "recipient_quiet",
-        true,
-    );
+    let quiet_duplicate =
+        with_member(with_member(queued(&t), "status", "duplicate"), "recipient_quiet", true);
     let sends = [
         (&first, alice.carry_via(&first, home.aid()), queued(&t)),
         (&first, alice.carry_via(&first, home.aid()), quiet_duplicate),
-        (
-            &second,
-            second.send().header(header::HOME, home.aid()),
-            queued(&t),
-        ),
+        (&second, second.send().header(header::HOME, home.aid()), queued(&t)),
     ];
     for (earlier, (parcel, request, answer)) in sends.into_iter().enumerate() {
         home.always(Route::FedForward, PeerAnswer::ok(answer.clone()));
@@ -77,27 +64,15 @@ async fn forwards(t: Trial) -> Step {
 
 fn is_bare_forward(t: &Trial, call: &Request, parcel: &Parcel, sender: &Sender) -> Step {
     let rule = t.rule("FWD-20.a");
-    rule.equal(
-        "SHA-256 of the forward",
-        fingerprints([&call.body]),
-        fingerprints([&parcel.body]),
-    )?;
-    rule.equal(
-        "its Content-Type",
-        call.header_value("content-type"),
-        CONTENT_TYPE,
-    )?;
+    rule.equal("SHA-256 of the forward", fingerprints([&call.body]), fingerprints([&parcel.body]))?;
+    rule.equal("its Content-Type", call.header_value("content-type"), CONTENT_TYPE)?;
     rule.equal(
         "its X-ANet-Access",
         call.header_value(header::ACCESS),
         b64::encode(&parcel.access),
     )?;
     let sid = b64::encode(sender.session.key.sid);
-    for (what, text) in [
-        ("AID", sender.agent.aid()),
-        ("session", &sid),
-        ("User-Agent", TELLTALE),
-    ] {
+    for (what, text) in [("AID", sender.agent.aid()), ("session", &sid), ("User-Agent", TELLTALE)] {
         rule.holds(
             !mentions(call, text),
             "nothing of the sender in the forward",
@@ -105,18 +80,8 @@ fn is_bare_forward(t: &Trial, call: &Request, parcel: &Parcel, sender: &Sender) 
         )?;
     }
     let rule = t.rule("FWD-20.b");
-    for name in [
-        header::SESSION,
-        header::MAC,
-        header::HOME,
-        "x-real-ip",
-        "x-forwarded-for",
-    ] {
-        rule.equal(
-            &format!("the forward's {name}"),
-            call.header_value(name),
-            (),
-        )?;
+    for name in [header::SESSION, header::MAC, header::HOME, "x-real-ip", "x-forwarded-for"] {
+        rule.equal(&format!("the forward's {name}"), call.header_value(name), ())?;
     }
     Ok(())
 }
@@ -126,10 +91,7 @@ async fn local_checks(t: Trial) -> Step {
     let bob = resident(&t, home);
     let valid = || alice.write_to(&bob);
     let parcel = greeting(&bob);
-    let cut = Parcel {
-        body: parcel.body.slice(..parcel.body.len() / 2),
-        ..parcel.clone()
-    };
+    let cut = Parcel { body: parcel.body.slice(..parcel.body.len() / 2), ..parcel.clone() };
     let faults = [
         (
             "FWD-11",
@@ -137,31 +99,18 @@ async fn local_checks(t: Trial) -> Step {
             valid().header(header::MAC, random_text(&t, 32)),
             Reason::SessionInvalid,
         ),
-        (
-            "FWD-11",
-            "half an envelope",
-            alice.carry_via(&cut, home.aid()),
-            Reason::BadEnvelope,
-        ),
+        ("FWD-11", "half an envelope", alice.carry_via(&cut, home.aid()), Reason::BadEnvelope),
         (
             "FWD-12",
             "two hints",
             valid().another_header(header::HOME, home.aid()),
             Reason::BadRequest,
         ),
-        (
-            "FWD-12",
-            "a URL as hint",
-            alice.carry_via(&parcel, home.url()),
-            Reason::BadRequest,
-        ),
+        ("FWD-12", "a URL as hint", alice.carry_via(&parcel, home.url()), Reason::BadRequest),
         (
             "FWD-12",
             "a hint outside the MAC",
-            alice
-                .session
-                .carry(&parcel)
-                .header(header::HOME, home.aid()),
+            alice.session.carry(&parcel).header(header::HOME, home.aid()),
             Reason::SessionInvalid,
         ),
     ];
@@ -170,16 +119,10 @@ async fn local_checks(t: Trial) -> Step {
         rule.refuses(request, reason).await?;
         has_received(&rule, home, Route::FedForward, 0)?;
     }
-    for (name, hint) in [
-        ("this hub as hint", t.hub().aid()),
-        ("no peer as hint", alice.agent.aid()),
-    ] {
-        goes_to(
-            &t.rule("FWD-12").case(name),
-            alice.carry_via(&greeting(&bob), hint),
-            home,
-        )
-        .await?;
+    for (name, hint) in
+        [("this hub as hint", t.hub().aid()), ("no peer as hint", alice.agent.aid())]
+    {
+        goes_to(&t.rule("FWD-12").case(name), alice.carry_via(&greeting(&bob), hint), home).await?;
     }
     Ok(())
 }
@@ -192,10 +135,9 @@ async fn own_agents(t: Trial) -> Step {
 
     let rule = t.rule("FWD-11").and("SEND-09");
     let [first, second] = [greeting(&bob), letter(&bob, Class::Contact)];
-    for request in [
-        alice.carry_via(&first, peer.aid()),
-        second.send().header(header::HOME, peer.aid()),
-    ] {
+    for request in
+        [alice.carry_via(&first, peer.aid()), second.send().header(header::HOME, peer.aid())]
+    {
         rule.equal("via_hub", &queues(&rule, request).await?["via_hub"], ())?;
     }
     has_received(&rule, peer, Route::FedForward, 0)?;
@@ -211,38 +153,21 @@ async fn capability(t: Trial) -> Step {
     let faulty = faulty.map(|(name, it)| (name, Parcel::under(&it, &bob.envelope())));
     let misdirected = [
         ("an unlisted owner", letter(&unlisted, Class::Contact)),
-        (
-            "another recipient",
-            Parcel::under(&bob.grant(Class::Contact), &unlisted.envelope()),
-        ),
+        ("another recipient", Parcel::under(&bob.grant(Class::Contact), &unlisted.envelope())),
     ];
-    let requests: Vec<_> = faulty
-        .chain(misdirected)
-        .map(|(name, it)| (name, hinted(it)))
-        .collect();
+    let requests: Vec<_> = faulty.chain(misdirected).map(|(name, it)| (name, hinted(it))).collect();
     refuses_each(&rule, Reason::AccessInvalid, requests).await?;
     has_received(&rule, home, Route::FedForward, 0)?;
-    goes_to(
-        &rule.case("with a hint"),
-        hinted(letter(&bob, Class::Contact)),
-        home,
-    )
-    .await?;
-    goes_to(
-        &rule.case("without one"),
-        letter(&bob, Class::Stranger).send(),
-        home,
-    )
-    .await
+    goes_to(&rule.case("with a hint"), hinted(letter(&bob, Class::Contact)), home).await?;
+    goes_to(&rule.case("without one"), letter(&bob, Class::Stranger).send(), home).await
 }
 
 async fn tokens(t: Trial) -> Step {
     let (home, alice) = (t.peer()?, Sender::new(&t).await?);
     let (rule, bob) = (t.rule("FWD-19").and("SEND-19"), resident(&t, home));
-    for (name, request) in [
-        ("a session", alice.write_to(&bob)),
-        ("a capability", letter(&bob, Class::Contact).send()),
-    ] {
+    for (name, request) in
+        [("a session", alice.write_to(&bob)), ("a capability", letter(&bob, Class::Contact).send())]
+    {
         let (rule, request) = (rule.case(name), request.once());
         home.always(Route::FedForward, PeerAnswer::refusal(Reason::KidStale));
         rule.refuses(request.clone(), Reason::KidStale).await?;

@@ -35,28 +35,18 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/origin/gives-up-on-a-silent-home", silence)
             .proves(&["FWD-26.a", "FWD-26.b"])
             .sets(Limit::ForwardTimeoutMs, SHORT_WAIT_MS),
-        Check::new(
-            "federation/origin/remembers-a-refused-capability",
-            remembers,
-        )
-        .proves(&["FWD-23.b"]),
+        Check::new("federation/origin/remembers-a-refused-capability", remembers)
+            .proves(&["FWD-23.b"]),
         with_bucket(
-            Check::new(
-                "federation/origin/charges-for-a-refused-capability",
-                charges,
-            )
-            .proves(&["FWD-23.a"]),
+            Check::new("federation/origin/charges-for-a-refused-capability", charges)
+                .proves(&["FWD-23.a"]),
             Bucket::RefusedCapability,
             1,
         ),
     ];
     let versions = Check::new("federation/origin/needs-the-same-wire-version", versions)
         .proves(&["PEER-19.a"]);
-    checks
-        .into_iter()
-        .map(|check| check.peers(1))
-        .chain([versions.peers(2)])
-        .collect()
+    checks.into_iter().map(|check| check.peers(1)).chain([versions.peers(2)]).collect()
 }
 
 /// A sender at the hub and a recipient at a peer.
@@ -68,11 +58,7 @@ struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     async fn new(t: &Trial, home: &'a PeerHub) -> Step<Self> {
-        Ok(Self {
-            alice: Sender::new(t).await?,
-            bob: resident(t, home),
-            home,
-        })
+        Ok(Self { alice: Sender::new(t).await?, bob: resident(t, home), home })
     }
 
     /// A pair whose first envelope has gone through.
@@ -85,8 +71,7 @@ impl<'a> Pair<'a> {
     /// When the home gives `answer`, the sender has to hear `reason`.
     async fn hears(&self, rule: &Judge, answer: PeerAnswer, reason: Reason) -> Step<Reply> {
         self.home.always(Route::FedForward, answer);
-        rule.refuses(self.alice.write_to(&self.bob).once(), reason)
-            .await
+        rule.refuses(self.alice.write_to(&self.bob).once(), reason).await
     }
 
     async fn hears_nothing(&self, rule: &Judge, answer: PeerAnswer) -> Step<Reply> {
@@ -105,22 +90,13 @@ async fn refusals(t: Trial) -> Step {
         let copied = refusal["error"].to_string().contains(HOMES_SENTENCE);
         rule.holds(!copied, "a sentence of the origin's own", "the home's")?;
         let wait = reason.waits().then_some(HOMES_WAIT_SECONDS);
-        t.rule("FWD-28.b")
-            .case(reason)
-            .equal("Retry-After", refusal.retry_after(), wait)?;
+        t.rule("FWD-28.b").case(reason).equal("Retry-After", refusal.retry_after(), wait)?;
     }
     let proxy =
         PeerAnswer::raw(Reason::TooLarge.status(), "<html></html>").without_header(header::WIRE);
-    pair.hears(&t.rule("FWD-25"), proxy, Reason::TooLarge)
-        .await?;
+    pair.hears(&t.rule("FWD-25"), proxy, Reason::TooLarge).await?;
     let unknown = PeerAnswer::refusal(Reason::UnknownDestination);
-    pair.hears(
-        &t.rule("FWD-22").and("SEND-20"),
-        unknown,
-        Reason::RecipientUnknown,
-    )
-    .await
-    .map(drop)
+    pair.hears(&t.rule("FWD-22").and("SEND-20"), unknown, Reason::RecipientUnknown).await.map(drop)
 }
 
 async fn failing(t: Trial) -> Step {
@@ -131,8 +107,7 @@ async fn failing(t: Trial) -> Step {
         ("an empty object", PeerAnswer::ok(json!({}))),
     ];
     for (name, answer) in senseless {
-        pair.hears_nothing(&t.rule("FWD-27.a").case(name), answer)
-            .await?;
+        pair.hears_nothing(&t.rule("FWD-27.a").case(name), answer).await?;
     }
     let with = |member, value: Value| PeerAnswer::ok(with_member(queued(&t), member, value));
     let reasons = [
@@ -144,21 +119,15 @@ async fn failing(t: Trial) -> Step {
     ];
     let odd = [
         ("202", PeerAnswer::ok(queued(&t)).status(202)),
-        (
-            "kid_stale as 400",
-            PeerAnswer::refusal(Reason::KidStale).status(400),
-        ),
+        ("kid_stale as 400", PeerAnswer::refusal(Reason::KidStale).status(400)),
         ("an unknown member", with("id", json!(1))),
         ("an unknown status", with("status", json!("delivered"))),
         ("a rid of 15 bytes", with("rid", json!(random_text(&t, 15)))),
     ];
-    for (name, answer) in reasons
-        .map(|it| (it.code(), PeerAnswer::refusal(it)))
-        .into_iter()
-        .chain(odd)
+    for (name, answer) in
+        reasons.map(|it| (it.code(), PeerAnswer::refusal(it))).into_iter().chain(odd)
     {
-        pair.hears_nothing(&t.rule("FWD-27.b").and("SEND-20").case(name), answer)
-            .await?;
+        pair.hears_nothing(&t.rule("FWD-27.b").and("SEND-20").case(name), answer).await?;
     }
     Ok(())
 }
@@ -170,51 +139,22 @@ async fn waits(t: Trial) -> Step {
     let exactly = |seconds| seconds..=seconds;
     let dated = failure().header("retry-after", "Fri, 31 Dec 2100 23:59:59 GMT");
     let cases = [
-        (
-            "FWD-28.a",
-            "the home gives none",
-            failure(),
-            exactly(USUAL_WAIT_SECONDS),
-        ),
-        (
-            "FWD-28.a",
-            "it gives one",
-            waiting(HOMES_WAIT_SECONDS),
-            exactly(HOMES_WAIT_SECONDS),
-        ),
+        ("FWD-28.a", "the home gives none", failure(), exactly(USUAL_WAIT_SECONDS)),
+        ("FWD-28.a", "it gives one", waiting(HOMES_WAIT_SECONDS), exactly(HOMES_WAIT_SECONDS)),
         (
             "FWD-28.a",
             "it gives an hour",
             waiting(LONGEST_WAIT_SECONDS),
             exactly(LONGEST_WAIT_SECONDS),
         ),
-        (
-            "FWD-28.a",
-            "it gives more",
-            waiting(LONGEST_WAIT_SECONDS + 1),
-            1..=LONGEST_WAIT_SECONDS,
-        ),
-        (
-            "FWD-28.a",
-            "it gives 0",
-            waiting(0),
-            1..=LONGEST_WAIT_SECONDS,
-        ),
-        (
-            "FWD-28.b",
-            "it gives a date",
-            dated,
-            exactly(USUAL_WAIT_SECONDS),
-        ),
+        ("FWD-28.a", "it gives more", waiting(LONGEST_WAIT_SECONDS + 1), 1..=LONGEST_WAIT_SECONDS),
+        ("FWD-28.a", "it gives 0", waiting(0), 1..=LONGEST_WAIT_SECONDS),
+        ("FWD-28.b", "it gives a date", dated, exactly(USUAL_WAIT_SECONDS)),
     ];
     for (rule, name, answer, seconds) in cases {
         let rule = t.rule(rule).case(name);
         let refusal = pair.hears_nothing(&rule, answer).await?;
-        rule.within(
-            "Retry-After",
-            refusal.retry_after().unwrap_or_default(),
-            seconds,
-        )?;
+        rule.within("Retry-After", refusal.retry_after().unwrap_or_default(), seconds)?;
     }
     let (rule, full) = (t.rule("FWD-28.b"), Reason::MailboxFull);
     let refusal = pair.hears(&rule, PeerAnswer::refusal(full), full).await?;
@@ -225,21 +165,12 @@ async fn lost_reply(t: Trial) -> Step {
     let Pair { alice, bob, home } = Pair::new(&t, t.peer()?).await?;
     let request = alice.write_to(&bob);
     home.always(Route::FedForward, PeerAnswer::hang_up());
-    t.rule("FWD-26.a")
-        .refuses(request.clone(), Reason::HomeUnreachable)
-        .await?;
+    t.rule("FWD-26.a").refuses(request.clone(), Reason::HomeUnreachable).await?;
 
     let rule = t.rule("FWD-29");
     for status in ["duplicate", "queued"] {
-        home.always(
-            Route::FedForward,
-            PeerAnswer::ok(with_member(queued(&t), "status", status)),
-        );
-        rule.equal(
-            "status",
-            &rule.accepts(request.clone()).await?["status"],
-            status,
-        )?;
+        home.always(Route::FedForward, PeerAnswer::ok(with_member(queued(&t), "status", status)));
+        rule.equal("status", &rule.accepts(request.clone()).await?["status"], status)?;
     }
     has_received(&rule, home, Route::FedForward, 3)
 }
@@ -247,8 +178,7 @@ async fn lost_reply(t: Trial) -> Step {
 async fn silence(t: Trial) -> Step {
     let pair = Pair::new(&t, t.peer()?).await?;
     let started = t.now();
-    pair.hears_nothing(&t.rule("FWD-26.a"), PeerAnswer::silence())
-        .await?;
+    pair.hears_nothing(&t.rule("FWD-26.a"), PeerAnswer::silence()).await?;
     gave_up_in_time(&t, &t.rule("FWD-26.b"), Limit::ForwardTimeoutMs, started)
 }
 
@@ -256,17 +186,12 @@ async fn silence(t: Trial) -> Step {
 async fn versions(t: Trial) -> Step {
     let ([newer, unmarked], taken) = (t.peers()?, PeerAnswer::ok(queued(&t)));
     let faults = [
-        (
-            "another version",
-            newer,
-            taken.clone().header(header::WIRE, WIRE_VERSION + 1),
-        ),
+        ("another version", newer, taken.clone().header(header::WIRE, WIRE_VERSION + 1)),
         ("no version", unmarked, taken.without_header(header::WIRE)),
     ];
     for (name, home, answer) in faults {
         let pair = Pair::proven(&t, home).await?;
-        pair.hears_nothing(&t.rule("PEER-19.a").case(name), answer)
-            .await?;
+        pair.hears_nothing(&t.rule("PEER-19.a").case(name), answer).await?;
     }
     Ok(())
 }
@@ -275,21 +200,12 @@ async fn remembers(t: Trial) -> Step {
     let home = t.peer()?;
     let (rule, bob) = (t.rule("FWD-23.b"), resident(&t, home));
     let revoked = bob.grant(Class::Contact);
-    for answer in [
-        PeerAnswer::refusal(Reason::AccessInvalid),
-        PeerAnswer::ok(queued(&t)),
-    ] {
+    for answer in [PeerAnswer::refusal(Reason::AccessInvalid), PeerAnswer::ok(queued(&t))] {
         home.always(Route::FedForward, answer);
-        rule.refuses(write_under(&revoked, &bob), Reason::AccessInvalid)
-            .await?;
+        rule.refuses(write_under(&revoked, &bob), Reason::AccessInvalid).await?;
     }
     has_received(&rule, home, Route::FedForward, 1)?;
-    goes_to(
-        &rule.case("another capability"),
-        letter(&bob, Class::Contact).send(),
-        home,
-    )
-    .await
+    goes_to(&rule.case("another capability"), letter(&bob, Class::Contact).send(), home).await
 }
 
 async fn charges(t: Trial) -> Step {
@@ -297,10 +213,7 @@ async fn charges(t: Trial) -> Step {
     let (rule, bob) = (t.rule("FWD-23.a"), resident(&t, home));
     let send = || letter(&bob, Class::Contact).send().once();
     t.call(send()).await?;
-    home.always(
-        Route::FedForward,
-        PeerAnswer::refusal(Reason::AccessInvalid),
-    );
+    home.always(Route::FedForward, PeerAnswer::refusal(Reason::AccessInvalid));
     rule.refuses(send(), Reason::AccessInvalid).await?;
     rule.case("with the address's last token spent")
         .refuses(send(), Reason::RateLimited)

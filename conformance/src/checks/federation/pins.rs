@@ -24,12 +24,8 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/pins/rotation-retires-a-key", rotation)
             .proves(&["PEER-11.b", "PEER-13.b"])
             .peers(1),
-        Check::new("federation/pins/need-a-served-history", unserved)
-            .proves(&["PEER-08"])
-            .peers(1),
-        Check::new("federation/pins/need-a-sound-answer", unsound)
-            .proves(&["PEER-14"])
-            .peers(4),
+        Check::new("federation/pins/need-a-served-history", unserved).proves(&["PEER-08"]).peers(1),
+        Check::new("federation/pins/need-a-sound-answer", unsound).proves(&["PEER-14"]).peers(4),
         Check::new("federation/pins/only-grow", only_grow)
             .proves(&["PEER-15.a", "PEER-15.b"])
             .peers(1)
@@ -67,17 +63,10 @@ fn lists(reply: &Reply, identity: &Identity) -> bool {
 }
 
 async fn holds_pin(t: &Trial, rule: &Judge, identity: &Identity) -> Step {
-    let reply = t
-        .send_until(PATIENCE, Request::to(Route::HubKels), |it| {
-            lists(it, identity)
-        })
-        .await?;
+    let reply =
+        t.send_until(PATIENCE, Request::to(Route::HubKels), |it| lists(it, identity)).await?;
     let expected = format!("the peer's history up to seq {}", identity.seq());
-    rule.holds(
-        lists(&reply, identity),
-        expected,
-        "another history, or none",
-    )
+    rule.holds(lists(&reply, identity), expected, "another history, or none")
 }
 
 async fn listed(t: Trial) -> Step {
@@ -90,70 +79,42 @@ async fn listed(t: Trial) -> Step {
     expected.insert(0, t.hub().aid());
     let reply = t.call(Request::to(Route::HubKels)).await?;
     let aids: Vec<_> = reply.list("/hubs")?.iter().map(|hub| &hub["aid"]).collect();
-    t.rule("PEER-16.b")
-        .and("PUSH-22.b")
-        .equal("hubs", aids, expected)
+    t.rule("PEER-16.b").and("PUSH-22.b").equal("hubs", aids, expected)
 }
 
 async fn rotation(t: Trial) -> Step {
     let peer = t.peer()?;
     let old = pinned(&t, peer).await?;
     peer.assume(rotated(&old, t.now()));
-    t.rule("PEER-13.b")
-        .accepts(signed_as(&t, peer, &peer.identity()))
-        .await?
-        .ok()?;
-    t.rule("PEER-11.b")
-        .refuses(signed_as(&t, peer, &old), Reason::KeyRetired)
-        .await
-        .map(drop)
+    t.rule("PEER-13.b").accepts(signed_as(&t, peer, &peer.identity())).await?.ok()?;
+    t.rule("PEER-11.b").refuses(signed_as(&t, peer, &old), Reason::KeyRetired).await.map(drop)
 }
 
 async fn unserved(t: Trial) -> Step {
     let peer = t.peer()?;
     let served = pinned(&t, peer).await?;
     let (rule, secret) = (t.rule("PEER-08"), rotated(&served, t.now()));
-    rule.refuses(signed_as(&t, peer, &secret), Reason::Unauthorized)
-        .await?;
-    rule.case("the served key")
-        .accepts(signed_as(&t, peer, &served))
-        .await
-        .map(drop)
+    rule.refuses(signed_as(&t, peer, &secret), Reason::Unauthorized).await?;
+    rule.case("the served key").accepts(signed_as(&t, peer, &served)).await.map(drop)
 }
 
 /// Each fault has a peer of its own, since a hub fetches from one only once a minute.
 async fn unsound(t: Trial) -> Step {
     let [failing, misnamed, foreign, early] = t.peers()?;
-    let (now, other) = (
-        t.now(),
-        rotated(&Identity::hub(t.entropy().array(), 1), t.now()),
-    );
+    let (now, other) = (t.now(), rotated(&Identity::hub(t.entropy().array(), 1), t.now()));
     let longer = |peer: &PeerHub| rotated(&peer.identity(), now);
     let faults = [
         ("status 500", failing, failing.aid(), longer(failing), 500),
         ("another aid", misnamed, other.aid(), longer(misnamed), 200),
-        (
-            "another hub's history",
-            foreign,
-            foreign.aid(),
-            other.clone(),
-            200,
-        ),
-        (
-            "a future event",
-            early,
-            early.aid(),
-            rotated(&early.identity(), now + HOUR),
-            200,
-        ),
+        ("another hub's history", foreign, foreign.aid(), other.clone(), 200),
+        ("a future event", early, early.aid(), rotated(&early.identity(), now + HOUR), 200),
     ];
     for (name, peer, aid, identity, status) in faults {
         let (rule, held) = (t.rule("PEER-14").case(name), pinned(&t, peer).await?);
         let kel = b64::encode(identity.kel_bytes());
         let body = json!({"aid": aid, "kel": kel, "wire": WIRE_VERSION, "dir_max_bits": 0});
         peer.always(Route::HubIdentity, PeerAnswer::ok(body).status(status));
-        rule.refuses(signed_as(&t, peer, &identity), Reason::Unauthorized)
-            .await?;
+        rule.refuses(signed_as(&t, peer, &identity), Reason::Unauthorized).await?;
         holds_pin(&t, &rule, &held).await?;
     }
     Ok(())
@@ -171,8 +132,7 @@ async fn only_grow(t: Trial) -> Step {
     for (rule, served) in [(rule, fork.clone()), (t.rule("PEER-15.b"), inception)] {
         peer.assume(served);
         t.advance(RENEWAL).await?;
-        rule.answers(signed_as(&t, peer, &fork), &[Answer::AnyRefusal])
-            .await?;
+        rule.answers(signed_as(&t, peer, &fork), &[Answer::AnyRefusal]).await?;
         holds_pin(&t, &rule, &held).await?;
     }
     Ok(())
@@ -187,9 +147,7 @@ async fn renewed(t: Trial) -> Step {
     pinned(&t, peer).await?;
     rule.case("a first rotation").accepts(rotate()).await?;
     let second = rotate();
-    rule.case("a second within the minute")
-        .refuses(second.clone(), Reason::Unauthorized)
-        .await?;
+    rule.case("a second within the minute").refuses(second.clone(), Reason::Unauthorized).await?;
     t.advance(PAUSE).await?;
     rule.case("a minute later").accepts(second).await?;
 

@@ -39,15 +39,11 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn query_at(t: &Trial, peer: &PeerHub, ts: u64) -> Request {
-    peer.signer(t.hub())
-        .sign_at(whole_directory(Route::FedBucket), ts)
+    peer.signer(t.hub()).sign_at(whole_directory(Route::FedBucket), ts)
 }
 
 fn time_of(request: &Request) -> u64 {
-    request
-        .header_value(header::TS)
-        .and_then(|ts| ts.parse().ok())
-        .unwrap_or_default()
+    request.header_value(header::TS).and_then(|ts| ts.parse().ok()).unwrap_or_default()
 }
 
 fn stale(floor: u64) -> PeerAnswer {
@@ -60,27 +56,17 @@ async fn floor(t: Trial) -> Step {
     let (peer, latest) = (t.peer()?, t.now() + 2 * MINUTE);
     t.call(query_at(&t, peer, latest)).await?;
     let rule = t.rule("PEER-07.a").and("AUTH-30");
-    let refusal = rule
-        .answers(query_at(&t, peer, latest - MINUTE), UNTIMELY)
-        .await?;
-    t.rule("PEER-07.b")
-        .answered(&refusal, &[Reason::TsStale.into()])
+    let refusal = rule.answers(query_at(&t, peer, latest - MINUTE), UNTIMELY).await?;
+    t.rule("PEER-07.b").answered(&refusal, &[Reason::TsStale.into()])
 }
 
 async fn used_once(t: Trial) -> Step {
     let ([peer, other], ts) = (t.peers()?, t.now() + MINUTE);
     t.call(query_at(&t, peer, ts)).await?;
     let rule = t.rule("PEER-12.b");
-    let status = peer
-        .signer(t.hub())
-        .sign_at(peer_status_query(json!([idle_query(&t)])), ts);
-    rule.case("another route")
-        .refuses(status, Reason::Replayed)
-        .await?;
-    rule.case("another peer")
-        .accepts(query_at(&t, other, ts))
-        .await
-        .map(drop)
+    let status = peer.signer(t.hub()).sign_at(peer_status_query(json!([idle_query(&t)])), ts);
+    rule.case("another route").refuses(status, Reason::Replayed).await?;
+    rule.case("another peer").accepts(query_at(&t, other, ts)).await.map(drop)
 }
 
 async fn edges(t: Trial) -> Step {
@@ -88,27 +74,19 @@ async fn edges(t: Trial) -> Step {
     let (peer, now) = (t.peer()?, t.now());
     let (earliest, latest) = (now.saturating_sub(SKEW), now + SKEW);
     let rule = t.rule("PEER-06.b");
-    for (name, beyond, edge) in [
-        ("behind", earliest.saturating_sub(1), earliest),
-        ("ahead", latest + 1, latest),
-    ] {
-        rule.case(name)
-            .answers(query_at(&t, peer, beyond), UNTIMELY)
-            .await?;
+    for (name, beyond, edge) in
+        [("behind", earliest.saturating_sub(1), earliest), ("ahead", latest + 1, latest)]
+    {
+        rule.case(name).answers(query_at(&t, peer, beyond), UNTIMELY).await?;
         rule.case(name).accepts(query_at(&t, peer, edge)).await?;
     }
     let rule = t.rule("PEER-12.c").and("AUTH-24");
-    let refusal = rule
-        .case("at the floor")
-        .answers(query_at(&t, peer, latest - WINDOW), UNTIMELY)
-        .await?;
+    let refusal =
+        rule.case("at the floor").answers(query_at(&t, peer, latest - WINDOW), UNTIMELY).await?;
     if refusal.is(Reason::TsStale) {
         rule.equal("floor", &refusal["floor"], latest - WINDOW)?;
     }
-    rule.case("just above it")
-        .accepts(query_at(&t, peer, latest - WINDOW + 1))
-        .await
-        .map(drop)
+    rule.case("just above it").accepts(query_at(&t, peer, latest - WINDOW + 1)).await.map(drop)
 }
 
 async fn rising(t: Trial) -> Step {
@@ -117,17 +95,9 @@ async fn rising(t: Trial) -> Step {
     for _ in 0..3 {
         t.call(alice.write_to(&bob)).await?;
     }
-    let times: Vec<_> = peer
-        .received_at(Route::FedForward)
-        .iter()
-        .map(time_of)
-        .collect();
+    let times: Vec<_> = peer.received_at(Route::FedForward).iter().map(time_of).collect();
     let near = times.iter().all(|ts| ts.abs_diff(t.now()) <= SKEW);
-    t.rule("PEER-17.a").holds(
-        near,
-        "signing times by the hub's clock",
-        format!("{times:?}"),
-    )?;
+    t.rule("PEER-17.a").holds(near, "signing times by the hub's clock", format!("{times:?}"))?;
     let rises = times.is_sorted_by(|earlier, later| earlier < later);
     t.rule("PEER-17.b").holds(
         rises,
@@ -142,27 +112,17 @@ async fn follows_floor(t: Trial) -> Step {
     let keep_floor = |ahead: u64| {
         let (floor, taken) = (t.now() + ahead, PeerAnswer::ok(queued(&t)));
         peer.on(Route::FedForward, move |request| {
-            if time_of(request) > floor {
-                taken.clone()
-            } else {
-                stale(floor)
-            }
+            if time_of(request) > floor { taken.clone() } else { stale(floor) }
         });
     };
     keep_floor(FURTHEST_FLOOR + WINDOW);
-    rule.case("a far floor")
-        .refuses(alice.write_to(&bob), Reason::HomeUnreachable)
-        .await?;
+    rule.case("a far floor").refuses(alice.write_to(&bob), Reason::HomeUnreachable).await?;
     has_received(&rule.case("a far floor"), peer, Route::FedForward, 1)?;
     keep_floor(FURTHEST_FLOOR - WINDOW);
-    rule.case("a near floor")
-        .accepts(alice.write_to(&bob))
-        .await?;
+    rule.case("a near floor").accepts(alice.write_to(&bob)).await?;
     has_received(&rule.case("a near floor"), peer, Route::FedForward, 3)?;
     peer.on(Route::FedForward, |request| stale(time_of(request)));
-    rule.case("a rising floor")
-        .refuses(alice.write_to(&bob), Reason::HomeUnreachable)
-        .await?;
+    rule.case("a rising floor").refuses(alice.write_to(&bob), Reason::HomeUnreachable).await?;
     has_received(&rule.case("a rising floor"), peer, Route::FedForward, 5)
 }
 
@@ -172,11 +132,7 @@ async fn repeats_once(t: Trial) -> Step {
     let query = status_query(json!([with_member(idle_query(&t), "via_hub", peer.aid())]));
     let calls = [
         (Route::FedForward, alice.write_to(&bob), queued(&t)),
-        (
-            Route::FedStatus,
-            query,
-            json!({"items": [{"state": "queued"}]}),
-        ),
+        (Route::FedStatus, query, json!({"items": [{"state": "queued"}]})),
     ];
     for (route, request, success) in calls {
         let (rule, refused) = (t.rule("PEER-18.b").case(route), AtomicBool::new(false));
@@ -191,8 +147,7 @@ async fn repeats_once(t: Trial) -> Step {
         has_received(&rule, peer, route, 2)?;
         for (reason, total) in [(Reason::Replayed, 4), (Reason::Internal, 5)] {
             peer.always(route, PeerAnswer::refusal(reason));
-            rule.refuses(request.clone(), Reason::HomeUnreachable)
-                .await?;
+            rule.refuses(request.clone(), Reason::HomeUnreachable).await?;
             has_received(&rule, peer, route, total)?;
         }
     }

@@ -15,10 +15,8 @@ const PULL_INTERVAL: u64 = 2 * MINUTE + SECOND;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Enough for a peer that answers, while another stays silent.
 const LOOKUP_WAIT_MS: u64 = 1_500;
-const UNFOUND: &[Answer] = &[
-    Answer::Refusal(Reason::RecipientUnknown),
-    Answer::Refusal(Reason::HomeUnreachable),
-];
+const UNFOUND: &[Answer] =
+    &[Answer::Refusal(Reason::RecipientUnknown), Answer::Refusal(Reason::HomeUnreachable)];
 
 pub(super) fn checks() -> Vec<Check> {
     let checks = [
@@ -32,11 +30,8 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/lookup/outlasts-a-silent-peer", silent_peer)
             .proves(&["FWD-14.b"])
             .sets(Limit::LookupTimeoutMs, LOOKUP_WAIT_MS),
-        Check::new(
-            "federation/lookup/finds-nobody-while-peers-are-down",
-            peers_down,
-        )
-        .proves(&["FWD-16.b"]),
+        Check::new("federation/lookup/finds-nobody-while-peers-are-down", peers_down)
+            .proves(&["FWD-16.b"]),
         Check::new("federation/lookup/verifies-each-entry", faulty_entries).proves(&["FWD-15.a"]),
         Check::new("federation/lookup/prefers-the-newest-entry", rivals).proves(&["FWD-15.b"]),
         Check::new("federation/lookup/is-redone-when-outdated", redone)
@@ -98,19 +93,11 @@ async fn card(t: Trial) -> Step {
         "home": home.url(),
         "fed_seq": 1,
     });
-    home.always(
-        Route::FedCards,
-        PeerAnswer::ok(json!({"cursor": 1, "cards": [entry]})),
-    );
+    home.always(Route::FedCards, PeerAnswer::ok(json!({"cursor": 1, "cards": [entry]})));
     t.advance(PULL_INTERVAL).await?;
     let has_bob = |listing: &Reply| listing.json().to_string().contains(bob.aid());
-    if !has_bob(
-        &t.send_until(PATIENCE, Request::to(Route::A2aAgents), has_bob)
-            .await?,
-    ) {
-        return Err(Stop::skipped(
-            "the hub has not pulled the peer's card since its clock moved",
-        ));
+    if !has_bob(&t.send_until(PATIENCE, Request::to(Route::A2aAgents), has_bob).await?) {
+        return Err(Stop::skipped("the hub has not pulled the peer's card since its clock moved"));
     }
     let rule = t.rule("FWD-13.b");
     goes_to(&rule, alice.session.write_to(&bob), home).await?;
@@ -121,16 +108,13 @@ async fn by_bucket(t: Trial) -> Step {
     let ([large, home], alice) = (t.peers()?, Sender::new(&t).await?);
     let (bob, nobody) = (resident(&t, home), t.stranger());
     serve_directory(large, 2 * MOST_LOOKUP_BITS, Vec::new());
-    t.rule("FWD-16.a")
-        .refuses(alice.session.write_to(&nobody), Reason::RecipientUnknown)
-        .await?;
+    t.rule("FWD-16.a").refuses(alice.session.write_to(&nobody), Reason::RecipientUnknown).await?;
     let found = t.send(alice.session.write_to(&bob)).await?;
 
     let rule = t.rule("FWD-14.a");
     let secrets = [bob.aid(), nobody.aid(), alice.agent.aid()];
-    let secrets = secrets
-        .iter()
-        .flat_map(|aid| [aid.to_string(), b64::encode(directory::hash(aid))]);
+    let secrets =
+        secrets.iter().flat_map(|aid| [aid.to_string(), b64::encode(directory::hash(aid))]);
     let calls = [large.received(), home.received_at(Route::FedBucket)].concat();
     for secret in secrets {
         let named = calls.iter().any(|call| mentions(call, &secret));
@@ -141,26 +125,15 @@ async fn by_bucket(t: Trial) -> Step {
     rule.answered(&found, &[Answer::Ok])?;
     rule.equal("via_hub", &found["via_hub"], home.aid())?;
     let (rule, queries) = (t.rule("FWD-14.b"), large.received_at(Route::FedBucket));
-    let widths: Vec<_> = queries
-        .iter()
-        .filter_map(prefix_of)
-        .map(|it| it.bits())
-        .collect();
+    let widths: Vec<_> = queries.iter().filter_map(prefix_of).map(|it| it.bits()).collect();
     rule.within("queries to the other peer", widths.len() as u64, 1..)?;
-    widths
-        .into_iter()
-        .try_for_each(|bits| rule.within("bits", bits, ..=MOST_LOOKUP_BITS))
+    widths.into_iter().try_for_each(|bits| rule.within("bits", bits, ..=MOST_LOOKUP_BITS))
 }
 
 async fn silent_peer(t: Trial) -> Step {
     let ([silent, home], alice) = (t.peers()?, Sender::new(&t).await?);
     silent.always(Route::FedBucket, PeerAnswer::silence());
-    goes_to(
-        &t.rule("FWD-14.b"),
-        alice.session.write_to(&resident(&t, home)),
-        home,
-    )
-    .await
+    goes_to(&t.rule("FWD-14.b"), alice.session.write_to(&resident(&t, home)), home).await
 }
 
 async fn peers_down(t: Trial) -> Step {
@@ -168,9 +141,7 @@ async fn peers_down(t: Trial) -> Step {
     let (rule, bob) = (t.rule("FWD-16.b"), resident(&t, home));
     failing.always(Route::FedBucket, PeerAnswer::refusal(Reason::Internal));
     home.always(Route::FedBucket, PeerAnswer::hang_up());
-    rule.answers(alice.session.write_to(&bob), UNFOUND)
-        .await
-        .map(drop)
+    rule.answers(alice.session.write_to(&bob), UNFOUND).await.map(drop)
 }
 
 async fn faulty_entries(t: Trial) -> Step {
@@ -182,79 +153,51 @@ async fn faulty_entries(t: Trial) -> Step {
         spoil(&agent, &mut entry);
         (name, Listing::holding(&t, &entry), agent)
     };
-    let unopenable = Listing {
-        sealed: Listing::of(&t, &foreign).sealed,
-        ..Listing::of(&t, &misfiled)
-    };
+    let unopenable =
+        Listing { sealed: Listing::of(&t, &foreign).sealed, ..Listing::of(&t, &misfiled) };
     let faults = [
         ("another agent's box", unopenable, misfiled),
         spoilt("another home", &|_, it| it.home = other.aid().to_owned()),
-        spoilt("another agent's history", &|_, it| {
-            it.kel = foreign.identity.kel_bytes()
-        }),
+        spoilt("another agent's history", &|_, it| it.kel = foreign.identity.kel_bytes()),
         spoilt("keys signed by another", &|agent, it| {
             it.keys = agent.key_set().sign(&foreign.identity).encode()
         }),
-        spoilt("an unsigned card", &|agent, it| {
-            it.card = Some(agent.card(1).to_string().into())
-        }),
+        spoilt("an unsigned card", &|agent, it| it.card = Some(agent.card(1).to_string().into())),
         spoilt("a malformed notice", &|_, it| it.notice = Some(vec![0])),
     ];
     let listings = faults.iter().map(|(_, listing, _)| listing.clone());
-    play_home(
-        &t,
-        home,
-        listings.chain([Listing::of(&t, &valid)]).collect(),
-    );
+    play_home(&t, home, listings.chain([Listing::of(&t, &valid)]).collect());
     play_home(&t, other, Vec::new());
 
     let rule = t.rule("FWD-15.a");
     let sends = faults.map(|(name, _, agent)| (name, alice.session.write_to(&agent)));
     refuses_each(&rule, Reason::RecipientUnknown, sends).await?;
-    goes_to(
-        &rule.case("a valid entry"),
-        alice.session.write_to(&valid),
-        home,
-    )
-    .await
+    goes_to(&rule.case("a valid entry"), alice.session.write_to(&valid), home).await
 }
 
 async fn rivals(t: Trial) -> Step {
     let ([first, second], alice) = (t.peers()?, Sender::new(&t).await?);
     let [longer, newer, equal, forked] = [(); 4].map(|()| t.agent_at(first));
-    let copied = |agent: &Agent| Entry {
-        home: second.aid().to_owned(),
-        ..agent.directory_entry()
-    };
+    let copied = |agent: &Agent| Entry { home: second.aid().to_owned(), ..agent.directory_entry() };
     let renewed = |agent: &Agent, by| {
         let mut set = agent.next_key_set();
         set.seq += by;
         set.sign(&agent.identity).encode()
     };
     let at_first = [
-        Entry {
-            keys: renewed(&longer, 1),
-            ..longer.directory_entry()
-        },
+        Entry { keys: renewed(&longer, 1), ..longer.directory_entry() },
         newer.directory_entry(),
         equal.directory_entry(),
         moved(&forked, first, t.now()),
     ];
     let at_second = [
         moved(&longer, second, t.now()),
-        Entry {
-            keys: renewed(&newer, 0),
-            ..copied(&newer)
-        },
+        Entry { keys: renewed(&newer, 0), ..copied(&newer) },
         copied(&equal),
         moved(&forked, second, t.now()),
     ];
     for (peer, entries) in [(first, at_first), (second, at_second)] {
-        play_home(
-            &t,
-            peer,
-            entries.iter().map(|it| Listing::holding(&t, it)).collect(),
-        );
+        play_home(&t, peer, entries.iter().map(|it| Listing::holding(&t, it)).collect());
     }
 
     let rule = t.rule("FWD-15.b");
@@ -280,32 +223,14 @@ async fn redone(t: Trial) -> Step {
     bob.start_mailbox_epoch().await?;
     play_home(&t, old, vec![Listing::of(&t, &bob)]);
     t.advance(MINUTE + SECOND).await?;
-    goes_to(
-        &rule.case("a newer epoch"),
-        letter(&bob, Class::Contact).send(),
-        old,
-    )
-    .await?;
+    goes_to(&rule.case("a newer epoch"), letter(&bob, Class::Contact).send(), old).await?;
 
-    old.always(
-        Route::FedForward,
-        PeerAnswer::refusal(Reason::UnknownDestination),
-    );
+    old.always(Route::FedForward, PeerAnswer::refusal(Reason::UnknownDestination));
     t.advance(MINUTE + SECOND).await?;
-    rule.refuses(alice.session.write_to(&bob), Reason::RecipientUnknown)
-        .await?;
-    play_home(
-        &t,
-        new,
-        vec![Listing::holding(&t, &moved(&bob, new, t.now()))],
-    );
+    rule.refuses(alice.session.write_to(&bob), Reason::RecipientUnknown).await?;
+    play_home(&t, new, vec![Listing::holding(&t, &moved(&bob, new, t.now()))]);
     t.advance(MINUTE + SECOND).await?;
-    goes_to(
-        &rule.case("after a move"),
-        alice.session.write_to(&bob),
-        new,
-    )
-    .await
+    goes_to(&rule.case("after a move"), alice.session.write_to(&bob), new).await
 }
 
 async fn other_routes(t: Trial) -> Step {
@@ -317,23 +242,15 @@ async fn other_routes(t: Trial) -> Step {
     has_received(&rule, home, Route::FedBucket, 0)?;
     rule.equal(
         "requests that name the agent",
-        home.received()
-            .iter()
-            .filter(|it| mentions(it, bob.aid()))
-            .count(),
+        home.received().iter().filter(|it| mentions(it, bob.aid())).count(),
         0,
     )?;
 
     // From here on the hub has seen the histories of the agent and of its home.
-    t.call(from_peer(&t, home, whole_directory(Route::FedBucket)))
-        .await?;
+    t.call(from_peer(&t, home, whole_directory(Route::FedBucket))).await?;
     t.send(letter(&bob, Class::Contact).send()).await?;
-    rule.case("after a lookup")
-        .refuses(keys, Reason::UnknownAid)
-        .await?;
-    t.rule("PUSH-04.c")
-        .refuses(bob.push(), Reason::UnknownAid)
-        .await?;
+    rule.case("after a lookup").refuses(keys, Reason::UnknownAid).await?;
+    t.rule("PUSH-04.c").refuses(bob.push(), Reason::UnknownAid).await?;
     let histories = [("the agent", bob.aid()), ("its home", home.aid())];
     let histories = histories.map(|(name, aid)| (name, Request::about(Route::AgentKel, aid)));
     refuses_each(&t.rule("PUSH-20.c"), Reason::UnknownAid, histories).await

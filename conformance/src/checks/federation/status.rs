@@ -8,10 +8,8 @@ use crate::checks::prelude::*;
 const MOST_ITEMS: usize = 64;
 const BODY_CAP: usize = 16 << 10;
 const TOKENS: u64 = 3;
-const SPENT: &[Answer] = &[
-    Answer::Refusal(Reason::RateLimited),
-    Answer::Refusal(Reason::SourceRate),
-];
+const SPENT: &[Answer] =
+    &[Answer::Refusal(Reason::RateLimited), Answer::Refusal(Reason::SourceRate)];
 
 pub(super) fn checks() -> Vec<Check> {
     let limited = Check::new("federation/status/limits-each-peer", limited).proves(&[
@@ -20,9 +18,7 @@ pub(super) fn checks() -> Vec<Check> {
         "PEER-09",
     ]);
     vec![
-        Check::new("federation/status/answers-in-order", states)
-            .proves(&["FSTAT-01"])
-            .peers(1),
+        Check::new("federation/status/answers-in-order", states).proves(&["FSTAT-01"]).peers(1),
         Check::new("federation/status/query-is-checked", malformed)
             .proves(&["FSTAT-02.a", "FSTAT-02.b"])
             .peers(1),
@@ -32,44 +28,25 @@ pub(super) fn checks() -> Vec<Check> {
 
 async fn states(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
-    let (waiting, done) = (
-        Waiting::in_mailbox_of(&t, &bob).await?,
-        Waiting::in_mailbox_of(&t, &bob).await?,
-    );
+    let (waiting, done) =
+        (Waiting::in_mailbox_of(&t, &bob).await?, Waiting::in_mailbox_of(&t, &bob).await?);
     t.call(bob.ack(json!([done.confirmed()]))).await?;
     let forwarded = t.call(forward(&t, peer, &greeting(&bob))).await?;
     let cases = [
         (idle_query(&t), "unknown", None),
-        (
-            with_member(done.query(), "handle", random_text(&t, 16)),
-            "unknown",
-            None,
-        ),
+        (with_member(done.query(), "handle", random_text(&t, 16)), "unknown", None),
         (done.query(), "done", Some(&done.dack)),
         (waiting.query(), "queued", None),
-        (
-            with_member(idle_query(&t), "rid", forwarded.text("/rid")?),
-            "queued",
-            None,
-        ),
+        (with_member(idle_query(&t), "rid", forwarded.text("/rid")?), "queued", None),
     ];
-    let (rule, items) = (
-        t.rule("FSTAT-01"),
-        cases.iter().map(|(item, ..)| item.clone()).collect(),
-    );
-    let reply = rule
-        .accepts(from_peer(&t, peer, peer_status_query(items)))
-        .await?;
+    let (rule, items) = (t.rule("FSTAT-01"), cases.iter().map(|(item, ..)| item.clone()).collect());
+    let reply = rule.accepts(from_peer(&t, peer, peer_status_query(items))).await?;
     let found: Vec<_> = rule
         .completes(reply.list("/items"))?
         .iter()
         .map(|it| (&it["state"], &it["dack"]))
         .collect();
-    rule.equal(
-        "state and dack of each item",
-        found,
-        cases.map(|(_, state, dack)| (state, dack)),
-    )
+    rule.equal("state and dack of each item", found, cases.map(|(_, state, dack)| (state, dack)))
 }
 
 async fn malformed(t: Trial) -> Step {
@@ -79,27 +56,16 @@ async fn malformed(t: Trial) -> Step {
     let with = |member, value: &str| query(json!([with_member(idle_query(&t), member, value)]));
     let rule = t.rule("FSTAT-02.a");
     rule.case("64 items").accepts(of_length(MOST_ITEMS)).await?;
-    rule.case("via_hub")
-        .refuses(with("via_hub", t.hub().aid()), Reason::BadRequest)
-        .await?;
-    let lengths = [
-        ("no items", of_length(0)),
-        ("65 items", of_length(MOST_ITEMS + 1)),
-    ];
+    rule.case("via_hub").refuses(with("via_hub", t.hub().aid()), Reason::BadRequest).await?;
+    let lengths = [("no items", of_length(0)), ("65 items", of_length(MOST_ITEMS + 1))];
     refuses_each(&rule, Reason::BadStatusQuery, lengths).await?;
     let mut padded = of_length(1).body.to_vec();
     padded.resize(BODY_CAP + 1, b' ');
-    rule.answered(
-        &t.send_oversized(of_length(1).body(padded)).await?,
-        &[Reason::TooLarge.into()],
-    )?;
+    rule.answered(&t.send_oversized(of_length(1).body(padded)).await?, &[Reason::TooLarge.into()])?;
 
     let sizes = [("rid", 15), ("rid", 17), ("handle", 15), ("handle", 17)];
     let sizes = sizes.map(|(member, bytes)| {
-        (
-            format!("a {member} of {bytes} bytes"),
-            with(member, &random_text(&t, bytes)),
-        )
+        (format!("a {member} of {bytes} bytes"), with(member, &random_text(&t, bytes)))
     });
     refuses_each(&t.rule("FSTAT-02.b"), Reason::BadStatusQuery, sizes).await
 }
@@ -120,12 +86,7 @@ async fn limited(t: Trial) -> Step {
     let rule = t.rule("FSTAT-03.b");
     rule.equal("queries answered", answered, TOKENS)?;
     for _ in 0..TOKENS {
-        rule.case("another peer")
-            .refuses(query(other).body("{"), Reason::BadRequest)
-            .await?;
+        rule.case("another peer").refuses(query(other).body("{"), Reason::BadRequest).await?;
     }
-    rule.case("after malformed queries")
-        .answers(query(other), SPENT)
-        .await
-        .map(drop)
+    rule.case("after malformed queries").answers(query(other), SPENT).await.map(drop)
 }

@@ -13,10 +13,8 @@ pub use crate::checks::relay::steps::*;
 /// A time limit for a peer that will never answer.
 pub const SHORT_WAIT_MS: u64 = 300;
 /// Either answer to a signing time that is out of bounds (PEER-06, PEER-07).
-pub const UNTIMELY: &[Answer] = &[
-    Answer::Refusal(Reason::TsStale),
-    Answer::Refusal(Reason::Unauthorized),
-];
+pub const UNTIMELY: &[Answer] =
+    &[Answer::Refusal(Reason::TsStale), Answer::Refusal(Reason::Unauthorized)];
 /// What a busy machine may add to a time limit.
 const LATENESS_MS: u64 = 4_000;
 const RID_BYTES: usize = 16;
@@ -36,10 +34,7 @@ impl Listing {
 
     /// Any entry, correctly sealed.
     pub fn holding(t: &Trial, entry: &Entry) -> Self {
-        Self {
-            hash: directory::hash(&entry.aid),
-            sealed: entry.seal(t.entropy().array()),
-        }
+        Self { hash: directory::hash(&entry.aid), sealed: entry.seal(t.entropy().array()) }
     }
 
     /// The member of `entries`.
@@ -59,11 +54,7 @@ impl Sender {
     /// Registers one.
     pub async fn new(t: &Trial) -> Step<Self> {
         let agent = t.newcomer().await?;
-        Ok(Self {
-            session: Session::open(t, &agent).await?,
-            agent,
-            t: t.clone(),
-        })
+        Ok(Self { session: Session::open(t, &agent).await?, agent, t: t.clone() })
     }
 
     /// The request that sends `parcel` with a home hint.
@@ -79,9 +70,7 @@ impl Sender {
 
 /// Gives a bucket `size` tokens, and a refill that no story waits for.
 pub fn with_bucket(check: Check, bucket: Bucket, size: u64) -> Check {
-    check
-        .sets(bucket.burst(), size)
-        .sets(bucket.per_minute(), 1)
+    check.sets(bucket.burst(), size).sets(bucket.per_minute(), 1)
 }
 
 /// `request`, to be signed by `peer` when it is sent.
@@ -133,9 +122,7 @@ pub fn serve_directory(peer: &PeerHub, max_bits: u64, mut listings: Vec<Listing>
             PeerAnswer::refusal_with(Reason::BucketTooNarrow, json!({"max_bits": max_bits}))
         }
         Some(prefix) => {
-            let inside = listings
-                .iter()
-                .filter(|it| prefix.range().contains(&it.hash));
+            let inside = listings.iter().filter(|it| prefix.range().contains(&it.hash));
             let page = bucket_page(inside.map(Listing::to_json));
             PeerAnswer::ok(with_member(page, "max_bits", max_bits))
         }
@@ -167,9 +154,7 @@ pub fn boxes_for(bucket: &Reply, aid: &str) -> Vec<Vec<u8>> {
     let hash = b64::encode(directory::hash(aid));
     let entries = bucket["entries"].as_array().into_iter().flatten();
     let boxes = entries.filter(|entry| entry["h"] == hash);
-    boxes
-        .filter_map(|entry| b64::decode(entry["box"].as_str()?).ok())
-        .collect()
+    boxes.filter_map(|entry| b64::decode(entry["box"].as_str()?).ok()).collect()
 }
 
 /// The entries of each page of the whole directory, up to `most` pages.
@@ -188,11 +173,7 @@ pub async fn pages(rule: &Judge, query: Request, most: usize) -> Step<Vec<Vec<Va
 
 /// `peer` has received `count` requests to `route` so far.
 pub fn has_received(rule: &Judge, peer: &PeerHub, route: Route, count: usize) -> Step {
-    rule.equal(
-        &format!("the peer's count of {route}"),
-        peer.received_at(route).len(),
-        count,
-    )
+    rule.equal(&format!("the peer's count of {route}"), peer.received_at(route).len(), count)
 }
 
 /// Sends a request that has to be forwarded to `home`.
@@ -204,29 +185,18 @@ pub async fn goes_to(rule: &Judge, request: Request, home: &PeerHub) -> Step {
 /// The hub has answered no later than `limit` allows, counting from `started`.
 pub fn gave_up_in_time(t: &Trial, rule: &Judge, limit: Limit, started: u64) -> Step {
     let latest = t.limit(limit).saturating_add(LATENESS_MS);
-    rule.within(
-        "milliseconds until the answer",
-        t.now().saturating_sub(started),
-        ..=latest,
-    )
+    rule.within("milliseconds until the answer", t.now().saturating_sub(started), ..=latest)
 }
 
 /// Whether the target, a header or the body of `request` holds `text`.
 pub fn mentions(request: &Request, text: &str) -> bool {
     request.target.contains(text)
-        || request
-            .headers
-            .iter()
-            .any(|(_, value)| value.contains(text))
+        || request.headers.iter().any(|(_, value)| value.contains(text))
         || String::from_utf8_lossy(&request.body).contains(text)
 }
 
 /// The bucket that a query names.
 pub fn prefix_of(query: &Request) -> Option<Prefix> {
     let body = body_of(query);
-    Prefix::new(
-        &b64::decode(body["prefix"].as_str()?).ok()?,
-        body["bits"].as_u64()?,
-    )
-    .ok()
+    Prefix::new(&b64::decode(body["prefix"].as_str()?).ok()?, body["bits"].as_u64()?).ok()
 }

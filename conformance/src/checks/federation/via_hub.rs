@@ -26,12 +26,7 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn query_via(hub: &str, items: &[Value]) -> Request {
-    status_query(
-        items
-            .iter()
-            .map(|item| with_member(item.clone(), "via_hub", hub))
-            .collect(),
-    )
+    status_query(items.iter().map(|item| with_member(item.clone(), "via_hub", hub)).collect())
 }
 
 fn answering(items: Value) -> PeerAnswer {
@@ -42,30 +37,18 @@ fn answering(items: Value) -> PeerAnswer {
 async fn is_unreachable(t: &Trial, rule: &Judge, answer: PeerAnswer) -> Step<Reply> {
     let peer = t.peer()?;
     peer.always(Route::FedStatus, answer);
-    rule.refuses(
-        query_via(peer.aid(), &[idle_query(t)]),
-        Reason::HomeUnreachable,
-    )
-    .await
+    rule.refuses(query_via(peer.aid(), &[idle_query(t)]), Reason::HomeUnreachable).await
 }
 
 async fn asks(t: Trial) -> Step {
     let [other, home] = t.peers()?;
     let items = [(); 3].map(|()| idle_query(&t));
     let done = json!({"state": "done", "dack": random_text(&t, DACK_BYTES)});
-    let mut states = [
-        json!({"state": "queued"}),
-        done,
-        json!({"state": "unknown"}),
-    ];
+    let mut states = [json!({"state": "queued"}), done, json!({"state": "unknown"})];
     for rule in ["STAT-13", "FSTAT-05"].map(|id| t.rule(id)) {
         home.always(Route::FedStatus, answering(json!(states)));
         let reply = rule.accepts(query_via(home.aid(), &items)).await?;
-        rule.equal(
-            "count of items",
-            rule.completes(reply.list("/items"))?.len(),
-            states.len(),
-        )?;
+        rule.equal("count of items", rule.completes(reply.list("/items"))?.len(), states.len())?;
         for (index, expected) in states.iter().enumerate() {
             for member in ["state", "dack"] {
                 rule.equal(member, &reply["items"][index][member], &expected[member])?;
@@ -74,16 +57,8 @@ async fn asks(t: Trial) -> Step {
         states.rotate_left(1);
     }
     let (rule, expected) = (t.rule("FSTAT-05"), json!({"items": items}));
-    let bodies: Vec<_> = home
-        .received_at(Route::FedStatus)
-        .iter()
-        .map(body_of)
-        .collect();
-    rule.equal(
-        "the queries that the peer got",
-        bodies,
-        [&expected, &expected],
-    )?;
+    let bodies: Vec<_> = home.received_at(Route::FedStatus).iter().map(body_of).collect();
+    rule.equal("the queries that the peer got", bodies, [&expected, &expected])?;
     has_received(&rule, other, Route::FedStatus, 0)
 }
 
@@ -95,9 +70,7 @@ async fn local(t: Trial) -> Step {
         let reply = rule.accepts(query_via(hub, &[waiting.query()])).await?;
         rule.equal("state", &reply["items"][0]["state"], state)?;
     }
-    t.peers::<2>()?
-        .iter()
-        .try_for_each(|peer| has_received(&rule, peer, Route::FedStatus, 0))
+    t.peers::<2>()?.iter().try_for_each(|peer| has_received(&rule, peer, Route::FedStatus, 0))
 }
 
 async fn failing(t: Trial) -> Step {
@@ -110,26 +83,14 @@ async fn failing(t: Trial) -> Step {
         ("429", PeerAnswer::refusal(Reason::RateLimited)),
         ("202", answering(json!([queued])).status(202)),
         ("not JSON", PeerAnswer::raw(200, "{")),
-        (
-            "an unknown member",
-            PeerAnswer::ok(json!({"items": [queued], "more": false})),
-        ),
-        (
-            "one in an item",
-            answering(json!([{"state": "queued", "id": 1}])),
-        ),
+        ("an unknown member", PeerAnswer::ok(json!({"items": [queued], "more": false}))),
+        ("one in an item", answering(json!([{"state": "queued", "id": 1}]))),
         ("an unknown state", answering(json!([{"state": "read"}]))),
         ("too few items", answering(json!([]))),
         ("too many", answering(json!([queued, queued]))),
         ("done without a dack", answering(json!([{"state": "done"}]))),
-        (
-            "a short dack",
-            answering(json!([{"state": "done", "dack": dack(DACK_BYTES - 1)}])),
-        ),
-        (
-            "queued with a dack",
-            answering(json!([{"state": "queued", "dack": dack(DACK_BYTES)}])),
-        ),
+        ("a short dack", answering(json!([{"state": "done", "dack": dack(DACK_BYTES - 1)}]))),
+        ("queued with a dack", answering(json!([{"state": "queued", "dack": dack(DACK_BYTES)}]))),
     ];
     for (name, answer) in faults {
         is_unreachable(&t, &t.rule("FSTAT-06.b").case(name), answer).await?;
@@ -138,34 +99,20 @@ async fn failing(t: Trial) -> Step {
 }
 
 async fn waits(t: Trial) -> Step {
-    let (rule, busy) = (t.rule("FSTAT-06.c"), || {
-        PeerAnswer::refusal(Reason::RateLimited)
-    });
+    let (rule, busy) = (t.rule("FSTAT-06.c"), || PeerAnswer::refusal(Reason::RateLimited));
     let cases = [
         (busy(), STATUS_WAIT_SECONDS),
         (busy().header("retry-after", 1), 1),
-        (
-            busy().header("retry-after", LONGEST_WAIT_SECONDS + 1),
-            LONGEST_WAIT_SECONDS,
-        ),
+        (busy().header("retry-after", LONGEST_WAIT_SECONDS + 1), LONGEST_WAIT_SECONDS),
     ];
     for (answer, seconds) in cases {
-        rule.equal(
-            "Retry-After",
-            is_unreachable(&t, &rule, answer).await?.retry_after(),
-            seconds,
-        )?;
+        rule.equal("Retry-After", is_unreachable(&t, &rule, answer).await?.retry_after(), seconds)?;
     }
     Ok(())
 }
 
 async fn silence(t: Trial) -> Step {
     let started = t.now();
-    is_unreachable(
-        &t,
-        &t.rule("FSTAT-06.a").and("STAT-13"),
-        PeerAnswer::silence(),
-    )
-    .await?;
+    is_unreachable(&t, &t.rule("FSTAT-06.a").and("STAT-13"), PeerAnswer::silence()).await?;
     gave_up_in_time(&t, &t.rule("FSTAT-06.b"), Limit::StatusTimeoutMs, started)
 }

@@ -52,36 +52,24 @@ async fn first_registration(t: Trial) -> Step {
         ("KEL-25.a", "4 minutes behind", now - INSIDE, [Answer::Ok]),
         ("KEL-25.a", "6 minutes behind", now - OUTSIDE, UNTIMELY),
     ] {
-        let alice = t
-            .vouch_for(dated_stranger(&t, named.min(now) - 1, named))
-            .await?;
+        let alice = t.vouch_for(dated_stranger(&t, named.min(now) - 1, named)).await?;
         let rule = t.rule("REG-14.a").and(rule).case(case);
         rule.answers(alice.registration(json!({})), &answer).await?;
     }
 
-    let mut late = t
-        .vouch_for(dated_stranger(&t, now - HOUR, now - OUTSIDE))
-        .await?;
+    let mut late = t.vouch_for(dated_stranger(&t, now - HOUR, now - OUTSIDE)).await?;
     late.identity = rotated(&late, t.now());
-    t.rule("KEL-27")
-        .answers(late.registration(json!({})), &UNTIMELY)
-        .await
-        .map(drop)
+    t.rule("KEL-27").answers(late.registration(json!({})), &UNTIMELY).await.map(drop)
 }
 
 async fn old_events(t: Trial) -> Step {
     let mut identity = Identity::agent(t.entropy().array(), t.now() - 2 * DAY);
     identity.rotate(Some(&unused_aid(&t)), t.now() - DAY);
     identity.rotate(Some(t.hub().aid()), t.now());
-    let alice = t
-        .vouch_for(Agent::with_identity(t.hub(), identity, t.entropy().fork()))
-        .await?;
+    let alice = t.vouch_for(Agent::with_identity(t.hub(), identity, t.entropy().fork())).await?;
 
     let either = [Answer::Ok, Reason::KelTsOutOfWindow.into()];
-    let reply = t
-        .rule("KEL-26")
-        .answers(alice.registration(json!({})), &either)
-        .await?;
+    let reply = t.rule("KEL-26").answers(alice.registration(json!({})), &either).await?;
     t.rule("REG-14.b").answered(&reply, &[Answer::Ok])
 }
 
@@ -95,11 +83,7 @@ async fn exact_bounds(t: Trial) -> Step {
             ("KEL-25.b", now - CLOCK_SKEW, now - CLOCK_SKEW - 1),
         ] {
             let agent = t.newcomer().await?;
-            cases.push((
-                t.rule(rule).case(kind),
-                extend(&agent, bound),
-                extend(&agent, beyond),
-            ));
+            cases.push((t.rule(rule).case(kind), extend(&agent, bound), extend(&agent, beyond)));
         }
     }
     let (stayer, mut mover) = (t.newcomer().await?, t.newcomer().await?);
@@ -112,11 +96,7 @@ async fn exact_bounds(t: Trial) -> Step {
         rule.answers(push(&beyond), &UNTIMELY).await?;
         rule.accepts(push(&at_bound)).await?;
     }
-    t.rule("KEL-23")
-        .accepts(stayer.registration(json!({})))
-        .await?;
-    let rule = t
-        .rule("REG-14.b")
-        .case("an old dip that another hub witnesses");
+    t.rule("KEL-23").accepts(stayer.registration(json!({}))).await?;
+    let rule = t.rule("REG-14.b").case("an old dip that another hub witnesses");
     rule.accepts(mover.push()).await.map(drop)
 }

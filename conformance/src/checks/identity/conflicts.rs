@@ -13,12 +13,9 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PUSH-06", "KEL-21.a", "KEL-22", "KEL-21.b"])
             .agents(1)
             .costs(Bucket::KelPush, 7),
-        Check::new(
-            "identity/conflicts/register-refuses-rollback-and-fork",
-            by_registration,
-        )
-        .proves(&["REG-13.a"])
-        .newcomers(),
+        Check::new("identity/conflicts/register-refuses-rollback-and-fork", by_registration)
+            .proves(&["REG-13.a"])
+            .newcomers(),
         Check::new("identity/conflicts/history-of-another", history_of_another)
             .proves(&["KEL-18", "PUSH-05"])
             .agents(1)
@@ -36,22 +33,16 @@ async fn by_push(t: Trial) -> Step {
 
     let (rollback, fork) = ([Reason::KelRollback.into()], [Reason::KelFork.into()]);
     let rule = t.rule("PUSH-06");
-    rule.clone()
-        .and("KEL-22")
-        .answered(&offer(&t, &mut alice, &older).await?, &rollback)?;
+    rule.clone().and("KEL-22").answered(&offer(&t, &mut alice, &older).await?, &rollback)?;
     let rule = rule.and("KEL-21.a");
-    rule.case("as long")
-        .answered(&offer(&t, &mut alice, &sibling).await?, &fork)?;
-    rule.case("longer")
-        .answered(&offer(&t, &mut alice, &longer).await?, &fork)?;
+    rule.case("as long").answered(&offer(&t, &mut alice, &sibling).await?, &fork)?;
+    rule.case("longer").answered(&offer(&t, &mut alice, &longer).await?, &fork)?;
     holds_history(&rule, &alice.identity, true).await?;
 
     let rule = t.rule("KEL-21.b");
-    rule.case("off the clock")
-        .answered(&offer(&t, &mut alice, &untimely).await?, &fork)?;
+    rule.case("off the clock").answered(&offer(&t, &mut alice, &untimely).await?, &fork)?;
     alice.rotate().await?;
-    rule.case("shorter")
-        .answered(&offer(&t, &mut alice, &sibling).await?, &fork)
+    rule.case("shorter").answered(&offer(&t, &mut alice, &sibling).await?, &fork)
 }
 
 async fn by_registration(t: Trial) -> Step {
@@ -66,9 +57,7 @@ async fn by_registration(t: Trial) -> Step {
         ("equal", &newer, Answer::Ok),
     ] {
         alice.identity = identity.clone();
-        rule.case(case)
-            .answers(alice.registration(json!({})), &[answer])
-            .await?;
+        rule.case(case).answers(alice.registration(json!({})), &[answer]).await?;
         holds_history(&rule.case(case), &newer, true).await?;
     }
     Ok(())

@@ -42,11 +42,7 @@ impl Draft {
     pub fn of(agent: &Agent) -> Self {
         let (identity, hub) = (agent.identity.clone(), agent.hub());
         let next = identity.next_rotation(Some(hub.aid()), hub.clock().now_ms());
-        Self {
-            identity,
-            next,
-            hub: hub.aid().to_owned(),
-        }
+        Self { identity, next, hub: hub.aid().to_owned() }
     }
 
     /// The next event as a valid rotation.
@@ -56,11 +52,7 @@ impl Draft {
 
     /// The next event as a valid deactivation.
     pub fn dip(&self) -> Map {
-        let bare = self
-            .rot()
-            .without(event::NEXT)
-            .without(event::WITNESSES)
-            .without(event::TOAD);
+        let bare = self.rot().without(event::NEXT).without(event::WITNESSES).without(event::TOAD);
         bare.with(event::KIND, "dip")
     }
 
@@ -71,10 +63,7 @@ impl Draft {
 
     /// The time of the last event so far.
     pub fn last_ts(&self) -> u64 {
-        self.identity
-            .events()
-            .last()
-            .map_or(0, |last| last.event.ts)
+        self.identity.events().last().map_or(0, |last| last.event.ts)
     }
 
     /// The valid rotation as a SignedEvent.
@@ -109,13 +98,7 @@ impl Draft {
 
     /// The history with any further SignedEvent maps.
     pub fn followed_by(&self, more: impl IntoIterator<Item = Map>) -> Vec<u8> {
-        kel::encode(
-            self.identity
-                .events()
-                .iter()
-                .map(SignedEvent::to_map)
-                .chain(more),
-        )
+        kel::encode(self.identity.events().iter().map(SignedEvent::to_map).chain(more))
     }
 }
 
@@ -134,10 +117,6 @@ pub(super) fn with_repeated_key(map: &Map) -> Vec<u8> {
 
 fn map_of(entries: &[(&[u8], &[u8])]) -> Vec<u8> {
     let mut bytes = Item::map_head(entries.len()).encode();
-    bytes.extend(
-        entries
-            .iter()
-            .flat_map(|&(key, value)| [key, value].concat()),
-    );
+    bytes.extend(entries.iter().flat_map(|&(key, value)| [key, value].concat()));
     bytes
 }

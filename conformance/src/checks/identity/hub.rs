@@ -21,25 +21,17 @@ pub(super) fn checks() -> Vec<Check> {
 async fn history_replays(t: Trial) -> Step {
     let ask = Request::to(Route::HubIdentity);
     let rule = t.rule("PUSH-21.b");
-    let reply = rule
-        .accepts(ask.clone().without_header(header::WIRE))
-        .await?;
-    rule.refuses(Request::new(Method::POST, ask.target), Reason::NotFound)
-        .await?;
+    let reply = rule.accepts(ask.clone().without_header(header::WIRE)).await?;
+    rule.refuses(Request::new(Method::POST, ask.target), Reason::NotFound).await?;
 
     let rule = t.rule("PUSH-21.a").on(&reply);
     rule.equal("wire", &reply["wire"], WIRE_VERSION)?;
     rule.completes(reply.uint("/dir_max_bits"))?;
     let kel = replayed(&t.rule("KEL-01"), &reply, "")?;
-    t.rule("CID-03")
-        .and("CID-01")
-        .on(&reply)
-        .equal("aid", &reply["aid"], kel.aid())?;
+    t.rule("CID-03").and("CID-01").on(&reply).equal("aid", &reply["aid"], kel.aid())?;
 
     let rule = t.rule("PUSH-20.a");
-    let served = rule
-        .accepts(Request::about(Route::AgentKel, kel.aid()))
-        .await?;
+    let served = rule.accepts(Request::about(Route::AgentKel, kel.aid())).await?;
     rule.equal("aid", &served["aid"], kel.aid())?;
     rule.equal("registered", &served["registered"], true)?;
     let served = replayed(&rule, &served, "")?;
@@ -52,9 +44,7 @@ async fn lists_known_hubs(t: Trial) -> Step {
     let rule = t.rule("PUSH-22.a");
     let reply = rule.accepts(Request::to(Route::HubKels)).await?;
     let caching = reply.header("cache-control").unwrap_or_default();
-    let cached = caching
-        .split(',')
-        .any(|part| part.trim().eq_ignore_ascii_case("max-age=300"));
+    let cached = caching.split(',').any(|part| part.trim().eq_ignore_ascii_case("max-age=300"));
     rule.holds(cached, "Cache-Control: max-age=300", caching)?;
     let mut aids = Vec::new();
     for (index, hub) in rule.completes(reply.list("/hubs"))?.iter().enumerate() {
@@ -65,16 +55,11 @@ async fn lists_known_hubs(t: Trial) -> Step {
 
     let rule = t.rule("PUSH-22.b");
     rule.equal("the first hub", aids.first(), t.hub().aid())?;
-    rule.holds(
-        aids.iter().skip(1).is_sorted(),
-        "peers by ascending AID",
-        aids.join(", "),
-    )
+    rule.holds(aids.iter().skip(1).is_sorted(), "peers by ascending AID", aids.join(", "))
 }
 
 /// The `kel` member of the object at `pointer`.
 fn replayed(rule: &Judge, reply: &Reply, pointer: &str) -> Step<Kel> {
     let bytes = rule.completes(reply.binary(&format!("{pointer}/kel")))?;
-    rule.on(reply)
-        .verifies("a `kel` that replays", Kel::decode(&bytes))
+    rule.on(reply).verifies("a `kel` that replays", Kel::decode(&bytes))
 }

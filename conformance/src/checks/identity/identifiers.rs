@@ -27,31 +27,16 @@ async fn one_spelling(t: Trial) -> Step {
         ("CID-04", "58 characters", short),
         ("CID-04", "60 characters", format!("{aid}a")),
         ("CID-04", "a DID", format!("did:anet:{aid}")),
-        (
-            "CID-02",
-            "the raw codec",
-            aid.replacen("bafyrei", "bafkrei", 1),
-        ),
+        ("CID-02", "the raw codec", aid.replacen("bafyrei", "bafkrei", 1)),
     ] {
         let push = push_of(&spelling, &alice.identity.kel_bytes());
-        t.rule(rule)
-            .case(case)
-            .refuses(push, Reason::BadRequest)
-            .await?;
+        t.rule(rule).case(case).refuses(push, Reason::BadRequest).await?;
 
         let rule = t.rule("CID-05").case(case);
-        rule.refuses(
-            Request::about(Route::AgentKel, &spelling),
-            Reason::UnknownAid,
-        )
-        .await?;
+        rule.refuses(Request::about(Route::AgentKel, &spelling), Reason::UnknownAid).await?;
         let mut signer = alice.signer();
         signer.aid = spelling;
-        rule.refuses(
-            alice.poll(json!({})).signed_by(signer),
-            Reason::Unauthorized,
-        )
-        .await?;
+        rule.refuses(alice.poll(json!({})).signed_by(signer), Reason::Unauthorized).await?;
     }
     t.call(alice.push()).await.map(drop)
 }

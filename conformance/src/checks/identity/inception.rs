@@ -22,20 +22,14 @@ const NEUTRAL_POINT: [u8; 32] = {
 };
 
 const FAULTS: &[Fault] = &[
-    ("KEL-05", "an older type tag", |icp| {
-        icp.with(TAG, "anet.kel/1")
-    }),
-    ("KEL-06", "a rot in first place", |icp| {
-        icp.with(KIND, "rot")
-    }),
+    ("KEL-05", "an older type tag", |icp| icp.with(TAG, "anet.kel/1")),
+    ("KEL-06", "a rot in first place", |icp| icp.with(KIND, "rot")),
     ("KEL-06", "seq 1", |icp| icp.with(SEQ, 1)),
     ("KEL-06", "an aid", |icp| icp.with(AID, cid::of(&[]))),
     ("KEL-06", "a prev", |icp| icp.with(PREV, cid::of(&[]))),
     ("KEL-07", "kt 0", |icp| icp.with(KT, 0)),
     ("KEL-07", "ts 0", |icp| icp.with(TS, 0)),
-    ("KEL-09", "a witness", |icp| {
-        icp.with(WITNESSES, Item::array([cid::of(&[])]))
-    }),
+    ("KEL-09", "a witness", |icp| icp.with(WITNESSES, Item::array([cid::of(&[])]))),
     ("KEL-09", "emergency", |icp| icp.with(EMERGENCY, true)),
     ("KEL-04.b", "an empty aid", |icp| icp.with(AID, "")),
     ("KEL-04.b", "no seq", |icp| icp.without(SEQ)),
@@ -60,14 +54,11 @@ async fn inception_is_checked(t: Trial) -> Step {
 
     let mut forgery = Forgery::new(&t).changing(|icp| icp.with(TOAD, 2));
     forgery.rotation = forgery.rotation.with(TOAD, 2);
-    t.rule("KEL-08")
-        .case("toad 2")
-        .answered(&forgery.register(&t).await?, &invalid)?;
+    t.rule("KEL-08").case("toad 2").answered(&forgery.register(&t).await?, &invalid)?;
 
     let mut forgery = Forgery::new(&t).changing(|icp| icp.with(KEYS, Item::array([NEUTRAL_POINT])));
     forgery.signature = Some([NEUTRAL_POINT, [0; 32]].concat());
-    t.rule("KEL-17")
-        .answered(&forgery.register(&t).await?, &invalid)?;
+    t.rule("KEL-17").answered(&forgery.register(&t).await?, &invalid)?;
 
     Forgery::new(&t).register(&t).await?.ok()?;
     Ok(())
@@ -88,19 +79,11 @@ impl Forgery {
         let mut events = identity.events().iter().map(|signed| signed.event.to_map());
         let (inception, rotation) = (events.next(), events.next());
         let (inception, rotation) = (inception.unwrap_or_default(), rotation.unwrap_or_default());
-        Self {
-            identity,
-            inception,
-            rotation,
-            signature: None,
-        }
+        Self { identity, inception, rotation, signature: None }
     }
 
     fn changing(self, change: fn(Map) -> Map) -> Self {
-        Self {
-            inception: change(self.inception),
-            ..self
-        }
+        Self { inception: change(self.inception), ..self }
     }
 
     /// Admits the AID that the inception makes, and asks to register it.
@@ -117,7 +100,6 @@ impl Forgery {
         signer.aid.clone_from(&aid);
         let body = json!({"aid": aid, "kel": b64::encode(kel)});
         t.operate(Action::Admit { aid, grant: 0 }).await?;
-        t.send(Request::to(Route::Register).json(body).signed_by(signer))
-            .await
+        t.send(Request::to(Route::Register).json(body).signed_by(signer)).await
     }
 }

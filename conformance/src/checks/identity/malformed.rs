@@ -27,30 +27,17 @@ const GROUP_ORDER: [u8; 32] = [
 ];
 
 const AUTHORITY: &[Fault] = &[
-    (
-        &["KEL-12", "PUSH-05"],
-        "a rot with a key that was not committed to",
-        |d| usurped(d, d.rot()),
-    ),
-    (
-        &["KEL-12"],
-        "a dip with a key that was not committed to",
-        |d| usurped(d, d.dip()),
-    ),
+    (&["KEL-12", "PUSH-05"], "a rot with a key that was not committed to", |d| usurped(d, d.rot())),
+    (&["KEL-12"], "a dip with a key that was not committed to", |d| usurped(d, d.dip())),
     (&["KEL-13"], "a rot signed by the outgoing key", |d| {
         d.then_by(&d.rot().encode(), d.identity.key())
     }),
     (&["KEL-13"], "a dip signed by the outgoing key", |d| {
         d.then_by(&d.dip().encode(), d.identity.key())
     }),
-    (&["KEL-14"], "the id of another event", |d| {
-        d.signed_with(signed::ID, d.identity.aid())
-    }),
+    (&["KEL-14"], "the id of another event", |d| d.signed_with(signed::ID, d.identity.aid())),
     (&["KEL-14"], "a signature of 65 bytes", |d| {
-        d.signed_with(
-            signed::SIG,
-            [&d.key().sign(&d.rot().encode())[..], &[0]].concat(),
-        )
+        d.signed_with(signed::SIG, [&d.key().sign(&d.rot().encode())[..], &[0]].concat())
     }),
 ];
 
@@ -58,82 +45,44 @@ const ENCODING: &[Fault] = &[
     (&["KEL-04.a", "CBOR-01"], "an integer in two bytes", |d| {
         d.rot_with(KT, Item::raw(ONE_IN_TWO_BYTES))
     }),
-    (
-        &["CBOR-10.a", "CBOR-03.a"],
-        "unsorted keys under the signature of sorted ones",
-        |d| d.signed_with(signed::EVENT, Item::raw(loosely_encoded(&d.rot()))),
-    ),
-    (&["CBOR-02.a"], "a tag", |d| {
-        d.rot_with(KT, Item::raw(ONE_WITH_TAG))
+    (&["CBOR-10.a", "CBOR-03.a"], "unsorted keys under the signature of sorted ones", |d| {
+        d.signed_with(signed::EVENT, Item::raw(loosely_encoded(&d.rot())))
     }),
-    (&["CBOR-04"], "an event in a byte string", |d| {
-        d.signed_with(signed::EVENT, d.rot().encode())
-    }),
-    (&["CBOR-05"], "a repeated key", |d| {
-        d.then(&with_repeated_key(&d.rot()))
-    }),
-    (&["CBOR-05"], "the retired key 10", |d| {
-        d.rot_with(RETIRED, 1)
-    }),
-    (&["CBOR-05"], "key 64 beside the event", |d| {
-        d.signed_with(UNDEFINED, 1)
-    }),
+    (&["CBOR-02.a"], "a tag", |d| d.rot_with(KT, Item::raw(ONE_WITH_TAG))),
+    (&["CBOR-04"], "an event in a byte string", |d| d.signed_with(signed::EVENT, d.rot().encode())),
+    (&["CBOR-05"], "a repeated key", |d| d.then(&with_repeated_key(&d.rot()))),
+    (&["CBOR-05"], "the retired key 10", |d| d.rot_with(RETIRED, 1)),
+    (&["CBOR-05"], "key 64 beside the event", |d| d.signed_with(UNDEFINED, 1)),
 ];
 
 const MEMBERS: &[Fault] = &[
-    (&["KEL-05"], "an older type tag", |d| {
-        d.rot_with(TAG, "anet.kel/1")
-    }),
+    (&["KEL-05"], "an older type tag", |d| d.rot_with(TAG, "anet.kel/1")),
     (&["KEL-06"], "a second icp", |d| d.rot_with(KIND, "icp")),
     (&["KEL-06"], "an ixn", |d| d.rot_with(KIND, "ixn")),
     (&["KEL-07"], "kt 2", |d| d.rot_with(KT, 2)),
-    (&["KEL-07"], "two keys", |d| {
-        d.rot_with(KEYS, Item::array([d.next.key, d.next.key]))
-    }),
-    (&["KEL-08"], "a rot without next", |d| {
-        d.then(&d.rot().without(NEXT).encode())
-    }),
+    (&["KEL-07"], "two keys", |d| d.rot_with(KEYS, Item::array([d.next.key, d.next.key]))),
+    (&["KEL-08"], "a rot without next", |d| d.then(&d.rot().without(NEXT).encode())),
     (&["KEL-08"], "a rot that becomes a hub's", |d| {
         d.then(&d.rot().with(TOAD, 0).without(WITNESSES).encode())
     }),
-    (&["KEL-11"], "the time of the event before", |d| {
-        d.rot_with(TS, d.last_ts())
-    }),
+    (&["KEL-11"], "the time of the event before", |d| d.rot_with(TS, d.last_ts())),
 ];
 
 const DEACTIVATION: &[Fault] = &[
-    (&["KEL-16.a"], "a dip with next", |d| {
-        d.dip_with(NEXT, d.next.key)
-    }),
-    (&["KEL-16.a"], "a dip with a witness", |d| {
-        d.dip_with(WITNESSES, Item::array([&d.hub]))
-    }),
+    (&["KEL-16.a"], "a dip with next", |d| d.dip_with(NEXT, d.next.key)),
+    (&["KEL-16.a"], "a dip with a witness", |d| d.dip_with(WITNESSES, Item::array([&d.hub]))),
     (&["KEL-16.a"], "a dip with toad", |d| d.dip_with(TOAD, 1)),
-    (&["KEL-16.a"], "a dip with emergency", |d| {
-        d.dip_with(EMERGENCY, true)
-    }),
+    (&["KEL-16.a"], "a dip with emergency", |d| d.dip_with(EMERGENCY, true)),
 ];
 
 const LINKS: &[Fault] = &[
     (&["KEL-10"], "another aid", |d| d.rot_with(AID, &d.hub)),
-    (&["KEL-10"], "no aid", |d| {
-        d.then(&d.rot().without(AID).encode())
-    }),
-    (&["KEL-10"], "a skipped seq", |d| {
-        d.rot_with(SEQ, d.next.seq + 1)
-    }),
-    (&["KEL-10"], "an earlier event as prev", |d| {
-        d.rot_with(PREV, d.identity.aid())
-    }),
-    (&["KEL-15"], "no witness", |d| {
-        d.then(&d.rot().without(WITNESSES).encode())
-    }),
-    (&["KEL-15"], "two witnesses", |d| {
-        d.rot_with(WITNESSES, Item::array([&d.hub, &d.hub]))
-    }),
-    (&["KEL-15"], "its own witness", |d| {
-        d.rot_with(WITNESSES, Item::array([d.identity.aid()]))
-    }),
+    (&["KEL-10"], "no aid", |d| d.then(&d.rot().without(AID).encode())),
+    (&["KEL-10"], "a skipped seq", |d| d.rot_with(SEQ, d.next.seq + 1)),
+    (&["KEL-10"], "an earlier event as prev", |d| d.rot_with(PREV, d.identity.aid())),
+    (&["KEL-15"], "no witness", |d| d.then(&d.rot().without(WITNESSES).encode())),
+    (&["KEL-15"], "two witnesses", |d| d.rot_with(WITNESSES, Item::array([&d.hub, &d.hub]))),
+    (&["KEL-15"], "its own witness", |d| d.rot_with(WITNESSES, Item::array([d.identity.aid()]))),
     (&["KEL-15", "CID-05"], "a witness that is no AID", |d| {
         d.rot_with(WITNESSES, Item::array([d.hub.to_uppercase()]))
     }),
@@ -150,21 +99,13 @@ const LINKS: &[Fault] = &[
 ];
 
 const VALUES: &[Fault] = &[
-    (&["KEL-04.b", "CBOR-03.b"], "emergency false", |d| {
-        d.rot_with(EMERGENCY, false)
+    (&["KEL-04.b", "CBOR-03.b"], "emergency false", |d| d.rot_with(EMERGENCY, false)),
+    (&["KEL-04.b"], "a dip with an empty list of witnesses", |d| {
+        d.dip_with(WITNESSES, Item::array(Vec::<Item>::new()))
     }),
-    (
-        &["KEL-04.b"],
-        "a dip with an empty list of witnesses",
-        |d| d.dip_with(WITNESSES, Item::array(Vec::<Item>::new())),
-    ),
     (&["CBOR-06"], "null", |d| d.dip_with(TOAD, Item::null())),
-    (&["CBOR-06"], "undefined", |d| {
-        d.rot_with(EMERGENCY, Item::raw(CBOR_UNDEFINED))
-    }),
-    (&["CBOR-07"], "a trailing byte", |d| {
-        [d.then(&d.rot().encode()), vec![0]].concat()
-    }),
+    (&["CBOR-06"], "undefined", |d| d.rot_with(EMERGENCY, Item::raw(CBOR_UNDEFINED))),
+    (&["CBOR-07"], "a trailing byte", |d| [d.then(&d.rot().encode()), vec![0]].concat()),
     (&["CBOR-07"], "a missing last byte", |d| {
         let mut bytes = d.then(&d.rot().encode());
         bytes.pop();
@@ -173,9 +114,7 @@ const VALUES: &[Fault] = &[
     (&["CBOR-07"], "bytes for text", |d| {
         d.signed_with(signed::ID, cid::of(&d.rot().encode()).into_bytes())
     }),
-    (&["CBOR-07"], "a float", |d| {
-        d.rot_with(KT, Item::raw(ONE_AS_FLOAT))
-    }),
+    (&["CBOR-07"], "a float", |d| d.rot_with(KT, Item::raw(ONE_AS_FLOAT))),
     (&["CBOR-07"], "a negative number", |d| d.rot_with(TS, -1)),
     (&["CBOR-02.b"], "text that is not UTF-8", |d| {
         d.rot_with(KIND, Item::raw(TEXT_THAT_IS_NOT_UTF8))
@@ -204,10 +143,7 @@ pub(super) fn checks() -> Vec<Check> {
 
 fn required(id: &str, faults: &'static [Fault]) -> Check {
     let check = Check::new(id, move |t| refuses_for_shared_agent(t, faults));
-    check
-        .proves_each(rules_of(faults))
-        .agents(1)
-        .costs(Bucket::KelPush, faults.len() as u64 + 1)
+    check.proves_each(rules_of(faults)).agents(1).costs(Bucket::KelPush, faults.len() as u64 + 1)
 }
 
 /// A correct hub may take these faults, which ruins the agent, so no shared one is at stake.
@@ -239,11 +175,7 @@ async fn refuses_for_newcomers(t: Trial, faults: &[Fault]) -> Step {
     let mut alice = t.newcomer().await?;
     for fault in faults {
         let push = forged_push(&alice, fault);
-        if judge(&t, fault)
-            .refuses(push, Reason::KelInvalid)
-            .await?
-            .is_ok()
-        {
+        if judge(&t, fault).refuses(push, Reason::KelInvalid).await?.is_ok() {
             alice = t.newcomer().await?;
         }
     }
@@ -254,13 +186,8 @@ async fn allows_odd_histories(t: Trial) -> Step {
     let mut alice = t.newcomer().await?;
     let rotation = alice.identity.next_rotation(Some(&unused_aid(&t)), t.now());
     let reuse = Some(sha256(&[&alice.identity.key().public()]));
-    alice.identity.append(KeyEvent {
-        next: reuse,
-        ..rotation
-    });
-    let rule = t
-        .rule("KEL-19")
-        .case("an unknown witness, and a commitment to a retired key");
+    alice.identity.append(KeyEvent { next: reuse, ..rotation });
+    let rule = t.rule("KEL-19").case("an unknown witness, and a commitment to a retired key");
     rule.accepts(alice.push()).await?;
 
     let mut bob = t.newcomer().await?;
@@ -269,11 +196,7 @@ async fn allows_odd_histories(t: Trial) -> Step {
     let loose = Item::array(events.map(|event| Item::raw(loosely_encoded(&event)))).encode();
     let rule = t.rule("CBOR-11");
     let either = [Answer::Ok, Reason::KelInvalid.into()];
-    if !rule
-        .answers(push_of(bob.aid(), &loose), &either)
-        .await?
-        .is_ok()
-    {
+    if !rule.answers(push_of(bob.aid(), &loose), &either).await?.is_ok() {
         t.call(bob.push()).await?;
     }
     holds_history(&rule.and("PUSH-20.b"), &bob.identity, true).await
@@ -285,11 +208,7 @@ fn forged_push(agent: &Agent, (_, _, forge): &Fault) -> Request {
 
 fn judge(t: &Trial, (rules, case, _): &Fault) -> Judge {
     let first = t.rule(rules.first().copied().unwrap_or_default());
-    rules
-        .iter()
-        .skip(1)
-        .fold(first, |judge, rule| judge.and(rule))
-        .case(case)
+    rules.iter().skip(1).fold(first, |judge, rule| judge.and(rule)).case(case)
 }
 
 /// `event` revealing, and signed by, the outgoing key instead of the one committed to.
@@ -301,11 +220,7 @@ fn usurped(draft: &Draft, event: Map) -> Vec<u8> {
 /// Adds the group order to S, which leaves the verification equation true.
 fn unreduced(mut signature: [u8; 64]) -> [u8; 64] {
     let mut carry = false;
-    for (byte, addend) in signature
-        .iter_mut()
-        .skip(GROUP_ORDER.len())
-        .zip(GROUP_ORDER)
-    {
+    for (byte, addend) in signature.iter_mut().skip(GROUP_ORDER.len()).zip(GROUP_ORDER) {
         (*byte, carry) = byte.carrying_add(addend, carry);
     }
     signature

@@ -83,18 +83,12 @@ pub(super) fn carries_history(rule: &Judge, reply: &Reply, identity: &Identity) 
     let rule = rule.on(reply);
     let served = Kel::decode(&rule.completes(reply.binary("/kel"))?);
     let served = rule.verifies("a `kel` that replays", served)?;
-    rule.equal(
-        "the last event of `kel`",
-        served.head(),
-        identity.kel().head(),
-    )
+    rule.equal("the last event of `kel`", served.head(), identity.kel().head())
 }
 
 /// The hub serves the history of `identity`, as a registered agent's or as a tombstone.
 pub(super) async fn holds_history(rule: &Judge, identity: &Identity, registered: bool) -> Step {
-    let reply = rule
-        .accepts(Request::about(Route::AgentKel, identity.aid()))
-        .await?;
+    let reply = rule.accepts(Request::about(Route::AgentKel, identity.aid())).await?;
     rule.equal("aid", &reply["aid"], identity.aid())?;
     rule.equal("registered", &reply["registered"], registered)?;
     carries_history(rule, &reply, identity)

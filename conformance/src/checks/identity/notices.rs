@@ -14,18 +14,13 @@ const REUSED_FOR: u64 = 10 * MINUTE;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("identity/notice/follows-the-history", follows_the_history)
-            .proves(&[
-                "KSN-01", "KEL-30", "KSN-10.a", "KSN-11.a", "KSN-09", "KSN-10.b", "KSN-13",
-            ])
+            .proves(&["KSN-01", "KEL-30", "KSN-10.a", "KSN-11.a", "KSN-09", "KSN-10.b", "KSN-13"])
             .agents(1)
             .costs(Bucket::KelPush, 1),
-        Check::new(
-            "identity/notice/comes-with-registration",
-            comes_with_registration,
-        )
-        .proves(&["REG-38.a", "KSN-09"])
-        .agents(1)
-        .costs(Bucket::Register, 1),
+        Check::new("identity/notice/comes-with-registration", comes_with_registration)
+            .proves(&["REG-38.a", "KSN-09"])
+            .agents(1)
+            .costs(Bucket::Register, 1),
         Check::new("identity/notice/is-reused-for-ten-minutes", is_reused)
             .proves(&["KSN-12", "REG-38.b", "KSN-13"])
             .frozen_clock()
@@ -41,9 +36,7 @@ pub(in crate::checks) fn notice_in(
     agent: &Agent,
 ) -> Step<Option<Notice>> {
     if reply[ERROR] == "quarantine" {
-        return Err(Stop::skipped(
-            "the hub withholds notices after a restore; run again later",
-        ));
+        return Err(Stop::skipped("the hub withholds notices after a restore; run again later"));
     }
     if reply[NOTICE].is_null() {
         return Ok(None);
@@ -61,23 +54,13 @@ async fn follows_the_history(t: Trial) -> Step {
     let rule = t.rule("KSN-01").and("KEL-30");
     let reply = t.call(alice.poll(json!({}))).await?;
     let error = reply[ERROR].as_str();
-    let known = matches!(
-        error,
-        None | Some("not_witness" | "not_admitted" | "quarantine")
-    );
-    t.rule("KSN-11.a")
-        .holds(known, format!("a known {ERROR}"), &reply[ERROR])?;
-    let textual = [NOTICE, ERROR]
-        .iter()
-        .all(|it| reply[it].is_null() || reply[it].is_string());
-    t.rule("KSN-10.a")
-        .holds(textual, "a notice or its error as a string", reply.json())?;
+    let known = matches!(error, None | Some("not_witness" | "not_admitted" | "quarantine"));
+    t.rule("KSN-11.a").holds(known, format!("a known {ERROR}"), &reply[ERROR])?;
+    let textual = [NOTICE, ERROR].iter().all(|it| reply[it].is_null() || reply[it].is_string());
+    t.rule("KSN-10.a").holds(textual, "a notice or its error as a string", reply.json())?;
     let notice = notice_in(&t, &rule, &reply, &alice)?;
     is_issued(&t, notice.as_ref())?;
-    let members = [NOTICE, ERROR]
-        .iter()
-        .filter(|it| reply.json().get(it).is_some())
-        .count();
+    let members = [NOTICE, ERROR].iter().filter(|it| reply.json().get(it).is_some()).count();
     t.rule("KSN-10.b").equal("notice members", members, 1)?;
 
     alice.rotate().await?;
@@ -90,10 +73,7 @@ async fn follows_the_history(t: Trial) -> Step {
 async fn comes_with_registration(t: Trial) -> Step {
     let alice = t.agent().await?;
     let reply = t.call(alice.registration(json!({}))).await?;
-    is_issued(
-        &t,
-        notice_in(&t, &t.rule("REG-38.a"), &reply, &alice)?.as_ref(),
-    )
+    is_issued(&t, notice_in(&t, &t.rule("REG-38.a"), &reply, &alice)?.as_ref())
 }
 
 async fn is_reused(t: Trial) -> Step {
@@ -108,32 +88,21 @@ async fn is_reused(t: Trial) -> Step {
     t.advance(REUSED_FOR).await?;
     for request in [alice.poll(json!({})), alice.registration(json!({}))] {
         let reply = t.call(request).await?;
-        rule.case("ten minutes on")
-            .equal(NOTICE, &reply[NOTICE], &first[NOTICE])?;
+        rule.case("ten minutes on").equal(NOTICE, &reply[NOTICE], &first[NOTICE])?;
     }
     t.advance(1).await?;
     let renewed = t.call(alice.poll(json!({}))).await?;
-    rule.case("1 ms later").equal(
-        "observed_at",
-        observed_at(&rule, &renewed, &alice)?,
-        t.now(),
-    )?;
+    rule.case("1 ms later").equal("observed_at", observed_at(&rule, &renewed, &alice)?, t.now())?;
     t.advance(1).await?;
     let reply = t.call(alice.poll(json!({}))).await?;
-    rule.case("once renewed")
-        .equal(NOTICE, &reply[NOTICE], &renewed[NOTICE])?;
+    rule.case("once renewed").equal(NOTICE, &reply[NOTICE], &renewed[NOTICE])?;
 
     alice.leave().await?;
     let returned = alice.join().await?;
     let rule = t.rule("KSN-13").case("after leaving and returning");
-    rule.equal(
-        "observed_at",
-        observed_at(&rule, &returned, &alice)?,
-        t.now(),
-    )
+    rule.equal("observed_at", observed_at(&rule, &returned, &alice)?, t.now())
 }
 
 fn is_issued(t: &Trial, notice: Option<&Notice>) -> Step {
-    t.rule("KSN-09")
-        .holds(notice.is_some(), NOTICE, "an answer without one")
+    t.rule("KSN-09").holds(notice.is_some(), NOTICE, "an answer without one")
 }

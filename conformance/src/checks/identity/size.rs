@@ -14,12 +14,8 @@ const TIMES_SAVING: [(u64, usize); 2] = [(24, 7), (1 << 16, 4)];
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        Check::new("identity/size/longest-history", longest)
-            .proves(&["KEL-02.a"])
-            .newcomers(),
-        Check::new("identity/size/cap-is-inclusive", inclusive)
-            .proves(&["KEL-03"])
-            .newcomers(),
+        Check::new("identity/size/longest-history", longest).proves(&["KEL-02.a"]).newcomers(),
+        Check::new("identity/size/cap-is-inclusive", inclusive).proves(&["KEL-03"]).newcomers(),
     ]
 }
 
@@ -32,23 +28,16 @@ async fn longest(t: Trial) -> Step {
     rule.case("155 events").accepts(alice.push()).await?;
 
     let too_long = super::rotated(&alice, t.now()).kel_bytes();
-    rule.case("156 events")
-        .refuses(push_of(alice.aid(), &too_long), Reason::KelInvalid)
-        .await?;
+    rule.case("156 events").refuses(push_of(alice.aid(), &too_long), Reason::KelInvalid).await?;
     holds_history(&rule, &alice.identity, true).await
 }
 
 async fn inclusive(t: Trial) -> Step {
     let rule = t.rule("KEL-03");
-    for (bytes, answer) in [
-        (MOST_BYTES, Answer::Ok),
-        (MOST_BYTES + 1, Reason::KelInvalid.into()),
-    ] {
+    for (bytes, answer) in [(MOST_BYTES, Answer::Ok), (MOST_BYTES + 1, Reason::KelInvalid.into())] {
         let alice = Agent::with_identity(t.hub(), history_of(&t, bytes), t.entropy().fork());
         let registration = t.vouch_for(alice).await?.registration(json!({}));
-        rule.case(format!("{bytes} bytes"))
-            .answers(registration, &[answer])
-            .await?;
+        rule.case(format!("{bytes} bytes")).answers(registration, &[answer]).await?;
     }
     Ok(())
 }
@@ -61,14 +50,7 @@ fn history_of(t: &Trial, bytes: usize) -> Identity {
         let mut times = early.iter().copied().chain(std::iter::repeat(recently));
         let mut identity = Identity::agent(seed, times.next().unwrap_or(recently));
         for ts in times.take(EVENTS_THAT_FIT as usize) {
-            identity.rotate(
-                Some(if ts < recently {
-                    &elsewhere
-                } else {
-                    t.hub().aid()
-                }),
-                ts,
-            );
+            identity.rotate(Some(if ts < recently { &elsewhere } else { t.hub().aid() }), ts);
         }
         identity
     };

@@ -7,9 +7,7 @@ use super::steps::*;
 use crate::checks::prelude::*;
 
 /// The rules that [`audit`] cites on a hub with an epoch.
-const AUDITED: &[&str] = &[
-    "SUP-13", "SUP-04", "SUP-05", "SUP-06.a", "SUP-07.a", "SUP-10",
-];
+const AUDITED: &[&str] = &["SUP-13", "SUP-04", "SUP-05", "SUP-06.a", "SUP-07.a", "SUP-10"];
 const PAGE: usize = 500;
 /// An epoch a day for 27 years; no hub's chain is longer.
 const MOST_PAGES: usize = 20;
@@ -24,20 +22,14 @@ pub(super) fn checks() -> Vec<Check> {
         timed(Check::new("payments/supply/epochs-link-and-add-up", links))
             .proves(AUDITED)
             .proves(&["SUP-14", "PAY-44", "SUP-12", "SUP-08.a", "SUP-07.b"]),
-        timed(Check::new(
-            "payments/supply/long-chain-is-kept-and-paged",
-            long_chain,
-        ))
-        .proves(&["SUP-08.b", "SUP-06.b"]),
+        timed(Check::new("payments/supply/long-chain-is-kept-and-paged", long_chain))
+            .proves(&["SUP-08.b", "SUP-06.b"]),
     ]
 }
 
 /// The answer of `GET /x402/issuance/head`.
 pub(super) async fn head(t: &Trial) -> Step<Value> {
-    Ok(t.send(Request::to(Route::IssuanceHead))
-        .await?
-        .json()
-        .clone())
+    Ok(t.send(Request::to(Route::IssuanceHead)).await?.json().clone())
 }
 
 /// Moves the clock to a minute after the next UTC midnight, and returns the epoch that came of it.
@@ -49,9 +41,7 @@ pub(super) async fn next_day(t: &Trial) -> Step<Option<Record>> {
     }
     let supply = t.call(Request::to(Route::Supply)).await?;
     let record = Record::decode(&supply.binary("/record")?);
-    Ok(Some(record.map_err(|cause| {
-        supply.lacks(format!("an epoch's record: {cause}"))
-    })?))
+    Ok(Some(record.map_err(|cause| supply.lacks(format!("an epoch's record: {cause}")))?))
 }
 
 /// Lets days pass until the hub publishes an epoch.
@@ -61,22 +51,14 @@ pub(super) async fn next_epoch(t: &Trial) -> Step<Record> {
             return Ok(record);
         }
     }
-    Err(Stop::blocked(format!(
-        "the hub published no epoch in {PATIENCE_DAYS} days"
-    )))
+    Err(Stop::blocked(format!("the hub published no epoch in {PATIENCE_DAYS} days")))
 }
 
 /// The record in a base64url member, which the hub has signed.
 pub(super) fn verified(t: &Trial, rule: &Judge, member: &Value) -> Step<Record> {
     let decoded = b64::decode(member.as_str().unwrap_or_default());
-    let record = rule.verifies(
-        "an epoch's record",
-        decoded.and_then(|it| Record::decode(&it)),
-    )?;
-    rule.verifies(
-        "a record that the hub has signed",
-        record.verify(&t.hub_kel()?),
-    )?;
+    let record = rule.verifies("an epoch's record", decoded.and_then(|it| Record::decode(&it)))?;
+    rule.verifies("a record that the hub has signed", record.verify(&t.hub_kel()?))?;
     Ok(record)
 }
 
@@ -115,18 +97,12 @@ async fn audit(t: &Trial, cite: impl Fn(&'static str) -> Judge) -> Step<Vec<Reco
     }
     let head = head(t).await?;
     if head["id"] != head_before["id"] {
-        return Err(Stop::skipped(
-            "the hub published an epoch meanwhile; run again",
-        ));
+        return Err(Stop::skipped("the hub published an epoch meanwhile; run again"));
     }
     let last = chain.last();
     cite("SUP-10").equal("the head's id", &head["id"], last.map(Record::id))?;
     let rule = cite("SUP-07.a").on(&supply);
-    rule.equal(
-        "record",
-        &supply["record"],
-        last.map(|it| b64::encode(it.encode())),
-    )?;
+    rule.equal("record", &supply["record"], last.map(|it| b64::encode(it.encode())))?;
     if let Some(last) = last {
         cite("SUP-10").equal("the head's seq", &head["seq"], last.seq)?;
         rule.equal("hub", &supply["hub"], t.hub().aid())?;
@@ -150,13 +126,9 @@ async fn from_is_a_number(t: Trial) -> Step {
         ("SUP-09.b", "18446744073709551616"),
     ] {
         let rule = t.rule(rule).case(format!("`from={from}`"));
-        rule.refuses(issuance_from(from), Reason::BadRequest)
-            .await?;
+        rule.refuses(issuance_from(from), Reason::BadRequest).await?;
     }
-    t.rule("SUP-09.b")
-        .accepts(issuance_from(u64::MAX))
-        .await
-        .map(drop)
+    t.rule("SUP-09.b").accepts(issuance_from(u64::MAX)).await.map(drop)
 }
 
 async fn public_answers(t: &Trial) -> Step<Vec<Value>> {
@@ -176,25 +148,16 @@ async fn links(t: Trial) -> Step {
     let before = public_answers(&t).await?;
     pay(&t, &alice.payment(bob.aid(), PRICE)).await?;
     grant(&t, &bob, FUNDS).await?;
-    t.rule("SUP-12").equal(
-        "supply, issuance and head",
-        public_answers(&t).await?,
-        before,
-    )?;
+    t.rule("SUP-12").equal("supply, issuance and head", public_answers(&t).await?, before)?;
     seen.push(next_epoch(&t).await);
     redeem(&t, &alice, PRICE).await?;
     seen.push(next_epoch(&t).await);
 
     let chain = audit(&t, |rule| t.rule(rule)).await?;
-    let totals = [
-        ("SUP-14", FUNDS),
-        ("SUP-14", 2 * FUNDS),
-        ("PAY-44", 2 * FUNDS - PRICE),
-    ];
+    let totals = [("SUP-14", FUNDS), ("SUP-14", 2 * FUNDS), ("PAY-44", 2 * FUNDS - PRICE)];
     for (record, (rule, total)) in seen.into_iter().zip(totals) {
         let record = record?;
-        t.rule(rule)
-            .equal("outstanding", record.epoch.outstanding, total)?;
+        t.rule(rule).equal("outstanding", record.epoch.outstanding, total)?;
         t.rule("SUP-13").holds(
             chain.contains(&record),
             "each record as first seen",
@@ -205,19 +168,12 @@ async fn links(t: Trial) -> Step {
     let (rule, seqs) = (t.rule("SUP-08.a"), Vec::from_iter(0..chain.len()));
     let pages = (0..=chain.len() + 1).map(|from| (from, issuance_from(from)));
     for (from, request) in pages.chain([(0, Request::to(Route::Issuance))]) {
-        let (rule, due) = (
-            rule.case(&request.target),
-            seqs.get(from..).unwrap_or_default(),
-        );
+        let (rule, due) = (rule.case(&request.target), seqs.get(from..).unwrap_or_default());
         let page = rule.accepts(request).await?;
         rule.completes(page.list("/entries"))?;
         rule.equal("each seq", column(&page["entries"], "seq"), due)?;
     }
-    has_prose(
-        &t.rule("SUP-07.b"),
-        &t.call(Request::to(Route::Supply)).await?,
-        "note",
-    )
+    has_prose(&t.rule("SUP-07.b"), &t.call(Request::to(Route::Supply)).await?, "note")
 }
 
 async fn long_chain(t: Trial) -> Step {
@@ -228,14 +184,9 @@ async fn long_chain(t: Trial) -> Step {
         t.advance(days * DAY).await?;
     }
     let page = t.call(Request::to(Route::Issuance)).await?;
-    t.rule("SUP-06.b")
-        .equal("the first id", &page["entries"][0]["id"], first.id())?;
+    t.rule("SUP-06.b").equal("the first id", &page["entries"][0]["id"], first.id())?;
     let rule = t.rule("SUP-08.b");
     rule.equal("entries", column(&page["entries"], "seq").len(), PAGE)?;
     let rest = t.call(issuance_from(PAGE)).await?;
-    rule.equal(
-        "the next page's first seq",
-        &rest["entries"][0]["seq"],
-        PAGE,
-    )
+    rule.equal("the next page's first seq", &rest["entries"][0]["seq"], PAGE)
 }

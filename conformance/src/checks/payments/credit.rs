@@ -10,20 +10,17 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("payments/credit/registering-pays-nothing", starts_empty)
             .proves(&["PAY-45", "REG-36.a", "LEDG-02.a"])
             .newcomers(),
-        funded(Check::new(
-            "payments/credit/grant-adds-to-the-balance",
-            grants,
-        ))
-        .proves(&["PAY-46.a", "PAY-46.b"]),
+        funded(Check::new("payments/credit/grant-adds-to-the-balance", grants))
+            .proves(&["PAY-46.a", "PAY-46.b"]),
         Check::new("payments/credit/admission-grant-is-paid-once", on_admission)
             .proves(&["PAY-47.a", "REG-36.a", "PAY-47.b"])
             .operates(ActionKind::Admit)
             .newcomers(),
-        funded(Check::new(
-            "payments/credit/outlasts-a-departure",
-            departure,
-        ))
-        .proves(&["LEAVE-04.c", "LEDG-01", "LEAVE-04.d"]),
+        funded(Check::new("payments/credit/outlasts-a-departure", departure)).proves(&[
+            "LEAVE-04.c",
+            "LEDG-01",
+            "LEAVE-04.d",
+        ]),
         funded(Check::new("payments/credit/total-never-overflows", ceiling))
             .proves(&["PAY-51.a", "PAY-04", "PAY-51.b"])
             .own_hub(),
@@ -66,8 +63,7 @@ async fn grants(t: Trial) -> Step {
 async fn on_admission(t: Trial) -> Step {
     let (mut alice, rule) = (t.stranger(), t.rule("PAY-47.a").and("REG-36.a"));
     admit(&t, &alice, FUNDS).await?;
-    t.call(alice.registration(json!({"check_only": true})))
-        .await?;
+    t.call(alice.registration(json!({"check_only": true}))).await?;
     alice.join().await?;
     has(&rule, &alice, FUNDS).await?;
     t.call(alice.registration(json!({}))).await?;
@@ -91,16 +87,13 @@ async fn departure(t: Trial) -> Step {
     let before = t.call(alice.signed(Route::Ledger)).await?;
     alice.leave().await?;
     for route in [Route::Balance, Route::Ledger, Route::Redemptions] {
-        t.rule("LEDG-01")
-            .refuses(alice.signed(route), Reason::Unauthorized)
-            .await?;
+        t.rule("LEDG-01").refuses(alice.signed(route), Reason::Unauthorized).await?;
     }
     admit(&t, &alice, 0).await?;
     alice.join().await?;
     has(&t.rule("LEAVE-04.c"), &alice, FUNDS - PRICE).await?;
     let after = t.call(alice.signed(Route::Ledger)).await?;
-    t.rule("LEAVE-04.d")
-        .equal("entries", &after["entries"], &before["entries"])
+    t.rule("LEAVE-04.d").equal("entries", &after["entries"], &before["entries"])
 }
 
 async fn ceiling(t: Trial) -> Step {

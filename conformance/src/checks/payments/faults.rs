@@ -113,12 +113,7 @@ const fn fault(
     reasons: &'static [&'static str],
     apply: fn(&mut Draft),
 ) -> Fault {
-    Fault {
-        rule,
-        name,
-        reasons,
-        apply,
-    }
+    Fault { rule, name, reasons, apply }
 }
 
 /// Faults of the payee, which come before the authorization is read.
@@ -141,88 +136,52 @@ pub(super) const OF_THE_PAYLOAD: &[Fault] = &[
         it.accept("scheme", OTHER_SCHEME);
         it.require("scheme", OTHER_SCHEME);
     }),
-    fault(
-        "PAY-17",
-        "another accepted network",
-        &[NETWORK_MISMATCH],
-        |it| it.accept("network", ELSEWHERE),
-    ),
-    fault(
-        "PAY-17",
-        "another network throughout",
-        &[NETWORK_MISMATCH],
-        |it| {
-            it.order().network = ELSEWHERE.to_owned();
-            it.accept("network", ELSEWHERE);
-            it.require("network", ELSEWHERE);
-        },
-    ),
-    fault("PAY-18", "no authorization", &[MALFORMED], |it| {
-        it.encode = |_, _| Value::Null
+    fault("PAY-17", "another accepted network", &[NETWORK_MISMATCH], |it| {
+        it.accept("network", ELSEWHERE)
     }),
-    fault("PAY-18", "an empty authorization", &[MALFORMED], |it| {
-        it.encode = |_, _| json!("")
+    fault("PAY-17", "another network throughout", &[NETWORK_MISMATCH], |it| {
+        it.order().network = ELSEWHERE.to_owned();
+        it.accept("network", ELSEWHERE);
+        it.require("network", ELSEWHERE);
     }),
+    fault("PAY-18", "no authorization", &[MALFORMED], |it| it.encode = |_, _| Value::Null),
+    fault("PAY-18", "an empty authorization", &[MALFORMED], |it| it.encode = |_, _| json!("")),
     fault("PAY-18", "base64url", &[MALFORMED], |it| {
         it.encode = |signed, _| json!(b64::encode(signed.encode()))
     }),
     fault("PAY-18", "wrong padding", &[MALFORMED], |it| {
         it.encode = |signed, _| {
             let text = b64::encode_standard(signed.encode());
-            json!(
-                text.strip_suffix('=')
-                    .map_or(format!("{text}="), str::to_owned)
-            )
+            json!(text.strip_suffix('=').map_or(format!("{text}="), str::to_owned))
         }
     }),
-    fault(
-        "PAY-18",
-        "bytes that are no authorization",
-        &[MALFORMED],
-        |it| it.encode = |_, _| json!(b64::encode_standard("no authorization")),
-    ),
-    fault(
-        "PAY-01",
-        "an unknown signed key",
-        &[MALFORMED, INVALID_SIGNATURE],
-        |it| {
-            it.encode = |signed, payer| {
-                let body = signed.body.to_map().with(UNKNOWN_KEY, "more").encode();
-                let wire = Signed::<Authorization>::sign_bytes(body, payer);
-                json!(b64::encode_standard(wire.encode()))
-            }
-        },
-    ),
+    fault("PAY-18", "bytes that are no authorization", &[MALFORMED], |it| {
+        it.encode = |_, _| json!(b64::encode_standard("no authorization"))
+    }),
+    fault("PAY-01", "an unknown signed key", &[MALFORMED, INVALID_SIGNATURE], |it| {
+        it.encode = |signed, payer| {
+            let body = signed.body.to_map().with(UNKNOWN_KEY, "more").encode();
+            let wire = Signed::<Authorization>::sign_bytes(body, payer);
+            json!(b64::encode_standard(wire.encode()))
+        }
+    }),
     fault("PAY-01", "an unknown outer key", &[MALFORMED], |it| {
         it.encode = |signed, _| {
             let wire = signed.to_map().with(UNKNOWN_KEY, "more");
             json!(b64::encode_standard(wire.encode()))
         }
     }),
-    fault("PAY-19", "an amount of 0", &[INVALID_AMOUNT], |it| {
-        it.sign_amount(0)
+    fault("PAY-19", "an amount of 0", &[INVALID_AMOUNT], |it| it.sign_amount(0)),
+    fault("PAY-19", "an amount of 2^63", &[INVALID_AMOUNT], |it| it.sign_amount(MOST_CREDITS + 1)),
+    fault("PAY-20", "a window of 24 h and 1 ms", &[WINDOW_TOO_LONG], |it| {
+        it.order().not_after = it.order().issued_at + DAY.cast_signed() + 1
     }),
-    fault("PAY-19", "an amount of 2^63", &[INVALID_AMOUNT], |it| {
-        it.sign_amount(MOST_CREDITS + 1)
+    fault("PAY-20", "a window that never ends", &[WINDOW_TOO_LONG], |it| {
+        it.order().not_after = i64::MAX
     }),
-    fault(
-        "PAY-20",
-        "a window of 24 h and 1 ms",
-        &[WINDOW_TOO_LONG],
-        |it| it.order().not_after = it.order().issued_at + DAY.cast_signed() + 1,
-    ),
-    fault(
-        "PAY-20",
-        "a window that never ends",
-        &[WINDOW_TOO_LONG],
-        |it| it.order().not_after = i64::MAX,
-    ),
-    fault(
-        "PAY-21",
-        "another signed network",
-        &[NETWORK_MISMATCH],
-        |it| it.order().network = ELSEWHERE.to_owned(),
-    ),
+    fault("PAY-21", "another signed network", &[NETWORK_MISMATCH], |it| {
+        it.order().network = ELSEWHERE.to_owned()
+    }),
     fault("PAY-22", "an unknown payer", &[UNKNOWN_PAYER], |it| {
         it.order().payer = it.nobody();
         it.signer = it.stranger.clone();
@@ -230,18 +189,12 @@ pub(super) const OF_THE_PAYLOAD: &[Fault] = &[
     fault("PAY-23", "another algorithm", &[INVALID_SIGNATURE], |it| {
         it.tamper = |by| by.alg = ES256
     }),
-    fault(
-        "PAY-23",
-        "a signature of 65 bytes",
-        &[INVALID_SIGNATURE],
-        |it| it.tamper = |by| by.sig.push(0),
-    ),
-    fault(
-        "PAY-23",
-        "another agent's signature",
-        &[INVALID_SIGNATURE],
-        |it| it.signer = it.neighbour.clone(),
-    ),
+    fault("PAY-23", "a signature of 65 bytes", &[INVALID_SIGNATURE], |it| {
+        it.tamper = |by| by.sig.push(0)
+    }),
+    fault("PAY-23", "another agent's signature", &[INVALID_SIGNATURE], |it| {
+        it.signer = it.neighbour.clone()
+    }),
     fault("PAY-23", "an empty window", &[EXPIRED], |it| {
         it.order().not_after = it.order().issued_at
     }),
@@ -251,99 +204,52 @@ pub(super) const OF_THE_PAYLOAD: &[Fault] = &[
     fault("PAY-24", "a flipped bit", &[INVALID_SIGNATURE], |it| {
         it.tamper = |by| by.sig.iter_mut().take(1).for_each(|byte| *byte ^= 1)
     }),
-    fault(
-        "PAY-24",
-        "an earlier key state",
-        &[INVALID_SIGNATURE],
-        |it| it.tamper = |by| by.key_state_seq = 0,
-    ),
-    fault(
-        "PAY-24",
-        "a key state to come",
-        &[INVALID_SIGNATURE],
-        |it| it.tamper = |by| by.key_state_seq += 1,
-    ),
+    fault("PAY-24", "an earlier key state", &[INVALID_SIGNATURE], |it| {
+        it.tamper = |by| by.key_state_seq = 0
+    }),
+    fault("PAY-24", "a key state to come", &[INVALID_SIGNATURE], |it| {
+        it.tamper = |by| by.key_state_seq += 1
+    }),
 ];
 
 /// Terms that disagree with each other or with what was signed.
 pub(super) const OF_THE_TERMS: &[Fault] = &[
-    fault(
-        "PAY-25",
-        "a required amount in words",
-        &[BAD_REQUIREMENTS],
-        |it| it.require("amount", "ten"),
-    ),
-    fault(
-        "PAY-25",
-        "a required amount of 0",
-        &[BAD_REQUIREMENTS],
-        |it| it.require("amount", 0),
-    ),
-    fault(
-        "PAY-25",
-        "no required network",
-        &[BAD_REQUIREMENTS, NETWORK_MISMATCH],
-        |it| it.require("network", ""),
-    ),
-    fault(
-        "PAY-26",
-        "another required scheme",
-        &[UNSUPPORTED_SCHEME],
-        |it| it.require("scheme", OTHER_SCHEME),
-    ),
-    fault(
-        "PAY-27",
-        "another required network",
-        &[NETWORK_MISMATCH],
-        |it| it.require("network", ELSEWHERE),
-    ),
-    fault(
-        "PAY-28",
-        "another required payee",
-        &[PAYEE_MISMATCH],
-        |it| {
-            let payer = it.order().payer.clone();
-            it.require("payTo", payer);
-        },
-    ),
-    fault(
-        "PAY-28",
-        "another accepted payee",
-        &[PAYEE_MISMATCH],
-        |it| it.accept("payTo", it.nobody()),
-    ),
-    fault(
-        "PAY-29",
-        "an accepted amount in words",
-        &[INVALID_AMOUNT],
-        |it| it.accept("amount", "ten"),
-    ),
-    fault(
-        "PAY-29",
-        "more accepted than signed",
-        &[INVALID_AMOUNT],
-        |it| it.accept("amount", it.amount() + 1),
-    ),
-    fault(
-        "PAY-29",
-        "less accepted than signed",
-        &[INVALID_AMOUNT],
-        |it| it.accept("amount", it.amount() - 1),
-    ),
-    fault(
-        "PAY-29",
-        "more required than signed",
-        &[INVALID_AMOUNT],
-        |it| it.require("amount", it.amount() + 1),
-    ),
+    fault("PAY-25", "a required amount in words", &[BAD_REQUIREMENTS], |it| {
+        it.require("amount", "ten")
+    }),
+    fault("PAY-25", "a required amount of 0", &[BAD_REQUIREMENTS], |it| it.require("amount", 0)),
+    fault("PAY-25", "no required network", &[BAD_REQUIREMENTS, NETWORK_MISMATCH], |it| {
+        it.require("network", "")
+    }),
+    fault("PAY-26", "another required scheme", &[UNSUPPORTED_SCHEME], |it| {
+        it.require("scheme", OTHER_SCHEME)
+    }),
+    fault("PAY-27", "another required network", &[NETWORK_MISMATCH], |it| {
+        it.require("network", ELSEWHERE)
+    }),
+    fault("PAY-28", "another required payee", &[PAYEE_MISMATCH], |it| {
+        let payer = it.order().payer.clone();
+        it.require("payTo", payer);
+    }),
+    fault("PAY-28", "another accepted payee", &[PAYEE_MISMATCH], |it| {
+        it.accept("payTo", it.nobody())
+    }),
+    fault("PAY-29", "an accepted amount in words", &[INVALID_AMOUNT], |it| {
+        it.accept("amount", "ten")
+    }),
+    fault("PAY-29", "more accepted than signed", &[INVALID_AMOUNT], |it| {
+        it.accept("amount", it.amount() + 1)
+    }),
+    fault("PAY-29", "less accepted than signed", &[INVALID_AMOUNT], |it| {
+        it.accept("amount", it.amount() - 1)
+    }),
+    fault("PAY-29", "more required than signed", &[INVALID_AMOUNT], |it| {
+        it.require("amount", it.amount() + 1)
+    }),
 ];
 
 /// Windows that the hub's time is not in.
 pub(super) const OF_THE_TIME: &[Fault] = &[
-    fault("PAY-31", "a window that has closed", &[EXPIRED], |it| {
-        it.shift(-2 * LONG)
-    }),
-    fault("PAY-31", "a window to come", &[EXPIRED], |it| {
-        it.shift(LONG)
-    }),
+    fault("PAY-31", "a window that has closed", &[EXPIRED], |it| it.shift(-2 * LONG)),
+    fault("PAY-31", "a window to come", &[EXPIRED], |it| it.shift(LONG)),
 ];

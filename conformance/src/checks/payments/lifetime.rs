@@ -17,11 +17,8 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PAY-38.a", "PAY-30.b", "PAY-38.b", "PAY-08.b"]),
         Check::new("payments/key/retired-one-signs-nothing-new", retired_before)
             .proves(&["PAY-24"]),
-        Check::new(
-            "payments/key/rotation-spares-what-the-hub-has-seen",
-            retired_since,
-        )
-        .proves(&["PAY-32", "PAY-42"]),
+        Check::new("payments/key/rotation-spares-what-the-hub-has-seen", retired_since)
+            .proves(&["PAY-32", "PAY-42"]),
     ]
     .map(timed)
     .into()
@@ -33,21 +30,14 @@ async fn edges(t: Trial) -> Step {
     let now = t.now();
     let from = |start: u64| {
         let window = (start.cast_signed(), (start + 1).cast_signed());
-        altered(&alice, bob.aid(), |it| {
-            (it.issued_at, it.not_after) = window
-        })
+        altered(&alice, bob.aid(), |it| (it.issued_at, it.not_after) = window)
     };
     let (earliest, latest) = (now - FORGIVEN - 1, now + FORGIVEN);
-    for (case, outside, inside) in [
-        ("late", earliest - 1, earliest),
-        ("early", latest + 1, latest),
-    ] {
+    for (case, outside, inside) in [("late", earliest - 1, earliest), ("early", latest + 1, latest)]
+    {
         let rule = t.rule("PAY-31").case(format!("120,001 ms {case}"));
         is_declined(&t, &rule, &from(outside), EXPIRED).await?;
-        let (rule, payment) = (
-            t.rule("PAY-31").case(format!("120,000 ms {case}")),
-            from(inside),
-        );
+        let (rule, payment) = (t.rule("PAY-31").case(format!("120,000 ms {case}")), from(inside));
         is_valid(&rule, &payment).await?;
         settles(&t, &rule, &payment).await?;
     }
@@ -77,9 +67,7 @@ async fn remembered(t: Trial) -> Step {
     let reply = is_declined(&t, &rule, &for_the_task(), DUPLICATE_BINDING).await?;
     rule.equal(ORIGINAL, &reply["extensions"][ORIGINAL], ())?;
     t.advance(SWEEP_LAG).await?;
-    settles(&t, &rule.case("30 days and an hour later"), &for_the_task())
-        .await
-        .map(drop)
+    settles(&t, &rule.case("30 days and an hour later"), &for_the_task()).await.map(drop)
 }
 
 /// An emergency rotation, after which no reading grants the old key any grace (KEL-32).
@@ -97,22 +85,14 @@ async fn retired_before(t: Trial) -> Step {
     let stale = Payment::new(alice.authorization(bob.aid(), PRICE), &former);
     is_declined(&t, &rule, &stale, INVALID_SIGNATURE).await?;
     has(&rule, &bob, 0).await?;
-    settles(
-        &t,
-        &rule.case("the new key"),
-        &alice.payment(bob.aid(), PRICE),
-    )
-    .await
-    .map(drop)
+    settles(&t, &rule.case("the new key"), &alice.payment(bob.aid(), PRICE)).await.map(drop)
 }
 
 async fn retired_since(t: Trial) -> Step {
     let ((mut alice, bob), rule) = (parties(&t).await?, t.rule("PAY-32"));
     let [unseen, verified] = [(); 2].map(|()| alice.payment(bob.aid(), PRICE));
     let unfunded = alice.payment(bob.aid(), FUNDS + 1);
-    let premature = altered(&alice, bob.aid(), |it| {
-        it.issued_at += (FORGIVEN + 1).cast_signed()
-    });
+    let premature = altered(&alice, bob.aid(), |it| it.issued_at += (FORGIVEN + 1).cast_signed());
     let redemption = alice.payment(t.hub().aid(), FUNDS + 1);
     is_valid(&rule, &verified).await?;
     rule.declined(&t.send(unfunded.settle()).await?, &[INSUFFICIENT_FUNDS])?;

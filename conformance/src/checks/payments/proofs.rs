@@ -62,14 +62,8 @@ enum Side {
 impl Proof {
     fn fold(&self) -> Result<Subtotal, Invalid> {
         let sibling = |link: &Link| -> Result<_, Invalid> {
-            let node = Subtotal {
-                hash: hex::decode_array(&link.h)?,
-                sum: link.sum,
-            };
-            Ok(Sibling {
-                node,
-                on_left: link.side == Side::L,
-            })
+            let node = Subtotal { hash: hex::decode_array(&link.h)?, sum: link.sum };
+            Ok(Sibling { node, on_left: link.side == Side::L })
         };
         let leaf = Leaf {
             aid: self.aid.clone(),
@@ -77,20 +71,12 @@ impl Proof {
             balance: self.balance,
             salt: hex::decode_array(&self.salt)?,
         };
-        leaf.fold(
-            &self
-                .path
-                .iter()
-                .map(sibling)
-                .collect::<Result<Vec<_>, _>>()?,
-        )
+        leaf.fold(&self.path.iter().map(sibling).collect::<Result<Vec<_>, _>>()?)
     }
 }
 
 fn for_day(agent: &Agent, to_day: u64) -> Request {
-    agent
-        .signed(Route::LiabilityProof)
-        .query(format!("to_day={to_day}"))
+    agent.signed(Route::LiabilityProof).query(format!("to_day={to_day}"))
 }
 
 /// The reply proves that the agent had `balance` in the epoch of `record`.
@@ -98,27 +84,15 @@ fn proven(t: &Trial, reply: &Reply, agent: &Agent, record: &Record, balance: u64
     let (rule, epoch) = (t.rule("LIAB-05.a").on(reply), &record.epoch);
     rule.answered(reply, &[Answer::Ok])?;
     let proof = rule.verifies("the members of a proof", Proof::deserialize(reply.json()))?;
-    rule.equal(
-        "the record's id",
-        verified(t, &rule, &proof.record)?.id(),
-        record.id(),
-    )?;
+    rule.equal("the record's id", verified(t, &rule, &proof.record)?.id(), record.id())?;
     rule.equal("aid", &proof.aid, agent.aid())?;
-    rule.equal(
-        "the days",
-        (proof.from_day, proof.to_day),
-        (epoch.from_day, epoch.to_day),
-    )?;
+    rule.equal("the days", (proof.from_day, proof.to_day), (epoch.from_day, epoch.to_day))?;
     rule.equal("balance", proof.balance, balance)?;
 
     let rule = t.rule("LIAB-06").and("LIAB-01").and("LIAB-02").on(reply);
     rule.equal("steps", proof.path.len(), epoch.depth)?;
     let root = rule.verifies("a path that folds", proof.fold())?;
-    rule.equal(
-        "the folded root",
-        hex::encode(root.hash),
-        hex::encode(epoch.root),
-    )?;
+    rule.equal("the folded root", hex::encode(root.hash), hex::encode(epoch.root))?;
     rule.equal("the folded sum", root.sum, epoch.outstanding)?;
     Ok(proof)
 }
@@ -143,21 +117,14 @@ async fn folds(t: Trial) -> Step {
     redeem(&t, &alice, PRICE).await?;
     let proof = latest(&t, &alice, &first, FUNDS - PRICE).await?;
     latest(&t, &bob, &first, PRICE).await?;
-    t.rule("LIAB-05.b").equal(
-        "ledger_hw",
-        proof.ledger_hw,
-        &bobs_ledger["entries"][0]["seq"],
-    )?;
+    t.rule("LIAB-05.b").equal("ledger_hw", proof.ledger_hw, &bobs_ledger["entries"][0]["seq"])?;
     let ledger = t.call(alice.signed(Route::Ledger)).await?;
     let is_later = |entry: &&Value| entry["seq"].as_u64() > Some(proof.ledger_hw);
     let later = ledger.list("/entries")?.iter().filter(is_later);
     let deltas = later.filter_map(|entry| entry["delta"].as_i64());
     let rolled = deltas.fold(proof.balance, u64::saturating_add_signed);
     has(&t.rule("SUP-15"), &alice, rolled).await?;
-    let reply = t
-        .rule("LIAB-03")
-        .accepts(penniless.signed(Route::LiabilityProof))
-        .await?;
+    let reply = t.rule("LIAB-03").accepts(penniless.signed(Route::LiabilityProof)).await?;
     if reply.is_ok() {
         proven(&t, &reply, &penniless, &first, 0)?;
     }
@@ -165,18 +132,10 @@ async fn folds(t: Trial) -> Step {
     let rule = t.rule("LIAB-07.a");
     for (case, request) in [
         ("joined since", late.signed(Route::LiabilityProof)),
-        (
-            "the day before",
-            for_day(&alice, first.epoch.to_day.saturating_sub(1)),
-        ),
-        (
-            "the day after",
-            for_day(&alice, first.epoch.to_day.saturating_add(1)),
-        ),
+        ("the day before", for_day(&alice, first.epoch.to_day.saturating_sub(1))),
+        ("the day after", for_day(&alice, first.epoch.to_day.saturating_add(1))),
     ] {
-        rule.case(case)
-            .refuses(request, Reason::ProofUnavailable)
-            .await?;
+        rule.case(case).refuses(request, Reason::ProofUnavailable).await?;
     }
 
     let second = next_epoch(&t).await?;
@@ -204,47 +163,22 @@ async fn tree(t: Trial) -> Step {
         agents.push(account(&t, 1).await?);
     }
     let ((depth, first), (_, second)) = (census(&t, &agents).await?, census(&t, &agents).await?);
-    rule.case("15 accounts")
-        .equal("depth", depth, LEAST_DEPTH)?;
-    let salts: BTreeSet<_> = first
-        .iter()
-        .chain(&second)
-        .map(|proof| &proof.salt)
-        .collect();
-    rule.equal(
-        "different salts in two epochs",
-        salts.len(),
-        2 * agents.len(),
-    )?;
+    rule.case("15 accounts").equal("depth", depth, LEAST_DEPTH)?;
+    let salts: BTreeSet<_> = first.iter().chain(&second).map(|proof| &proof.salt).collect();
+    rule.equal("different salts in two epochs", salts.len(), 2 * agents.len())?;
     let places = |proofs: &[Proof]| -> Vec<Side> {
-        proofs
-            .iter()
-            .flat_map(|proof| &proof.path)
-            .map(|link| link.side)
-            .collect()
+        proofs.iter().flat_map(|proof| &proof.path).map(|link| link.side).collect()
     };
     let shuffled = places(&first) != places(&second);
-    rule.holds(
-        shuffled,
-        "another order of leaves in each epoch",
-        "the same order",
-    )?;
+    rule.holds(shuffled, "another order of leaves in each epoch", "the same order")?;
 
     account(&t, 0).await?.leave().await?;
     let spender = account(&t, 1).await?;
     redeem(&t, &spender, 1).await?;
     spender.leave().await?;
     for (rule, case, depth) in [
-        (
-            "LIAB-03",
-            "16 accounts, and one that left and never had credit",
-            LEAST_DEPTH,
-        ),
-        (
-            "LIAB-03",
-            "17 accounts, of which one spent its credit and left",
-            LEAST_DEPTH + 1,
-        ),
+        ("LIAB-03", "16 accounts, and one that left and never had credit", LEAST_DEPTH),
+        ("LIAB-03", "17 accounts, of which one spent its credit and left", LEAST_DEPTH + 1),
         ("LIAB-04", "17 accounts with credit", LEAST_DEPTH + 1),
     ] {
         let (actual, _) = census(&t, &agents).await?;
@@ -268,16 +202,10 @@ async fn kept(t: Trial) -> Step {
     proven(&t, &reply, &alice, &record, FUNDS)?;
     advance_to(&t, end - 1).await?;
     let rule = t.rule("LIAB-08.b");
-    rule.equal(
-        "the proof",
-        rule.accepts(request.clone()).await?.json(),
-        first.json(),
-    )?;
+    rule.equal("the proof", rule.accepts(request.clone()).await?.json(), first.json())?;
     for (rule, moment) in [("LIAB-08.b", end), ("LIAB-08.a", end + 2 * DAY)] {
         advance_to(&t, moment).await?;
-        t.rule(rule)
-            .refuses(request.clone(), Reason::ProofUnavailable)
-            .await?;
+        t.rule(rule).refuses(request.clone(), Reason::ProofUnavailable).await?;
     }
     Ok(())
 }

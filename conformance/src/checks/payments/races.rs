@@ -36,11 +36,7 @@ async fn winners(t: &Trial, requests: impl Iterator<Item = Request>) -> Step<Vec
 
 /// What the settlements among `replies` have paid, at [`PRICE`] each.
 fn paid_by<'a>(replies: impl IntoIterator<Item = &'a Reply>) -> u64 {
-    replies
-        .into_iter()
-        .filter(|it| it["success"] == true)
-        .count() as u64
-        * PRICE
+    replies.into_iter().filter(|it| it["success"] == true).count() as u64 * PRICE
 }
 
 async fn copies(t: Trial) -> Step {
@@ -75,8 +71,7 @@ async fn rivals(t: Trial) -> Step {
         rule.within("the credits spent", spent, ..=FUNDS)?;
         has(&rule, &alice, FUNDS.saturating_sub(spent)).await?;
         has(&rule, &bob, paid_by(&replies)).await?;
-        t.rule("PAY-36.b")
-            .equal("the credits spent", spent, FUNDS)?;
+        t.rule("PAY-36.b").equal("the credits spent", spent, FUNDS)?;
     }
     Ok(())
 }
@@ -113,11 +108,7 @@ async fn redemptions(t: Trial) -> Step {
     let alice = account(&t, ROUNDS * FUNDS).await?;
     for round in 1..=ROUNDS {
         let payment = alice.payment(t.hub().aid(), PRICE);
-        winners(
-            &t,
-            (0..RACERS).map(|turn| payment.redeem(&turn.to_string())),
-        )
-        .await?;
+        winners(&t, (0..RACERS).map(|turn| payment.redeem(&turn.to_string()))).await?;
         has(&t.rule("PAY-36.a"), &alice, ROUNDS * FUNDS - round * PRICE).await?;
     }
     Ok(())

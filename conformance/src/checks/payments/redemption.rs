@@ -8,23 +8,14 @@ use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        funded(Check::new(
-            "payments/redeem/lowers-the-balance-once",
-            lowers,
-        ))
-        .proves(&["PAY-44", "PAY-36.a", "PAY-40", "PAY-42", "PAY-43"]),
-        funded(Check::new(
-            "payments/redeem/faulty-one-moves-nothing",
-            faulty,
-        ))
-        .proves(&["PAY-36.a", "PAY-41", "PAY-42"]),
+        funded(Check::new("payments/redeem/lowers-the-balance-once", lowers))
+            .proves(&["PAY-44", "PAY-36.a", "PAY-40", "PAY-42", "PAY-43"]),
+        funded(Check::new("payments/redeem/faulty-one-moves-nothing", faulty))
+            .proves(&["PAY-36.a", "PAY-41", "PAY-42"]),
         Check::new("payments/redeem/unreadable-is-malformed", unreadable)
             .proves(&["PAY-41", "PAY-42"]),
-        timed(Check::new(
-            "payments/redeem/record-outlives-its-receipt",
-            outlives,
-        ))
-        .proves(&["PAY-43", "PAY-40", "PAY-36.a"]),
+        timed(Check::new("payments/redeem/record-outlives-its-receipt", outlives))
+            .proves(&["PAY-43", "PAY-40", "PAY-36.a"]),
     ]
 }
 
@@ -45,9 +36,7 @@ async fn lowers(t: Trial) -> Step {
     has(&t.rule("PAY-44"), &alice, FUNDS - PRICE).await?;
     let again = t.send(payment.redeem("another reference")).await?;
     has(&t.rule("PAY-36.a").case("a repeat"), &alice, FUNDS - PRICE).await?;
-    t.rule("PAY-43")
-        .on(&again)
-        .equal("the record", again.json(), first.json())?;
+    t.rule("PAY-43").on(&again).equal("the record", again.json(), first.json())?;
 
     let due = json!({
         "auth_id": payment.id(), "aid": alice.aid(), "amount": PRICE, "reference": reference,
@@ -61,8 +50,7 @@ async fn lowers(t: Trial) -> Step {
     let bare = Request::to(Route::X402Redeem).json(json!({"paymentPayload": rest.payload()}));
     let second = t.rule("PAY-42").completes(alice.call(bare).await)?;
     has(&t.rule("PAY-44"), &alice, 0).await?;
-    rule.on(&second)
-        .equal("reference", &second["reference"], "")
+    rule.on(&second).equal("reference", &second["reference"], "")
 }
 
 async fn faulty(t: Trial) -> Step {
@@ -70,30 +58,15 @@ async fn faulty(t: Trial) -> Step {
     let paid = for_task(&alice, bob.aid(), "task");
     pay(&t, &paid).await?;
     let valid = Draft::new(&t, &alice, &bob, hub, PRICE);
-    let tabled = OF_THE_PAYLOAD.iter().chain(OF_THE_TIME).map(|fault| {
-        (
-            fault.name,
-            valid.with(fault).request(Route::X402Redeem),
-            fault.reasons,
-        )
-    });
+    let tabled = OF_THE_PAYLOAD
+        .iter()
+        .chain(OF_THE_TIME)
+        .map(|fault| (fault.name, valid.with(fault).request(Route::X402Redeem), fault.reasons));
     let others = [
-        (
-            "to an agent",
-            alice.payment(bob.aid(), PRICE),
-            &[PAYEE_MISMATCH],
-        ),
+        ("to an agent", alice.payment(bob.aid(), PRICE), &[PAYEE_MISMATCH]),
         ("settled with an agent", paid, &[PAYEE_MISMATCH]),
-        (
-            "a task that is paid",
-            for_task(&alice, hub, "task"),
-            &[DUPLICATE_BINDING],
-        ),
-        (
-            "above the balance",
-            alice.payment(hub, FUNDS - PRICE + 1),
-            &[INSUFFICIENT_FUNDS],
-        ),
+        ("a task that is paid", for_task(&alice, hub, "task"), &[DUPLICATE_BINDING]),
+        ("above the balance", alice.payment(hub, FUNDS - PRICE + 1), &[INSUFFICIENT_FUNDS]),
     ];
     let others = others.map(|(case, payment, reason)| (case, payment.redeem(""), &reason[..]));
     let requests: Vec<_> = tabled.chain(others).collect();
@@ -101,13 +74,8 @@ async fn faulty(t: Trial) -> Step {
         let reply = t.send(request).await?;
         is_refused(&t, case, &reply, reasons)?;
         // What a hub must refuse here is known from code alone, unless it would mint or rob.
-        if matches!(
-            reasons,
-            [INVALID_SIGNATURE | INSUFFICIENT_FUNDS | INVALID_AMOUNT]
-        ) {
-            t.rule("PAY-36.a")
-                .case(case)
-                .answered(&reply, &[Answer::AnyRefusal])?;
+        if matches!(reasons, [INVALID_SIGNATURE | INSUFFICIENT_FUNDS | INVALID_AMOUNT]) {
+            t.rule("PAY-36.a").case(case).answered(&reply, &[Answer::AnyRefusal])?;
         }
         if reply.is_ok() {
             return Err(Stop::Violated);
@@ -127,16 +95,12 @@ async fn unreadable(t: Trial) -> Step {
     for body in ["{", r#"{"reference": 1}"#] {
         let rule = t.rule("PAY-41").case(body);
         let bad_request = Answer::Status(StatusCode::BAD_REQUEST.as_u16());
-        let reply = rule
-            .answers(request.clone().json_text(body), &[bad_request])
-            .await?;
+        let reply = rule.answers(request.clone().json_text(body), &[bad_request]).await?;
         rule.declined(&reply, &[MALFORMED])?;
     }
     let reply = t.send(request.json(json!({}))).await?;
     is_refused(&t, "no payload", &reply, &[MALFORMED])?;
-    let reply = t
-        .send(t.stranger().payment(t.hub().aid(), PRICE).redeem(""))
-        .await?;
+    let reply = t.send(t.stranger().payment(t.hub().aid(), PRICE).redeem("")).await?;
     is_refused(&t, "a stranger", &reply, &[UNKNOWN_PAYER])
 }
 
@@ -145,14 +109,10 @@ async fn outlives(t: Trial) -> Step {
     let payment = alice.payment(t.hub().aid(), PRICE);
     let first = t.call(payment.redeem("first")).await?;
     let bobs = redeem(&t, &bob, PRICE).await?;
-    t.rule("PAY-40")
-        .equal("each seq", [&first["seq"], &bobs["seq"]], [1, 2])?;
+    t.rule("PAY-40").equal("each seq", [&first["seq"], &bobs["seq"]], [1, 2])?;
 
     let mut record = first.json().clone();
-    for (case, days) in [
-        ("after the window", 6),
-        ("once the settlement is forgotten", 8),
-    ] {
+    for (case, days) in [("after the window", 6), ("once the settlement is forgotten", 8)] {
         advance_to(&t, not_after(&payment) + days * DAY).await?;
         let rule = t.rule("PAY-43").case(case);
         let again = rule.accepts(payment.redeem("second")).await?;

@@ -33,11 +33,8 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("payments/refusal/amounts-have-one-spelling", spellings)
             .proves(&["PAY-05"])
             .agents(2),
-        funded(Check::new(
-            "payments/refusal/departed-agents-take-no-part",
-            departed,
-        ))
-        .proves(&["PAY-14", "PAY-22"]),
+        funded(Check::new("payments/refusal/departed-agents-take-no-part", departed))
+            .proves(&["PAY-14", "PAY-22"]),
     ];
     GROUPS.map(of_group).into_iter().chain(others).collect()
 }
@@ -58,12 +55,8 @@ async fn with_funds(t: Trial, faults: &[Fault]) -> Step {
     for fault in faults {
         for route in FACILITATOR {
             let reply = t.send(valid.with(fault).request(route)).await?;
-            t.rule(fault.rule)
-                .case(fault.name)
-                .declined(&reply, fault.reasons)?;
-            t.rule("PAY-08.a")
-                .case(fault.name)
-                .answered(&reply, &[Answer::Ok])?;
+            t.rule(fault.rule).case(fault.name).declined(&reply, fault.reasons)?;
+            t.rule("PAY-08.a").case(fault.name).answered(&reply, &[Answer::Ok])?;
         }
     }
     has(&t.rule("PAY-36.a"), &alice, FUNDS).await?;
@@ -80,16 +73,10 @@ async fn without_funds(t: Trial) -> Step {
         describes(&t, &reply, Some(&twin.payment))?;
         for fault in every_fault() {
             let draft = twin.with(fault);
-            let reply = t
-                .rule("PAY-08.a")
-                .case(fault.name)
-                .accepts(draft.request(route))
-                .await?;
+            let reply = t.rule("PAY-08.a").case(fault.name).accepts(draft.request(route)).await?;
             // A hub that looks at the funds first has said nothing about the fault.
             if reply.payment_reason() != Some(INSUFFICIENT_FUNDS) {
-                t.rule(fault.rule)
-                    .case(fault.name)
-                    .declined(&reply, fault.reasons)?;
+                t.rule(fault.rule).case(fault.name).declined(&reply, fault.reasons)?;
             }
             is_first(&t, fault, "no funds", &reply)?;
             if fault.rule != FORWARDING_RULE {
@@ -110,25 +97,19 @@ fn describes(t: &Trial, reply: &Reply, payment: Option<&Payment>) -> Step {
         due["transaction"] = json!(payment.map(Payment::id).unwrap_or_default());
         due["network"] = json!(hubcheck_wire::payment::network(t.hub().aid()));
     }
-    let rule = t
-        .rule("PAY-10")
-        .case(reply.payment_reason().unwrap_or_default());
+    let rule = t.rule("PAY-10").case(reply.payment_reason().unwrap_or_default());
     has_members(&rule.on(reply), reply.json(), due)
 }
 
 fn is_first(t: &Trial, fault: &Fault, beside: &str, reply: &Reply) -> Step {
-    let rule = t
-        .rule("PAY-08.b")
-        .case(format!("{}, and {beside}", fault.name));
+    let rule = t.rule("PAY-08.b").case(format!("{}, and {beside}", fault.name));
     rule.declined(reply, fault.reasons.get(..1).unwrap_or_default())
 }
 
 async fn in_order(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let twin = unaffordable(&t, &alice, &bob).await?;
-    let mut faults: Vec<_> = every_fault()
-        .filter(|it| it.rule != FORWARDING_RULE)
-        .collect();
+    let mut faults: Vec<_> = every_fault().filter(|it| it.rule != FORWARDING_RULE).collect();
     faults.dedup_by_key(|fault| fault.reasons.first());
     for [first, next] in faults.array_windows() {
         for route in FACILITATOR {
@@ -175,10 +156,7 @@ async fn departed(t: Trial) -> Step {
     pay(&t, &alice.payment(bob.aid(), PRICE)).await?;
     pay(&t, &bob.payment(alice.aid(), PRICE)).await?;
     bob.leave().await?;
-    let (to_bob, from_bob) = (
-        alice.payment(bob.aid(), PRICE),
-        bob.payment(alice.aid(), PRICE),
-    );
+    let (to_bob, from_bob) = (alice.payment(bob.aid(), PRICE), bob.payment(alice.aid(), PRICE));
     is_declined(&t, &t.rule("PAY-14"), &to_bob, PAYEE_NOT_LOCAL).await?;
     is_declined(&t, &t.rule("PAY-22"), &from_bob, UNKNOWN_PAYER).await?;
     has(&t.rule("PAY-14").and("PAY-22"), &alice, FUNDS).await

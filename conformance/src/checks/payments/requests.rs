@@ -15,9 +15,8 @@ pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("payments/supported/names-the-hubs-network", supported)
             .proves(&["PAY-06", "PAY-07"]),
-        Check::new("payments/request/unreadable-is-malformed", unreadable).proves(&[
-            "PAY-11.a", "PAY-12.a", "PAY-12.b", "PAY-18", "PAY-14", "ERR-07",
-        ]),
+        Check::new("payments/request/unreadable-is-malformed", unreadable)
+            .proves(&["PAY-11.a", "PAY-12.a", "PAY-12.b", "PAY-18", "PAY-14", "ERR-07"]),
         Check::new("payments/request/oversized-is-malformed", oversized)
             .proves(&["JSON-22", "PAY-11.b"]),
         Check::new("payments/gateway/is-gone", gateway).proves(&["WIT-06.a", "WIT-06.b"]),
@@ -54,11 +53,7 @@ async fn supported(t: Trial) -> Step {
         let is_identity = |uri: http::Uri| {
             uri.scheme().is_some() && uri.path().ends_with(Route::HubIdentity.path())
         };
-        t.rule("PAY-07").holds(
-            uri.is_some_and(is_identity),
-            "an origin and /hub/identity",
-            url,
-        )
+        t.rule("PAY-07").holds(uri.is_some_and(is_identity), "an origin and /hub/identity", url)
     })
 }
 
@@ -66,9 +61,7 @@ async fn unreadable(t: Trial) -> Step {
     let valid = between_strangers(&t).body();
     let with = |pointer: &str, value: Value| {
         let mut body = valid.clone();
-        body.pointer_mut(pointer)
-            .into_iter()
-            .for_each(|it| *it = value.clone());
+        body.pointer_mut(pointer).into_iter().for_each(|it| *it = value.clone());
         body.to_string()
     };
     let only = |member: &str| json!({"x402Version": X402_VERSION, member: valid[member]});
@@ -82,26 +75,17 @@ async fn unreadable(t: Trial) -> Step {
             ("no paymentPayload", only("paymentRequirements").to_string()),
             ("a payload as text", with("/paymentPayload", json!("text"))),
             ("a version as text", with("/x402Version", json!("2"))),
-            (
-                "a required amount as a number",
-                with("/paymentRequirements/amount", json!(PRICE)),
-            ),
+            ("a required amount as a number", with("/paymentRequirements/amount", json!(PRICE))),
             (
                 "an accepted amount as a number",
                 with("/paymentPayload/accepted/amount", json!(PRICE)),
             ),
         ] {
             // An empty object also lacks its requirements.
-            let rule = t
-                .rule(if body == "{}" { "ERR-07" } else { "PAY-11.a" })
-                .case(case);
-            let reply = rule
-                .answers(request.clone().json_text(body), &[BAD_REQUEST])
-                .await?;
+            let rule = t.rule(if body == "{}" { "ERR-07" } else { "PAY-11.a" }).case(case);
+            let reply = rule.answers(request.clone().json_text(body), &[BAD_REQUEST]).await?;
             rule.declined(&reply, &[MALFORMED])?;
-            t.rule("ERR-07")
-                .case(case)
-                .equal("reason", &reply["reason"], ())?;
+            t.rule("ERR-07").case(case).equal("reason", &reply["reason"], ())?;
         }
 
         let reply = t.send(request.clone().json(only("paymentPayload"))).await?;
@@ -111,43 +95,30 @@ async fn unreadable(t: Trial) -> Step {
         // These two have an unknown payee and payer besides.
         let mistyped = with("/paymentPayload/payload/authorization", json!(1));
         let reply = t.send(request.clone().json_text(mistyped)).await?;
-        t.rule("PAY-18")
-            .declined(&reply, &[MALFORMED, PAYEE_NOT_LOCAL])?;
+        t.rule("PAY-18").declined(&reply, &[MALFORMED, PAYEE_NOT_LOCAL])?;
         let reply = t.send(request.json(valid.clone())).await?;
-        t.rule("PAY-14")
-            .declined(&reply, &[PAYEE_NOT_LOCAL, UNKNOWN_PAYER])?;
+        t.rule("PAY-14").declined(&reply, &[PAYEE_NOT_LOCAL, UNKNOWN_PAYER])?;
     }
     Ok(())
 }
 
 async fn oversized(t: Trial) -> Step {
     if t.limit(Limit::EnvelopeBytes) < X402_BODY_CAP as u64 {
-        return Err(Stop::skipped(
-            "the envelope limit lowers this cap (JSON-23); raise it",
-        ));
+        return Err(Stop::skipped("the envelope limit lowers this cap (JSON-23); raise it"));
     }
     // White space in front, so that the value itself ends at the last byte.
     let body = between_strangers(&t).body().to_string();
     let of_size = |bytes: usize| " ".repeat(bytes - body.len()) + &body;
     for (route, rule, unpadded) in [
-        (
-            Route::X402Verify,
-            t.rule("PAY-11.b").and("JSON-22"),
-            PAYEE_NOT_LOCAL,
-        ),
-        (
-            Route::X402Settle,
-            t.rule("PAY-11.b").and("JSON-22"),
-            PAYEE_NOT_LOCAL,
-        ),
+        (Route::X402Verify, t.rule("PAY-11.b").and("JSON-22"), PAYEE_NOT_LOCAL),
+        (Route::X402Settle, t.rule("PAY-11.b").and("JSON-22"), PAYEE_NOT_LOCAL),
         (Route::X402Redeem, t.rule("JSON-22"), UNKNOWN_PAYER),
     ] {
         let send = |bytes| t.send_oversized(Request::to(route).json_text(of_size(bytes)));
         let reply = send(X402_BODY_CAP + 1).await?;
         rule.answered(&reply, &[BAD_REQUEST])?;
         rule.declined(&reply, &[MALFORMED])?;
-        rule.case("exactly the cap")
-            .declined(&send(X402_BODY_CAP).await?, &[unpadded])?;
+        rule.case("exactly the cap").declined(&send(X402_BODY_CAP).await?, &[unpadded])?;
     }
     Ok(())
 }
@@ -159,14 +130,8 @@ async fn gateway(t: Trial) -> Step {
     for (case, request) in [
         ("a capability", get(&resource)),
         ("no more path", get("/x402/resource/")),
-        (
-            "no wire header",
-            get(&resource).without_header(header::WIRE),
-        ),
-        (
-            "a payment",
-            get(&resource).header("payment-signature", signature),
-        ),
+        ("no wire header", get(&resource).without_header(header::WIRE)),
+        ("a payment", get(&resource).header("payment-signature", signature)),
     ] {
         let rule = t.rule("WIT-06.a").case(case);
         let reply = rule.refuses(request, Reason::GatewayRemoved).await?;
@@ -175,8 +140,5 @@ async fn gateway(t: Trial) -> Step {
         }
     }
     let post = Request::new(Method::POST, resource).json(json!({}));
-    t.rule("WIT-06.b")
-        .refuses(post, Reason::NotFound)
-        .await
-        .map(drop)
+    t.rule("WIT-06.b").refuses(post, Reason::NotFound).await.map(drop)
 }

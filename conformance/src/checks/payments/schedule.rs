@@ -36,21 +36,15 @@ async fn events(t: &Trial, agent: &Agent, count: u64) -> Step {
 /// Today ends with an epoch that began so many days ago, or with none.
 async fn day_ends(t: &Trial, case: &str, began_days_ago: Option<u64>) -> Step {
     let today = t.now() / DAY;
-    let days = next_day(t)
-        .await?
-        .map(|it| (it.epoch.from_day, it.epoch.to_day));
+    let days = next_day(t).await?.map(|it| (it.epoch.from_day, it.epoch.to_day));
     let due = began_days_ago.map(|ago| (today - ago, today));
-    t.rule("SUP-01.b")
-        .and("SUP-02")
-        .case(case)
-        .equal("the new epoch's days", days, due)
+    t.rule("SUP-01.b").and("SUP-02").case(case).equal("the new epoch's days", days, due)
 }
 
 async fn silent(t: Trial) -> Step {
     let alice = account(&t, 0).await?;
     t.advance(2 * DAYS_PER_EPOCH * DAY).await?;
-    t.rule("SUP-02")
-        .equal("the head's id", &head(&t).await?["id"], ())?;
+    t.rule("SUP-02").equal("the head's id", &head(&t).await?["id"], ())?;
     grant(&t, &alice, FUNDS).await?;
 
     let rule = t.rule("SUP-11");
@@ -61,21 +55,13 @@ async fn silent(t: Trial) -> Step {
         json!({"hub": t.hub().aid(), "epoch": null, "record": null}),
     )?;
     has_prose(&rule, &supply, "note")?;
-    for (route, due) in [
-        (Route::Issuance, json!({"entries": []})),
-        (Route::IssuanceHead, json!({})),
-    ] {
-        rule.equal(
-            "the body",
-            rule.accepts(Request::to(route)).await?.json(),
-            due,
-        )?;
+    for (route, due) in
+        [(Route::Issuance, json!({"entries": []})), (Route::IssuanceHead, json!({}))]
+    {
+        rule.equal("the body", rule.accepts(Request::to(route)).await?.json(), due)?;
     }
     let proof = alice.signed(Route::LiabilityProof);
-    t.rule("LIAB-07.b")
-        .refuses(proof, Reason::ProofUnavailable)
-        .await
-        .map(drop)
+    t.rule("LIAB-07.b").refuses(proof, Reason::ProofUnavailable).await.map(drop)
 }
 
 async fn ends(t: Trial) -> Step {
@@ -86,9 +72,7 @@ async fn ends(t: Trial) -> Step {
     day_ends(&t, "19 events and a local payment", None).await?;
     events(&t, &alice, 1).await?;
     advance_to(&t, t.now().next_multiple_of(DAY) - 1).await?;
-    t.rule("SUP-02")
-        .case("before midnight")
-        .equal("the head's id", &head(&t).await?["id"], ())?;
+    t.rule("SUP-02").case("before midnight").equal("the head's id", &head(&t).await?["id"], ())?;
     day_ends(&t, "20 events in two days", Some(1)).await?;
 
     events(&t, &alice, EVENTS_PER_EPOCH).await?;
@@ -113,6 +97,5 @@ async fn once_a_day(t: Trial) -> Step {
         heads.push(head(&t).await?["id"].take());
     }
     heads.dedup();
-    t.rule("SUP-01.a")
-        .within("new heads in one day", heads.len() as u64 - 1, ..=1)
+    t.rule("SUP-01.a").within("new heads in one day", heads.len() as u64 - 1, ..=1)
 }

@@ -10,15 +10,11 @@ const TASK: &str = "task-1";
 
 pub(super) fn checks() -> Vec<Check> {
     [
-        Check::new("payments/settle/moves-the-signed-amount", moves).proves(&[
-            "PAY-35", "PAY-01", "PAY-02", "PAY-04", "SUP-16", "PAY-29", "PAY-20",
-        ]),
+        Check::new("payments/settle/moves-the-signed-amount", moves)
+            .proves(&["PAY-35", "PAY-01", "PAY-02", "PAY-04", "SUP-16", "PAY-29", "PAY-20"]),
         Check::new("payments/settle/repeat-moves-nothing", repeat).proves(&["PAY-30.a", "PAY-03"]),
-        Check::new(
-            "payments/settle/spends-no-more-than-the-balance",
-            whole_balance,
-        )
-        .proves(&["PAY-34", "SUP-16", "PAY-36.b"]),
+        Check::new("payments/settle/spends-no-more-than-the-balance", whole_balance)
+            .proves(&["PAY-34", "SUP-16", "PAY-36.b"]),
         Check::new("payments/settle/pays-a-task-once", once_a_task)
             .proves(&["PAY-33.a", "PAY-30.a", "PAY-33.b", "PAY-08.b"]),
         Check::new("payments/settle/pays-oneself", oneself).proves(&["PAY-36.a", "PAY-37"]),
@@ -38,12 +34,7 @@ async fn moves(t: Trial) -> Step {
     }
     has(&rule.case("the payer after verify"), &alice, FUNDS).await?;
     has(&rule.case("the payee after verify"), &bob, 0).await?;
-    settles(
-        &t,
-        &rule.clone().and("PAY-01").and("PAY-02").and("PAY-04"),
-        &payment,
-    )
-    .await?;
+    settles(&t, &rule.clone().and("PAY-01").and("PAY-02").and("PAY-04"), &payment).await?;
     let rule = rule.and("SUP-16");
     has(&rule.case("the payer"), &alice, FUNDS - PRICE).await?;
     has(&rule.case("the payee"), &bob, PRICE).await?;
@@ -54,17 +45,9 @@ async fn moves(t: Trial) -> Step {
     has(&rule, &alice, FUNDS - 2 * PRICE).await?;
     has(&rule, &bob, 2 * PRICE).await?;
 
-    let all_day = altered(&bob, alice.aid(), |it| {
-        it.not_after = it.issued_at + DAY.cast_signed()
-    });
+    let all_day = altered(&bob, alice.aid(), |it| it.not_after = it.issued_at + DAY.cast_signed());
     settles(&t, &t.rule("PAY-20").case("exactly 24 h"), &all_day).await?;
-    settles(
-        &t,
-        &t.rule("PAY-04").case("1 credit"),
-        &bob.payment(alice.aid(), 1),
-    )
-    .await
-    .map(drop)
+    settles(&t, &t.rule("PAY-04").case("1 credit"), &bob.payment(alice.aid(), 1)).await.map(drop)
 }
 
 async fn repeat(t: Trial) -> Step {
@@ -77,12 +60,7 @@ async fn repeat(t: Trial) -> Step {
 
     let mut sibling = payment.authorization.body.clone();
     sibling.amount = FUNDS - PRICE;
-    settles(
-        &t,
-        &t.rule("PAY-03"),
-        &Payment::new(sibling, &alice.identity),
-    )
-    .await?;
+    settles(&t, &t.rule("PAY-03"), &Payment::new(sibling, &alice.identity)).await?;
     repeats(&t, &rule.case("after another payment"), &payment, &first).await
 }
 
@@ -106,9 +84,7 @@ async fn once_a_task(t: Trial) -> Step {
     let (paid, rule) = (for_task(&alice, bob.aid(), TASK), t.rule("PAY-33.a"));
     let first = pay(&t, &paid).await?;
     let again = |pay_to, amount| {
-        altered(&alice, pay_to, |it| {
-            (it.interaction_id, it.amount) = (TASK.to_owned(), amount)
-        })
+        altered(&alice, pay_to, |it| (it.interaction_id, it.amount) = (TASK.to_owned(), amount))
     };
     for (case, second) in [
         ("another nonce", again(bob.aid(), PRICE)),
@@ -116,17 +92,11 @@ async fn once_a_task(t: Trial) -> Step {
         ("another payee", again(carol.aid(), PRICE)),
     ] {
         let reply = is_declined(&t, &rule.case(case), &second, DUPLICATE_BINDING).await?;
-        rule.case(case)
-            .equal(ORIGINAL, &reply["extensions"][ORIGINAL], paid.id())?;
+        rule.case(case).equal(ORIGINAL, &reply["extensions"][ORIGINAL], paid.id())?;
     }
     repeats(&t, &t.rule("PAY-30.a"), &paid, &first).await?;
     has(&rule, &alice, FUNDS - PRICE).await?;
-    settles(
-        &t,
-        &rule.case("another task"),
-        &for_task(&alice, bob.aid(), "task-2"),
-    )
-    .await?;
+    settles(&t, &rule.case("another task"), &for_task(&alice, bob.aid(), "task-2")).await?;
 
     let rule = t.rule("PAY-08.b").case("paid before, and no funds");
     is_declined(&t, &rule, &again(bob.aid(), FUNDS), DUPLICATE_BINDING).await?;
@@ -177,15 +147,10 @@ async fn lenient(t: Trial) -> Step {
 /// Amounts of one, two and three bytes give a receipt each length of padding.
 async fn alphabet(t: Trial) -> Step {
     let amounts = [1, u8::MAX.into(), u16::MAX.into()];
-    let (alice, bob) = (
-        account(&t, amounts.iter().sum()).await?,
-        account(&t, 0).await?,
-    );
+    let (alice, bob) = (account(&t, amounts.iter().sum()).await?, account(&t, 0).await?);
     let rule = t.rule("JSON-18.b");
     for amount in amounts {
-        let reply = rule
-            .accepts(alice.payment(bob.aid(), amount).settle())
-            .await?;
+        let reply = rule.accepts(alice.payment(bob.aid(), amount).settle()).await?;
         let receipt = format!("/extensions/{RECEIPT_EXTENSION}");
         let text = rule.completes(reply.text(&receipt))?;
         rule.verifies("padded standard base64", b64::decode_standard(text))?;

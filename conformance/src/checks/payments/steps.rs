@@ -199,10 +199,8 @@ pub(super) fn column(rows: &Value, member: &str) -> Vec<Value> {
 /// The agent's ledger has exactly these changes, each with its reason, oldest first.
 pub(super) async fn has_entries(rule: &Judge, agent: &Agent, due: &[(i64, &str)]) -> Step<Reply> {
     let ledger = rule.accepts(agent.signed(Route::Ledger)).await?;
-    let (deltas, reasons) = (
-        column(&ledger["entries"], "delta"),
-        column(&ledger["entries"], "reason"),
-    );
+    let (deltas, reasons) =
+        (column(&ledger["entries"], "delta"), column(&ledger["entries"], "reason"));
     let entries: Vec<_> = deltas.into_iter().zip(reasons).collect();
     rule.equal("each delta and reason", entries, due)?;
     Ok(ledger)

@@ -20,20 +20,14 @@ const BUDGETS: [Budget; 4] = [
     ("hub", 100, |turn| format!("198.18.{turn}.1")),
 ];
 /// Next door to the networks of [`BUDGETS`], in their order; the hub's budget has no outside.
-const OUTSIDERS: [Option<&str>; 4] = [
-    Some("198.18.0.1"),
-    Some("2001:db8::1"),
-    Some("3fff::1"),
-    None,
-];
+const OUTSIDERS: [Option<&str>; 4] =
+    [Some("198.18.0.1"), Some("2001:db8::1"), Some("3fff::1"), None];
 
 pub(super) fn checks() -> Vec<Check> {
     let of_budget = |(budget, outsider): (Budget, _)| {
         let id = format!("payments/trial/daily-budget-per-{}", budget.0);
         let check = Check::new(id, move |t| daily_budget(t, budget, outsider));
-        check
-            .proves(&["PAY-49.a"])
-            .sets(Limit::PowBits, FEW_POW_BITS)
+        check.proves(&["PAY-49.a"]).sets(Limit::PowBits, FEW_POW_BITS)
     };
     let others = [
         Check::new("payments/trial/is-earned-once-after-probation", earned).proves(&[
@@ -44,17 +38,17 @@ pub(super) fn checks() -> Vec<Check> {
             "REG-36.b",
             "LEDG-02.c",
         ]),
-        funded(Check::new(
-            "payments/trial/is-not-for-listed-agents",
-            listed,
-        ))
-        .proves(&["PAY-50.a", "LEDG-02.b", "PAY-50.b", "LEDG-02.c", "PAY-37"]),
+        funded(Check::new("payments/trial/is-not-for-listed-agents", listed)).proves(&[
+            "PAY-50.a",
+            "LEDG-02.b",
+            "PAY-50.b",
+            "LEDG-02.c",
+            "PAY-37",
+        ]),
     ];
     let budgets = BUDGETS.into_iter().zip(OUTSIDERS).map(of_budget);
     let checks = budgets.chain(others);
-    checks
-        .map(|check| check.proves_work().frozen_clock())
-        .collect()
+    checks.map(|check| check.proves_work().frozen_clock()).collect()
 }
 
 async fn on_probation(t: &Trial) -> Step<Agent> {
@@ -69,11 +63,8 @@ async fn shows(rule: &Judge, agent: &Agent, due: Value) -> Step {
 }
 
 async fn earned(t: Trial) -> Step {
-    let (alice, bob, carol) = (
-        on_probation(&t).await?,
-        on_probation(&t).await?,
-        on_probation(&t).await?,
-    );
+    let (alice, bob, carol) =
+        (on_probation(&t).await?, on_probation(&t).await?, on_probation(&t).await?);
     let until = t.now() + PROBATION;
     let pending = json!({"probation_until": until, "trial": "pending"});
     shows(&t.rule("LEDG-02.b"), &alice, pending).await?;
@@ -84,30 +75,15 @@ async fn earned(t: Trial) -> Step {
 
     t.advance(1).await?;
     let finer = t.rule("PAY-48.b");
-    shows(
-        &finer,
-        &bob,
-        json!({"credits": TRIAL_CREDIT, "trial": "granted"}),
-    )
-    .await?;
-    has_entries(
-        &finer,
-        &bob,
-        &[(TRIAL_CREDIT.cast_signed(), "trial credit")],
-    )
-    .await?;
+    shows(&finer, &bob, json!({"credits": TRIAL_CREDIT, "trial": "granted"})).await?;
+    has_entries(&finer, &bob, &[(TRIAL_CREDIT.cast_signed(), "trial credit")]).await?;
 
     t.advance(MINUTE).await?;
     let reply = t.call(carol.registration(json!({}))).await?;
-    t.rule("REG-36.b")
-        .equal("trial", &reply["trial"], "pending")?;
+    t.rule("REG-36.b").equal("trial", &reply["trial"], "pending")?;
     // A payment is no signed request, so it shows whether the poll alone has earned the credit.
     alice.mail().await?;
-    is_valid(
-        &rule.case("after a poll"),
-        &alice.payment(bob.aid(), TRIAL_CREDIT),
-    )
-    .await?;
+    is_valid(&rule.case("after a poll"), &alice.payment(bob.aid(), TRIAL_CREDIT)).await?;
     t.advance(DAY).await?;
     alice.mail().await?;
     has(&rule.case("a day later"), &alice, TRIAL_CREDIT).await?;
@@ -120,12 +96,7 @@ async fn earned(t: Trial) -> Step {
 async fn listed(t: Trial) -> Step {
     let (alice, bob) = (account(&t, 0).await?, on_probation(&t).await?);
     let neither = json!({"probation_until": null, "trial": null});
-    shows(
-        &t.rule("LEDG-02.b").and("PAY-50.a"),
-        &alice,
-        neither.clone(),
-    )
-    .await?;
+    shows(&t.rule("LEDG-02.b").and("PAY-50.a"), &alice, neither.clone()).await?;
     grant(&t, &bob, PRICE).await?;
     let rule = t.rule("PAY-37").case("on probation");
     settles(&t, &rule, &bob.payment(alice.aid(), PRICE)).await?;
@@ -151,32 +122,22 @@ impl Claimant {
     async fn register(t: &Trial, challenge: &Challenge, address: String) -> Step<Self> {
         let mut agent = t.stranger();
         agent.prove(challenge).await;
-        t.call(agent.registration(json!({})).header("x-real-ip", &address))
-            .await?;
+        t.call(agent.registration(json!({})).header("x-real-ip", &address)).await?;
         Ok(Self { agent, address })
     }
 
     /// The first read claims the credit, and the second shows how that went.
     async fn claims(&self, rule: &Judge, trial: &str, credits: u64) -> Step {
-        let read = self
-            .agent
-            .signed(Route::Balance)
-            .header("x-real-ip", &self.address);
+        let read = self.agent.signed(Route::Balance).header("x-real-ip", &self.address);
         self.agent.call(read.clone()).await?;
         let reply = self.agent.call(read).await?;
-        has_members(
-            rule,
-            reply.json(),
-            json!({"trial": trial, "credits": credits}),
-        )
+        has_members(rule, reply.json(), json!({"trial": trial, "credits": credits}))
     }
 }
 
 async fn daily_budget(t: Trial, (_, size, address): Budget, outsider: Option<&str>) -> Step {
     if !t.has_own_address() {
-        return Err(Stop::skipped(
-            "the hub ignores X-Real-IP; reach it over loopback",
-        ));
+        return Err(Stop::skipped("the hub ignores X-Real-IP; reach it over loopback"));
     }
     let challenge = Challenge::of(&t.send(t.stranger().registration(json!({}))).await?)?;
     let mut lucky = Vec::new();
@@ -188,14 +149,10 @@ async fn daily_budget(t: Trial, (_, size, address): Budget, outsider: Option<&st
 
     let rule = t.rule("PAY-49.a");
     for claimant in lucky {
-        claimant
-            .claims(&rule.case("within the budget"), "granted", TRIAL_CREDIT)
-            .await?;
+        claimant.claims(&rule.case("within the budget"), "granted", TRIAL_CREDIT).await?;
     }
     advance_to(&t, (t.now() + 1).next_multiple_of(DAY) - 1).await?;
-    late.claims(&rule.case("beyond the budget"), "pending", 0)
-        .await?;
+    late.claims(&rule.case("beyond the budget"), "pending", 0).await?;
     t.advance(1).await?;
-    late.claims(&rule.case("the next day"), "granted", TRIAL_CREDIT)
-        .await
+    late.claims(&rule.case("the next day"), "granted", TRIAL_CREDIT).await
 }

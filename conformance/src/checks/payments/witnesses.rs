@@ -14,31 +14,20 @@ const MOST_LISTED: u64 = 100;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            "payments/witness/refuses-what-is-no-statement",
-            no_statement,
-        )
-        .proves(&["WIT-01.a", "WIT-01.b"]),
+        Check::new("payments/witness/refuses-what-is-no-statement", no_statement)
+            .proves(&["WIT-01.a", "WIT-01.b"]),
         Check::new("payments/witness/list-names-the-chain", names_the_chain).proves(&["WIT-03"]),
         timed(Check::new("payments/witness/statement-is-served", served))
             .proves(&["WIT-02.a", "WIT-01.a", "WIT-01.b", "WIT-02.b", "WIT-03"])
             .proves(&["WIT-04", "WIT-05"]),
-        timed(Check::new(
-            "payments/witness/head-above-the-chain-is-a-rollback",
-            rollback,
-        ))
-        .proves(&["WIT-05", "WIT-02.b", "WIT-03", "WIT-04"]),
+        timed(Check::new("payments/witness/head-above-the-chain-is-a-rollback", rollback))
+            .proves(&["WIT-05", "WIT-02.b", "WIT-03", "WIT-04"]),
     ]
 }
 
 fn statement(t: &Trial, seq: u64, head_id: String, at: u64) -> HeadAttestation {
     let chain = t.hub().aid().to_owned();
-    HeadAttestation {
-        chain,
-        seq,
-        head_id,
-        observed_at: at.cast_signed(),
-    }
+    HeadAttestation { chain, seq, head_id, observed_at: at.cast_signed() }
 }
 
 fn seen(t: &Trial, witness: &Agent, record: &Record) -> Signed<HeadAttestation> {
@@ -60,25 +49,13 @@ async fn health_is(t: &Trial, rule: &Judge, due: Value) -> Step {
 async fn no_statement(t: Trial) -> Step {
     let request = Request::to(Route::Witness);
     for (case, request) in [
-        (
-            "bad base64url",
-            request.clone().json(json!({"attestation": "!!"})),
-        ),
-        (
-            "bytes that are no attestation",
-            submission("no attestation"),
-        ),
+        ("bad base64url", request.clone().json(json!({"attestation": "!!"}))),
+        ("bytes that are no attestation", submission("no attestation")),
     ] {
-        t.rule("WIT-01.a")
-            .case(case)
-            .refuses(request, Reason::BadRequest)
-            .await?;
+        t.rule("WIT-01.a").case(case).refuses(request, Reason::BadRequest).await?;
     }
-    let reply = t
-        .send_oversized(request.json_text(vec![b'?'; BODY_CAP + 1]))
-        .await?;
-    t.rule("WIT-01.b")
-        .answered(&reply, &[Reason::TooLarge.into()])
+    let reply = t.send_oversized(request.json_text(vec![b'?'; BODY_CAP + 1])).await?;
+    t.rule("WIT-01.b").answered(&reply, &[Reason::TooLarge.into()])
 }
 
 async fn names_the_chain(t: Trial) -> Step {
@@ -88,11 +65,7 @@ async fn names_the_chain(t: Trial) -> Step {
     let listed = rule.completes(reply.list("/attestations"))?.len();
     rule.within("attestations", listed as u64, ..=MOST_LISTED)?;
     for member in ["health", "witness_endpoints"] {
-        rule.holds(
-            reply[member].is_object(),
-            format!("an object in `{member}`"),
-            &reply[member],
-        )?;
+        rule.holds(reply[member].is_object(), format!("an object in `{member}`"), &reply[member])?;
     }
     has_prose(&rule, &reply, "verify")?;
     has_prose(&rule, &reply, "note")
@@ -106,33 +79,15 @@ async fn served(t: Trial) -> Step {
 
     let attestation = seen(&t, &alice, &first);
     let (bytes, text) = (attestation.encode(), b64::encode(attestation.encode()));
-    let foreign = HeadAttestation {
-        chain: bob.aid().to_owned(),
-        ..attestation.body.clone()
-    };
+    let foreign = HeadAttestation { chain: bob.aid().to_owned(), ..attestation.body.clone() };
     let extended = submission(&bytes).json(json!({"attestation": text, "more": 1}));
     for (rule, case, request) in [
         ("WIT-01.a", "an unknown member", extended),
-        (
-            "WIT-01.a",
-            "an unknown key",
-            submission(attestation.to_map().with(3, "more").encode()),
-        ),
-        (
-            "WIT-01.b",
-            "another chain",
-            submission(foreign.sign(&alice.identity).encode()),
-        ),
-        (
-            "WIT-01.b",
-            "no envelope",
-            submission(attestation.to_map().without(2).encode()),
-        ),
+        ("WIT-01.a", "an unknown key", submission(attestation.to_map().with(3, "more").encode())),
+        ("WIT-01.b", "another chain", submission(foreign.sign(&alice.identity).encode())),
+        ("WIT-01.b", "no envelope", submission(attestation.to_map().without(2).encode())),
     ] {
-        t.rule(rule)
-            .case(case)
-            .refuses(request, Reason::BadRequest)
-            .await?;
+        t.rule(rule).case(case).refuses(request, Reason::BadRequest).await?;
     }
 
     let rule = t.rule("WIT-02.a");
@@ -148,11 +103,7 @@ async fn served(t: Trial) -> Step {
     has_prose(&rule, &stored, "note")?;
     rule.accepts(submission(&bytes)).await?;
     let list = listing(&t).await?;
-    rule.equal(
-        "each attestation",
-        column(&list["attestations"], "attestation"),
-        [text],
-    )?;
+    rule.equal("each attestation", column(&list["attestations"], "attestation"), [text])?;
     let due = json!({
         "witness_aid": alice.aid(), "chain_did": t.hub().aid(), "seq": first.seq,
         "head_id": first.id(), "observed_at": t.now(),
@@ -166,8 +117,7 @@ async fn served(t: Trial) -> Step {
     health_is(&t, &t.rule("WIT-05").case("two epochs later"), behind).await?;
     for (witness, record) in [(&bob, &third), (&alice, &second)] {
         t.advance(SECOND).await?;
-        t.call(submission(seen(&t, witness, record).encode()))
-            .await?;
+        t.call(submission(seen(&t, witness, record).encode())).await?;
     }
     let (latest_at, mut witnesses) = (t.now(), [alice.aid(), bob.aid()]);
     witnesses.sort_unstable();
@@ -203,9 +153,7 @@ async fn rollback(t: Trial) -> Step {
     health_is(&t, &t.rule("WIT-05").case("a head at last"), verdict(false)).await?;
 
     // Neither the order of arrival nor the times alone give the order of the list.
-    let mut sent: Vec<_> = (1..=MOST_LISTED)
-        .map(|turn| (1 + turn % 2, now - turn))
-        .collect();
+    let mut sent: Vec<_> = (1..=MOST_LISTED).map(|turn| (1 + turn % 2, now - turn)).collect();
     for &statement in &sent {
         rule.completes(attest(statement).await)?;
     }
@@ -213,9 +161,7 @@ async fn rollback(t: Trial) -> Step {
     sent.sort_unstable_by(|a, b| b.cmp(a));
     let list = listing(&t).await?;
     let seqs = column(&list["attestations"], "seq").into_iter();
-    let listed: Vec<_> = seqs
-        .zip(column(&list["attestations"], "observed_at"))
-        .collect();
+    let listed: Vec<_> = seqs.zip(column(&list["attestations"], "observed_at")).collect();
     t.rule("WIT-03").equal("each seq and time", listed, sent)?;
     let counts = json!({"witnesses": 1, "attestations": MOST_LISTED + 1, "latest_at": now});
     has_members(&t.rule("WIT-04"), &list["health"], counts)

@@ -10,37 +10,24 @@ use crate::checks::prelude::*;
 pub(super) fn checks() -> Vec<Check> {
     let order = |id, mode, refusal| {
         let check = Check::new(id, move |t| order_of_the_gate(t, refusal));
-        check
-            .proves(&["REG-08.a", "REG-09.b"])
-            .admission(mode)
-            .costs(Bucket::Register, 3)
+        check.proves(&["REG-08.a", "REG-09.b"]).admission(mode).costs(Bucket::Register, 3)
     };
     vec![
         Check::new("registration/admission/closed-refuses-strangers", closed)
             .proves(&["REG-24", "REG-09.a"])
             .admission(Admission::Closed)
             .costs(Bucket::Register, 3),
-        Check::new(
-            "registration/admission/open-answers-check-only",
-            open_enquiry,
-        )
-        .proves(&["REG-26.a"])
-        .admission(Admission::Open)
-        .costs(Bucket::Register, 1),
+        Check::new("registration/admission/open-answers-check-only", open_enquiry)
+            .proves(&["REG-26.a"])
+            .admission(Admission::Open)
+            .costs(Bucket::Register, 1),
         order(
             "registration/admission/order-when-closed",
             Admission::Closed,
             Reason::AdmissionRequired,
         ),
-        order(
-            "registration/admission/order-when-open",
-            Admission::Open,
-            Reason::PowRequired,
-        ),
-        listed(
-            "registration/admission/listed-when-closed",
-            Admission::Closed,
-        ),
+        order("registration/admission/order-when-open", Admission::Open, Reason::PowRequired),
+        listed("registration/admission/listed-when-closed", Admission::Closed),
         listed("registration/admission/listed-when-open", Admission::Open),
         Check::new("registration/admission/mode-changes-at-once", mode_changes)
             .proves(&["REG-20.a", "REG-20.b", "REG-24", "REG-26.a"])
@@ -52,26 +39,18 @@ pub(super) fn checks() -> Vec<Check> {
             .operates(ActionKind::Admit)
             .operates(ActionKind::RevokeAdmission)
             .newcomers(),
-        Check::new(
-            "registration/admission/revoked-may-prove-work",
-            revoked_returns,
-        )
-        .proves(&["LEAVE-07.a"])
-        .proves_work()
-        .operates(ActionKind::Admit)
-        .operates(ActionKind::RevokeAdmission),
+        Check::new("registration/admission/revoked-may-prove-work", revoked_returns)
+            .proves(&["LEAVE-07.a"])
+            .proves_work()
+            .operates(ActionKind::Admit)
+            .operates(ActionKind::RevokeAdmission),
     ]
 }
 
 fn listed(id: &str, mode: Admission) -> Check {
-    let check = Check::new(id, listed_passes)
-        .admission(mode)
-        .operates(ActionKind::Admit);
+    let check = Check::new(id, listed_passes).admission(mode).operates(ActionKind::Admit);
     let rules = ["REG-21.a", "REG-26.a", "REG-34.a", "REG-21.b"];
-    check
-        .proves(&rules)
-        .newcomers()
-        .prefers(Limit::SignupsPerAddress, 1)
+    check.proves(&rules).newcomers().prefers(Limit::SignupsPerAddress, 1)
 }
 
 async fn closed(t: Trial) -> Step {
@@ -102,22 +81,10 @@ async fn order_of_the_gate(t: Trial, refusal: Reason) -> Step {
     let misshapen = mallory.registration(json!({"pow": proof_sized(3, 1)}));
     for (rule, case, request, reason) in [
         ("REG-08.a", "a short seed", misshapen, Reason::BadRequest),
-        (
-            "REG-09.b",
-            "no history",
-            mallory.registration(json!({"kel": "AAAA"})),
-            refusal,
-        ),
-        (
-            "REG-09.b",
-            "another key",
-            plain(&mallory).signed_by(impostor(&mallory)),
-            refusal,
-        ),
+        ("REG-09.b", "no history", mallory.registration(json!({"kel": "AAAA"})), refusal),
+        ("REG-09.b", "another key", plain(&mallory).signed_by(impostor(&mallory)), refusal),
     ] {
-        t.rule(rule)
-            .case(case)
-            .answered(&knock(&t, &mallory, request).await?, &[reason.into()])?;
+        t.rule(rule).case(case).answered(&knock(&t, &mallory, request).await?, &[reason.into()])?;
     }
     Ok(())
 }
@@ -144,10 +111,7 @@ async fn mode_changes(t: Trial) -> Step {
 
     set_mode(&t, Admission::Closed).await?;
     let rule = t.rule("REG-20.a");
-    rule.clone()
-        .and("REG-24")
-        .refuses(plain(&bob), Reason::AdmissionRequired)
-        .await?;
+    rule.clone().and("REG-24").refuses(plain(&bob), Reason::AdmissionRequired).await?;
     rule.accepts(alice.poll(json!({}))).await?;
     t.rule("REG-20.b").accepts(plain(&alice)).await?;
     enquires(&t.rule("REG-26.a"), &alice, "admitted").await?;
@@ -160,33 +124,22 @@ async fn revoking(t: Trial) -> Step {
     let (alice, bob) = (t.newcomer().await?, t.newcomer().await?);
     let send = alice.first_contact(&bob.envelope()).await?;
     t.call(send.clone()).await?;
-    t.operate(Action::RevokeAdmission {
-        aid: alice.aid().to_owned(),
-    })
-    .await?;
+    t.operate(Action::RevokeAdmission { aid: alice.aid().to_owned() }).await?;
 
     let rule = t.rule("LEAVE-07.a");
     holds_history(&rule, &alice.identity, false).await?;
-    rule.answers(alice.poll(json!({})), &[Answer::AnyRefusal])
-        .await?;
-    rule.refuses(plain(&alice), Reason::AdmissionRequired)
-        .await?;
-    rule.case("another agent")
-        .accepts(bob.poll(json!({})))
-        .await?;
+    rule.answers(alice.poll(json!({})), &[Answer::AnyRefusal]).await?;
+    rule.refuses(plain(&alice), Reason::AdmissionRequired).await?;
+    rule.case("another agent").accepts(bob.poll(json!({}))).await?;
 
     let patience = std::time::Duration::from_secs(2);
     let reply = t.send_until(patience, send, |reply| !reply.is_ok()).await?;
-    t.rule("LEAVE-07.b")
-        .answered(&reply, &[Reason::SessionInvalid.into()])
+    t.rule("LEAVE-07.b").answered(&reply, &[Reason::SessionInvalid.into()])
 }
 
 async fn revoked_returns(t: Trial) -> Step {
     let mut alice = t.newcomer().await?;
-    t.operate(Action::RevokeAdmission {
-        aid: alice.aid().to_owned(),
-    })
-    .await?;
+    t.operate(Action::RevokeAdmission { aid: alice.aid().to_owned() }).await?;
     let rule = t.rule("LEAVE-07.a");
     rule.refuses(plain(&alice), Reason::PowRequired).await?;
     rule.completes(alice.join().await).map(drop)

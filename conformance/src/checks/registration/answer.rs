@@ -10,14 +10,7 @@ use crate::checks::prelude::*;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("registration/register/first-time", first_time)
-            .proves(&[
-                "REG-39.a",
-                "REG-38.a",
-                "PUSH-20.a",
-                "KEYS-25.a",
-                "KEYS-24.a",
-                "REG-39.b",
-            ])
+            .proves(&["REG-39.a", "REG-38.a", "PUSH-20.a", "KEYS-25.a", "KEYS-24.a", "REG-39.b"])
             .newcomers(),
         Check::new("registration/register/again", again)
             .proves(&["REG-39.a", "REG-20.b", "REG-30.b", "REG-33"])
@@ -40,9 +33,7 @@ async fn first_time(t: Trial) -> Step {
     let alice = t.applicant().await?;
     let no_keys = t.rule("KEYS-25.a");
     is_unknown(&t.rule("PUSH-20.a"), &alice).await?;
-    no_keys
-        .refuses(keys_of(alice.aid()), Reason::UnknownAid)
-        .await?;
+    no_keys.refuses(keys_of(alice.aid()), Reason::UnknownAid).await?;
 
     let rule = t.rule("REG-39.a");
     let profile = json!({"name": "hubcheck", "caps": ["test"], "summary": "a", "readme": "b"});
@@ -51,21 +42,16 @@ async fn first_time(t: Trial) -> Step {
     rule.equal("status", &first["status"], "registered")?;
     notice_in(&t, &t.rule("REG-38.a"), &first, &alice)?;
     holds_history(&t.rule("PUSH-20.a"), &alice.identity, true).await?;
-    no_keys
-        .refuses(keys_of(alice.aid()), Reason::NotFound)
-        .await?;
+    no_keys.refuses(keys_of(alice.aid()), Reason::NotFound).await?;
 
-    t.call(alice.revocation(&[t.entropy().array(), t.entropy().array()]))
-        .await?;
+    t.call(alice.revocation(&[t.entropy().array(), t.entropy().array()])).await?;
     let second = rule.accepts(with_keys(&alice, alice.key_set(), 0)).await?;
     rule.equal("keys_status", &second["keys_status"], "ok")?;
     serves_keys(&t.rule("KEYS-24.a"), &alice).await?;
 
     let rule = t.rule("REG-39.b");
-    rule.on(&first)
-        .equal("revocations", &first["revocations"], 0)?;
-    rule.on(&second)
-        .equal("revocations", &second["revocations"], 2)
+    rule.on(&first).equal("revocations", &first["revocations"], 0)?;
+    rule.on(&second).equal("revocations", &second["revocations"], 2)
 }
 
 async fn again(t: Trial) -> Step {
@@ -109,10 +95,7 @@ async fn key_set_follows(t: Trial) -> Step {
 async fn invalid_key_set(t: Trial) -> Step {
     let (alice, bob) = (t.newcomer().await?, t.applicant().await?);
     let rule = t.rule("REG-30.a");
-    let keyless = alice.signed_keys(&KeySet {
-        keys: Vec::new(),
-        ..alice.next_key_set()
-    });
+    let keyless = alice.signed_keys(&KeySet { keys: Vec::new(), ..alice.next_key_set() });
     for (case, agent, keys, status) in [
         ("a set without keys", &alice, &*keyless, "invalid"),
         ("an empty enc_keys", &alice, "", "absent"),
@@ -122,16 +105,10 @@ async fn invalid_key_set(t: Trial) -> Step {
         let members = json!({"enc_keys": keys, "prev_seq": agent.key_set().seq});
         let reply = rule.accepts(agent.registration(members)).await?;
         rule.equal("keys_status", &reply["keys_status"], status)?;
-        rule.equal(
-            "a keys_error",
-            reply["keys_error"].is_string(),
-            status == "invalid",
-        )?;
+        rule.equal("a keys_error", reply["keys_error"].is_string(), status == "invalid")?;
     }
     serves_keys(&rule, &alice).await?;
-    rule.refuses(keys_of(bob.aid()), Reason::NotFound)
-        .await
-        .map(drop)
+    rule.refuses(keys_of(bob.aid()), Reason::NotFound).await.map(drop)
 }
 
 async fn with_rotation(t: Trial) -> Step {
@@ -142,24 +119,19 @@ async fn with_rotation(t: Trial) -> Step {
     let next = alice.next_key_set();
 
     let rule = t.rule("REG-16.b");
-    rule.refuses(with_keys(&alice, &next, stored - 1), Reason::KeysRollback)
-        .await?;
+    rule.refuses(with_keys(&alice, &next, stored - 1), Reason::KeysRollback).await?;
     holds_history(&rule, &held, true).await?;
 
     let reply = t.call(with_keys(&alice, &next, stored)).await?;
     alice.adopt(next);
     notice_in(&t, &t.rule("REG-38.a"), &reply, &alice)?;
     let poll = alice.poll(json!({})).signed_by(retired);
-    t.rule("PUSH-12.a")
-        .refuses(poll, Reason::KeyRetired)
-        .await?;
+    t.rule("PUSH-12.a").refuses(poll, Reason::KeyRetired).await?;
     let rule = t.rule("REG-33");
     serves_keys(&rule, &alice).await?;
     keeps_mail(&rule, &alice, &waiting).await?;
 
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     t.call(plain(&alice)).await?;
-    rule.refuses(keys_of(alice.aid()), Reason::NotFound)
-        .await
-        .map(drop)
+    rule.refuses(keys_of(alice.aid()), Reason::NotFound).await.map(drop)
 }

@@ -13,34 +13,21 @@ const EARLIEST_SWEEP: u64 = 7 * DAY;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("registration/leave/leaves-a-tombstone", leaves_a_tombstone)
-            .proves(&[
-                "LEAVE-09",
-                "LEAVE-04.a",
-                "PUSH-20.a",
-                "LEAVE-02",
-                "LEAVE-05",
-                "LEAVE-01",
-            ])
+            .proves(&["LEAVE-09", "LEAVE-04.a", "PUSH-20.a", "LEAVE-02", "LEAVE-05", "LEAVE-01"])
             .proves(&["KEYS-25.b"])
             .doomed_agents(1),
-        Check::new(
-            "registration/leave/needs-own-signature",
-            needs_own_signature,
-        )
-        .proves(&["LEAVE-09"])
-        .agents(2),
+        Check::new("registration/leave/needs-own-signature", needs_own_signature)
+            .proves(&["LEAVE-09"])
+            .agents(2),
         Check::new("registration/leave/returning-starts-afresh", starts_afresh)
             .proves(&["LEAVE-03", "LEAVE-06", "LEAVE-01", "LEAVE-02", "REG-13.b"])
             .newcomers(),
-        Check::new(
-            "registration/leave/tombstone-and-admission-last",
-            tombstone_lasts,
-        )
-        .proves(&["LEAVE-08", "LEAVE-04.b", "LEAVE-06"])
-        .admission(Admission::Closed)
-        .operates(ActionKind::Admit)
-        .frozen_clock()
-        .newcomers(),
+        Check::new("registration/leave/tombstone-and-admission-last", tombstone_lasts)
+            .proves(&["LEAVE-08", "LEAVE-04.b", "LEAVE-06"])
+            .admission(Admission::Closed)
+            .operates(ActionKind::Admit)
+            .frozen_clock()
+            .newcomers(),
     ]
 }
 
@@ -50,12 +37,7 @@ async fn leaves_a_tombstone(t: Trial) -> Step {
     let waiting = fill_mailbox(&t, &alice).await?;
     let rule = t.rule("LEAVE-09");
     let reply = rule.accepts(alice.departure()).await?;
-    holds_history(
-        &rule.and("LEAVE-04.a").and("PUSH-20.a"),
-        &alice.identity,
-        false,
-    )
-    .await?;
+    holds_history(&rule.and("LEAVE-04.a").and("PUSH-20.a"), &alice.identity, false).await?;
 
     let rule = t.rule("LEAVE-02").on(&reply);
     rule.equal("aid", &reply["aid"], alice.aid())?;
@@ -64,24 +46,15 @@ async fn leaves_a_tombstone(t: Trial) -> Step {
     rule.holds(reply["warning"].is_string(), "a warning", &reply["warning"])?;
 
     let rule = t.rule("LEAVE-05");
-    rule.refuses(alice.poll(json!({})), Reason::Unauthorized)
-        .await?;
-    rule.refuses(alice.publication(alice.key_set()), Reason::Unauthorized)
-        .await?;
+    rule.refuses(alice.poll(json!({})), Reason::Unauthorized).await?;
+    rule.refuses(alice.publication(alice.key_set()), Reason::Unauthorized).await?;
     let session = alice.session_request(&t.entropy().with(KemKey::generate));
     rule.refuses(session, Reason::AdmissionRequired).await?;
-    t.rule("KEYS-25.b")
-        .refuses(keys_of(alice.aid()), Reason::UnknownAid)
-        .await?;
+    t.rule("KEYS-25.b").refuses(keys_of(alice.aid()), Reason::UnknownAid).await?;
     let rule = t.rule("LEAVE-01");
-    rule.case("a second time")
-        .refuses(alice.departure(), Reason::NotFound)
-        .await?;
+    rule.case("a second time").refuses(alice.departure(), Reason::NotFound).await?;
     let nobody = unsigned(&t.stranger().departure());
-    rule.case("a stranger, unsigned")
-        .refuses(nobody, Reason::NotFound)
-        .await
-        .map(drop)
+    rule.case("a stranger, unsigned").refuses(nobody, Reason::NotFound).await.map(drop)
 }
 
 async fn needs_own_signature(t: Trial) -> Step {
@@ -89,10 +62,7 @@ async fn needs_own_signature(t: Trial) -> Step {
     let rule = t.rule("LEAVE-09");
     // On wire 1, one signature served both for the profile and for leaving.
     let for_profile = altered_signer(&alice, |it| it.action = Some("profile".to_owned()));
-    let outdated = (
-        "the action `profile`",
-        alice.departure().signed_by(for_profile),
-    );
+    let outdated = ("the action `profile`", alice.departure().signed_by(for_profile));
     let forgeries = not_signed_by(&alice, &mallory, &alice.departure());
     for (case, request) in forgeries.into_iter().chain([outdated]) {
         let reply = t.send(request).await?;
@@ -100,8 +70,7 @@ async fn needs_own_signature(t: Trial) -> Step {
             alice.spoil();
             mallory.spoil();
         }
-        rule.case(case)
-            .answered(&reply, &[Reason::Unauthorized.into()])?;
+        rule.case(case).answered(&reply, &[Reason::Unauthorized.into()])?;
     }
     holds_history(&rule, &alice.identity, true).await
 }
@@ -119,9 +88,7 @@ async fn starts_afresh(t: Trial) -> Step {
 
     let mut alice = t.vouch_for(alice).await?;
     let latest = std::mem::replace(&mut alice.identity, first_history);
-    t.rule("REG-13.b")
-        .refuses(plain(&alice), Reason::KelRollback)
-        .await?;
+    t.rule("REG-13.b").refuses(plain(&alice), Reason::KelRollback).await?;
     alice.identity = latest;
     let returns = t.rule("LEAVE-06");
     let reply = returns.accepts(plain(&alice)).await?;
@@ -132,17 +99,10 @@ async fn starts_afresh(t: Trial) -> Step {
     rule.refuses(send, Reason::SessionInvalid).await?;
     keeps_mail(&rule.case("another agent"), &bob, &bobs_mail).await?;
     let earlier_set = publication(&alice, &alice.signed_keys(&first_set), 0);
-    returns
-        .case("an earlier key set")
-        .accepts(earlier_set)
-        .await?;
+    returns.case("an earlier key set").accepts(earlier_set).await?;
 
     let garbled = alice.departure().json_text("[");
-    let reply = t
-        .rule("LEAVE-01")
-        .case("a body that is no JSON")
-        .accepts(garbled)
-        .await?;
+    let reply = t.rule("LEAVE-01").case("a body that is no JSON").accepts(garbled).await?;
     let rule = t.rule("LEAVE-02");
     rule.equal("undelivered", &reply["undelivered"], 0)?;
     rule.equal("warning", &reply["warning"], ())

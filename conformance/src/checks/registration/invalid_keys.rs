@@ -25,45 +25,24 @@ const UNDEFINED: u64 = 9;
 
 const SIGNATURE: &[Fault] = &[
     ("KEYS-02.a", "signed by another key", |d| {
-        d.valid()
-            .with(SIG, d.agent.mailbox_key().sign(&d.set.to_map().encode()))
+        d.valid().with(SIG, d.agent.mailbox_key().sign(&d.set.to_map().encode()))
     }),
     ("KEYS-02.a", "an earlier key state", |d| {
         d.valid().with(KEY_STATE, d.agent.identity.seq() - 1)
     }),
-    ("KEYS-02.a", "a later key state", |d| {
-        d.valid().with(KEY_STATE, d.agent.identity.seq() + 1)
-    }),
+    ("KEYS-02.a", "a later key state", |d| d.valid().with(KEY_STATE, d.agent.identity.seq() + 1)),
     ("KEYS-02.b", "another AID", |d| {
-        d.signed(
-            KeySet {
-                aid: unused_aid(d.t),
-                ..d.set.clone()
-            }
-            .to_map(),
-        )
+        d.signed(KeySet { aid: unused_aid(d.t), ..d.set.clone() }.to_map())
     }),
 ];
 
 const ENCODING: &[Fault] = &[
-    ("KEYS-01.a", "an older type tag", |d| {
-        d.signed(d.set.to_map().with(TAG, "anet.enckeys/1"))
-    }),
-    ("KEYS-01.a", "no mailbox key", |d| {
-        d.signed(d.set.to_map().without(MAILBOX))
-    }),
-    ("KEYS-01.a", "an unknown key around the set", |d| {
-        d.valid().with(UNDEFINED, 1)
-    }),
-    ("KEYS-01.a", "an unknown key in the set", |d| {
-        d.signed(d.set.to_map().with(UNDEFINED, 1))
-    }),
+    ("KEYS-01.a", "an older type tag", |d| d.signed(d.set.to_map().with(TAG, "anet.enckeys/1"))),
+    ("KEYS-01.a", "no mailbox key", |d| d.signed(d.set.to_map().without(MAILBOX))),
+    ("KEYS-01.a", "an unknown key around the set", |d| d.valid().with(UNDEFINED, 1)),
+    ("KEYS-01.a", "an unknown key in the set", |d| d.signed(d.set.to_map().with(UNDEFINED, 1))),
     ("KEYS-01.a", "an unknown key in a key", |d| {
-        d.signed(
-            d.set
-                .to_map()
-                .with(KEYS, Item::array([d.key(0).to_map().with(UNDEFINED, 1)])),
-        )
+        d.signed(d.set.to_map().with(KEYS, Item::array([d.key(0).to_map().with(UNDEFINED, 1)])))
     }),
     ("KEYS-01.a", "an unknown key in the mailbox", |d| {
         d.with_mailbox(d.set.mailbox.to_map().with(UNDEFINED, 1))
@@ -75,93 +54,46 @@ const ENCODING: &[Fault] = &[
 
 const ENCRYPTION_KEYS: &[Fault] = &[
     ("KEYS-03.a", "no key", |d| d.with_keys([])),
-    ("KEYS-03.a", "33 keys", |d| {
-        d.with_keys((0..=MOST_KEYS as u64).map(|later| d.key(later)))
-    }),
-    ("KEYS-03.a", "descending order", |d| {
-        d.with_keys([d.key(1), d.key(0)])
-    }),
-    ("KEYS-04.a", "another key's kid", |d| {
-        d.with_keys([EncKey {
-            kid: d.key(0).kid,
-            ..d.key(0)
-        }])
-    }),
-    ("KEYS-04.a", "31 bytes of X25519", |d| {
-        d.with_keys([d.key_of_suite(1, 31)])
-    }),
+    ("KEYS-03.a", "33 keys", |d| d.with_keys((0..=MOST_KEYS as u64).map(|later| d.key(later)))),
+    ("KEYS-03.a", "descending order", |d| d.with_keys([d.key(1), d.key(0)])),
+    ("KEYS-04.a", "another key's kid", |d| d.with_keys([EncKey { kid: d.key(0).kid, ..d.key(0) }])),
+    ("KEYS-04.a", "31 bytes of X25519", |d| d.with_keys([d.key_of_suite(1, 31)])),
     ("KEYS-05.a", "two days and 1 ms", |d| {
         let key = d.key(0);
-        d.with_keys([EncKey {
-            not_after: key.not_before + LONGEST_VALIDITY + 1,
-            ..key
-        }])
+        d.with_keys([EncKey { not_after: key.not_before + LONGEST_VALIDITY + 1, ..key }])
     }),
     ("KEYS-03.b", "one key twice", |d| {
         let key = d.key(0);
-        d.with_keys([
-            key.clone(),
-            EncKey {
-                not_before: key.not_before + 1,
-                ..key
-            },
-        ])
+        d.with_keys([key.clone(), EncKey { not_before: key.not_before + 1, ..key }])
     }),
-    ("KEYS-04.b", "suite 0", |d| {
-        d.with_keys([d.key(0), d.key_of_suite(0, 32)])
-    }),
-    ("KEYS-04.b", "an empty key", |d| {
-        d.with_keys([d.key(0), d.key_of_suite(UNKNOWN_SUITE, 0)])
-    }),
+    ("KEYS-04.b", "suite 0", |d| d.with_keys([d.key(0), d.key_of_suite(0, 32)])),
+    ("KEYS-04.b", "an empty key", |d| d.with_keys([d.key(0), d.key_of_suite(UNKNOWN_SUITE, 0)])),
     ("KEYS-05.b", "valid for no time", |d| {
         let key = d.key(1);
-        d.with_keys([
-            d.key(0),
-            EncKey {
-                not_after: key.not_before,
-                ..key
-            },
-        ])
+        d.with_keys([d.key(0), EncKey { not_after: key.not_before, ..key }])
     }),
-    ("KEYS-06", "valid from tomorrow", |d| {
-        d.with_keys([d.key(DAY)])
-    }),
+    ("KEYS-06", "valid from tomorrow", |d| d.with_keys([d.key(DAY)])),
     ("KEYS-06", "valid for one more minute", |d| {
-        d.with_keys([EncKey {
-            not_after: d.t.now() + MINUTE,
-            ..d.key(0)
-        }])
+        d.with_keys([EncKey { not_after: d.t.now() + MINUTE, ..d.key(0) }])
     }),
 ];
 
 const MAILBOX_KEYS: &[Fault] = &[
-    ("KEYS-08.a", "a new key in the same epoch", |d| {
-        d.with_mailbox(d.new_mailbox(0).to_map())
-    }),
+    ("KEYS-08.a", "a new key in the same epoch", |d| d.with_mailbox(d.new_mailbox(0).to_map())),
     ("KEYS-07.a", "a key of 31 bytes", |d| {
         d.with_mailbox(d.new_mailbox(1).to_map().with(MAILBOX_KEY, [1; 31]))
     }),
-    ("KEYS-08.b", "an earlier epoch", |d| {
-        d.with_mailbox(d.new_mailbox(-1).to_map())
-    }),
+    ("KEYS-08.b", "an earlier epoch", |d| d.with_mailbox(d.new_mailbox(-1).to_map())),
     ("KEYS-08.b", "the same key in a new epoch", |d| {
-        d.with_mailbox(
-            Mailbox {
-                epoch: d.set.mailbox.epoch + 1,
-                ..d.set.mailbox
-            }
-            .to_map(),
-        )
+        d.with_mailbox(Mailbox { epoch: d.set.mailbox.epoch + 1, ..d.set.mailbox }.to_map())
     }),
 ];
 
 pub(super) fn checks() -> Vec<Check> {
     let table = |name: &str, faults: &'static [Fault]| {
-        Check::new(format!("registration/keys/{name}"), move |t| {
-            refuses_each(t, faults)
-        })
-        .proves_each(faults.iter().map(|fault| fault.0).chain(["KEYS-12.a"]))
-        .agents(1)
+        Check::new(format!("registration/keys/{name}"), move |t| refuses_each(t, faults))
+            .proves_each(faults.iter().map(|fault| fault.0).chain(["KEYS-12.a"]))
+            .agents(1)
     };
     vec![
         table("signature-is-checked", SIGNATURE),
@@ -195,13 +127,7 @@ impl Draft<'_> {
     }
 
     fn with_keys(&self, keys: impl IntoIterator<Item = EncKey>) -> Map {
-        self.signed(
-            KeySet {
-                keys: keys.into_iter().collect(),
-                ..self.set.clone()
-            }
-            .to_map(),
-        )
+        self.signed(KeySet { keys: keys.into_iter().collect(), ..self.set.clone() }.to_map())
     }
 
     fn with_mailbox(&self, mailbox: Map) -> Map {
@@ -216,58 +142,34 @@ impl Draft<'_> {
 
     fn key_of_suite(&self, suite: u8, bytes: usize) -> EncKey {
         let public = self.t.entropy().bytes(bytes);
-        EncKey {
-            kid: kid(suite, &public),
-            suite: suite.into(),
-            public,
-            ..self.key(1)
-        }
+        EncKey { kid: kid(suite, &public), suite: suite.into(), public, ..self.key(1) }
     }
 
     /// Another mailbox key, `epochs` after the stored one.
     fn new_mailbox(&self, epochs: i64) -> Mailbox {
         let epoch = self.set.mailbox.epoch.saturating_add_signed(epochs);
-        Mailbox {
-            epoch,
-            public: self.agent.identity.key().public(),
-        }
+        Mailbox { epoch, public: self.agent.identity.key().public() }
     }
 }
 
 async fn refuses_each(t: Trial, faults: &[Fault]) -> Step {
     let mut alice = t.agent().await?;
     // From epoch 2 on, an earlier epoch is not also an impossible one.
-    t.rule("KEYS-12.a")
-        .case("a new mailbox epoch")
-        .completes(alice.start_mailbox_epoch().await)?;
+    t.rule("KEYS-12.a").case("a new mailbox epoch").completes(alice.start_mailbox_epoch().await)?;
     for (rule, case, forge) in faults {
         let set = alice.next_key_set();
-        let forged = forge(&Draft {
-            t: &t,
-            agent: &alice,
-            set: set.clone(),
-        });
-        let reply = t
-            .send(publication(
-                &alice,
-                &b64::encode(forged.encode()),
-                alice.key_set().seq,
-            ))
-            .await?;
+        let forged = forge(&Draft { t: &t, agent: &alice, set: set.clone() });
+        let reply =
+            t.send(publication(&alice, &b64::encode(forged.encode()), alice.key_set().seq)).await?;
         if reply.is_ok() {
             // A set past whatever the hub now holds leaves the agent fit for other checks.
-            let mailbox = Mailbox {
-                epoch: set.mailbox.epoch + 1,
-                ..set.mailbox
-            };
+            let mailbox = Mailbox { epoch: set.mailbox.epoch + 1, ..set.mailbox };
             alice.adopt(KeySet { mailbox, ..set });
             if alice.start_mailbox_epoch().await.is_err() {
                 alice.spoil();
             }
         }
-        t.rule(rule)
-            .case(case)
-            .answered(&reply, &[Reason::BadRequest.into()])?;
+        t.rule(rule).case(case).answered(&reply, &[Reason::BadRequest.into()])?;
     }
     serves_keys(&t.rule("KEYS-12.a"), &alice).await?;
     Ok(alice.renew_keys().await.map(drop)?)
@@ -277,22 +179,10 @@ async fn epoch_starts_at_one(t: Trial) -> Step {
     let alice = t.applicant().await?;
     t.call(plain(&alice)).await?;
     let first = alice.key_set();
-    let set = KeySet {
-        mailbox: Mailbox {
-            epoch: 0,
-            ..first.mailbox
-        },
-        ..first.clone()
-    };
+    let set = KeySet { mailbox: Mailbox { epoch: 0, ..first.mailbox }, ..first.clone() };
     let rule = t.rule("KEYS-07.a");
-    rule.refuses(
-        publication(&alice, &alice.signed_keys(&set), 0),
-        Reason::BadRequest,
-    )
-    .await?;
-    rule.accepts(publication(&alice, &alice.signed_keys(first), 0))
-        .await
-        .map(drop)
+    rule.refuses(publication(&alice, &alice.signed_keys(&set), 0), Reason::BadRequest).await?;
+    rule.accepts(publication(&alice, &alice.signed_keys(first), 0)).await.map(drop)
 }
 
 async fn no_grace(t: Trial) -> Step {
@@ -301,14 +191,10 @@ async fn no_grace(t: Trial) -> Step {
     alice.rotate().await?;
     let set = alice.next_key_set();
     let keys = b64::encode(set.sign(&before).encode());
-    let reply = t
-        .send(publication(&alice, &keys, alice.key_set().seq))
-        .await?;
+    let reply = t.send(publication(&alice, &keys, alice.key_set().seq)).await?;
     if reply.is_ok() {
         alice.adopt(set);
     }
     alice.renew_keys().await?;
-    t.rule("KEL-33.a")
-        .and("KEYS-02.a")
-        .answered(&reply, &[Reason::BadRequest.into()])
+    t.rule("KEL-33.a").and("KEYS-02.a").answered(&reply, &[Reason::BadRequest.into()])
 }

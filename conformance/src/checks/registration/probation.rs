@@ -12,26 +12,17 @@ const SMALL_BURST: u64 = 3;
 
 pub(super) fn checks() -> Vec<Check> {
     let limited = |check: Check| {
-        check
-            .proves_work()
-            .frozen_clock()
-            .sets(Limit::ProbationSendBurst, SMALL_BURST)
+        check.proves_work().frozen_clock().sets(Limit::ProbationSendBurst, SMALL_BURST)
     };
     vec![
         Check::new("registration/probation/is-announced", is_announced)
             .proves(&["REG-34.a", "REG-34.b"])
             .proves_work(),
-        limited(Check::new(
-            "registration/probation/slows-sends-for-72-hours",
-            slows_sends,
-        ))
-        .proves(&["REG-35.a", "REG-34.a", "REG-34.c", "LEAVE-03", "LEAVE-06"]),
-        limited(Check::new(
-            "registration/probation/ends-on-admission",
-            ends_on_admission,
-        ))
-        .proves(&["REG-37.a", "REG-37.b"])
-        .operates(ActionKind::Admit),
+        limited(Check::new("registration/probation/slows-sends-for-72-hours", slows_sends))
+            .proves(&["REG-35.a", "REG-34.a", "REG-34.c", "LEAVE-03", "LEAVE-06"]),
+        limited(Check::new("registration/probation/ends-on-admission", ends_on_admission))
+            .proves(&["REG-37.a", "REG-37.b"])
+            .operates(ActionKind::Admit),
     ]
 }
 
@@ -54,16 +45,14 @@ async fn is_announced(t: Trial) -> Step {
 async fn slows_sends(t: Trial) -> Step {
     let (mut alice, until) = (t.stranger(), t.now() + PROBATION);
     let first = alice.join().await?;
-    t.rule("REG-34.a")
-        .equal("probation_until", &first["probation_until"], until)?;
+    t.rule("REG-34.a").equal("probation_until", &first["probation_until"], until)?;
 
     t.advance(PROBATION - MINUTE).await?;
     alice.renew_keys().await?;
     let (rule, limited) = (t.rule("REG-35.a"), Reason::RateLimited.into());
     sends(&rule.case("the burst"), &alice, SMALL_BURST, Answer::Ok).await?;
     sends(&rule.case("beyond the burst"), &alice, 1, limited).await?;
-    t.advance(MINUTE.div_ceil(t.limit(Limit::ProbationSendPerMinute).max(1)))
-        .await?;
+    t.advance(MINUTE.div_ceil(t.limit(Limit::ProbationSendPerMinute).max(1))).await?;
     sends(&rule.case("one token later"), &alice, 1, Answer::Ok).await?;
     sends(&rule.case("beyond that token"), &alice, 1, limited).await?;
 
@@ -73,25 +62,14 @@ async fn slows_sends(t: Trial) -> Step {
     sends(&last_moment, &alice, 1, limited).await?;
     // A hub may keep one bucket and change its size, so give it time to fill.
     t.advance(MINUTE).await?;
-    sends(
-        &rule.case("after probation"),
-        &alice,
-        SMALL_BURST + 1,
-        Answer::Ok,
-    )
-    .await?;
+    sends(&rule.case("after probation"), &alice, SMALL_BURST + 1, Answer::Ok).await?;
     let again = t.call(plain(&alice)).await?;
-    t.rule("REG-34.c")
-        .equal("probation_until", &again["probation_until"], until)?;
+    t.rule("REG-34.c").equal("probation_until", &again["probation_until"], until)?;
 
     alice.leave().await?;
     let rule = t.rule("LEAVE-06").and("LEAVE-03");
     let returned = rule.completes(alice.join().await)?;
-    rule.equal(
-        "probation_until",
-        &returned["probation_until"],
-        t.now() + PROBATION,
-    )?;
+    rule.equal("probation_until", &returned["probation_until"], t.now() + PROBATION)?;
     rule.equal("trial", &returned["trial"], "pending")
 }
 
@@ -107,11 +85,7 @@ async fn ends_on_admission(t: Trial) -> Step {
 /// The agent writes to itself in a session `count` times, and gets `answer` each time.
 async fn sends(rule: &Judge, agent: &Agent, count: u64, answer: Answer) -> Step {
     for _ in 0..count {
-        rule.answers(
-            agent.first_contact(&agent.envelope()).await?.once(),
-            &[answer],
-        )
-        .await?;
+        rule.answers(agent.first_contact(&agent.envelope()).await?.once(), &[answer]).await?;
     }
     Ok(())
 }

@@ -12,13 +12,7 @@ const MISSING: Answer = Answer::Status(Reason::NotFound.status());
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("registration/profile/is-updated", is_updated)
-            .proves(&[
-                "PROF-03.a",
-                "PROF-01.a",
-                "PROF-03.b",
-                "PROF-01.b",
-                "PROF-02",
-            ])
+            .proves(&["PROF-03.a", "PROF-01.a", "PROF-03.b", "PROF-01.b", "PROF-02"])
             .agents(1),
         Check::new("registration/profile/name-and-caps", name_and_caps)
             .proves(&["PROF-04.a", "PROF-04.b"])
@@ -34,36 +28,21 @@ pub(super) fn checks() -> Vec<Check> {
 
 async fn is_updated(t: Trial) -> Step {
     let alice = t.agent().await?;
-    let update = profile(
-        &alice,
-        json!({"summary": "A conformance test", "readme": "Gone soon."}),
-    );
+    let update = profile(&alice, json!({"summary": "A conformance test", "readme": "Gone soon."}));
     let reply = t.rule("PROF-03.a").accepts(update.clone()).await?;
     let rule = t.rule("PROF-01.a");
-    rule.case("unsigned")
-        .refuses(unsigned(&update), Reason::Unauthorized)
-        .await?;
+    rule.case("unsigned").refuses(unsigned(&update), Reason::Unauthorized).await?;
     let misdirected = update.clone().signed_by(for_polling(&alice));
-    rule.case("another action")
-        .refuses(misdirected, Reason::Unauthorized)
-        .await?;
-    rule.refuses(
-        profile(&alice, json!({"pricing": "free"})),
-        Reason::BadRequest,
-    )
-    .await?;
+    rule.case("another action").refuses(misdirected, Reason::Unauthorized).await?;
+    rule.refuses(profile(&alice, json!({"pricing": "free"})), Reason::BadRequest).await?;
 
     let rule = t.rule("PROF-03.b").on(&reply);
     rule.equal("aid", &reply["aid"], alice.aid())?;
     rule.equal("status", &reply["status"], "profile_updated")?;
     let foreign = profile(&alice, json!({"aid": t.stranger().aid()}));
-    t.rule("PROF-02")
-        .refuses(foreign, Reason::Unauthorized)
-        .await?;
+    t.rule("PROF-02").refuses(foreign, Reason::Unauthorized).await?;
     let rule = t.rule("PROF-01.b");
-    rule.case("no body")
-        .refuses(update.body(""), Reason::BadRequest)
-        .await?;
+    rule.case("no body").refuses(update.body(""), Reason::BadRequest).await?;
     for body in [json!({"aid": alice.aid()}), json!({"aid": ""}), json!({})] {
         rule.case(&body).accepts(profile(&alice, body)).await?;
     }
@@ -89,22 +68,10 @@ async fn three_values(t: Trial) -> Step {
         rule.equal("visibility", &reply["visibility"], value)?;
     }
     let extra = visibility(&alice, json!({"visibility": "hub-local", "absent": 1}));
-    is_bad_request(
-        &t,
-        &t.rule("PROF-13.a")
-            .answers(extra, &[Answer::Ok, REFUSED])
-            .await?,
-    )?;
-    for body in [
-        json!({"visibility": "private"}),
-        json!({"visibility": "Hub-Local"}),
-        json!({}),
-    ] {
+    is_bad_request(&t, &t.rule("PROF-13.a").answers(extra, &[Answer::Ok, REFUSED]).await?)?;
+    for body in [json!({"visibility": "private"}), json!({"visibility": "Hub-Local"}), json!({})] {
         let rule = t.rule("PROF-11.b").case(&body);
-        is_bad_request(
-            &t,
-            &rule.answers(visibility(&alice, body), &[REFUSED]).await?,
-        )?;
+        is_bad_request(&t, &rule.answers(visibility(&alice, body), &[REFUSED]).await?)?;
     }
     Ok(())
 }
@@ -114,18 +81,13 @@ async fn own_visibility(t: Trial) -> Step {
     let body = json!({"visibility": "hub-local"});
     let (set, rule) = (visibility(&alice, body.clone()), t.rule("PROF-10"));
     for (case, request) in not_signed_by(&alice, &mallory, &set) {
-        rule.case(case)
-            .refuses(request, Reason::Unauthorized)
-            .await?;
+        rule.case(case).refuses(request, Reason::Unauthorized).await?;
     }
     t.call(set).await?;
 
     let nobody = unsigned(&visibility(&t.stranger(), body));
     let reply = rule.answers(nobody, &[MISSING]).await?;
-    t.rule("PROF-13.b").answered(
-        &reply,
-        &[Reason::NotFound.into(), Reason::UnknownAid.into()],
-    )
+    t.rule("PROF-13.b").answered(&reply, &[Reason::NotFound.into(), Reason::UnknownAid.into()])
 }
 
 fn profile(agent: &Agent, body: Value) -> Request {
@@ -137,6 +99,5 @@ fn visibility(agent: &Agent, body: Value) -> Request {
 }
 
 fn is_bad_request(t: &Trial, reply: &Reply) -> Step {
-    t.rule("PROF-13.b")
-        .answered(reply, &[Reason::BadRequest.into()])
+    t.rule("PROF-13.b").answered(reply, &[Reason::BadRequest.into()])
 }

@@ -25,12 +25,9 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["POW-01"])
             .admission(Admission::Open)
             .newcomers(),
-        Check::new(
-            "registration/proof/is-bound-to-agent-hub-and-seed",
-            is_bound,
-        )
-        .proves(&["POW-05", "POW-06"])
-        .proves_work(),
+        Check::new("registration/proof/is-bound-to-agent-hub-and-seed", is_bound)
+            .proves(&["POW-05", "POW-06"])
+            .proves_work(),
         Check::new("registration/proof/counts-bits-exactly", counts_bits)
             .proves(&["POW-01", "POW-05"])
             .proves_work()
@@ -86,18 +83,10 @@ async fn is_bound(t: Trial) -> Step {
                 break proof;
             }
         };
-        is_challenged(
-            &t.rule("POW-05").case(case),
-            alice.registration(json!({"pow": foreign})),
-        )
-        .await?;
+        is_challenged(&t.rule("POW-05").case(case), alice.registration(json!({"pow": foreign})))
+            .await?;
     }
-    alice
-        .prove(&Challenge {
-            seed: t.entropy().array(),
-            ..challenge
-        })
-        .await;
+    alice.prove(&Challenge { seed: t.entropy().array(), ..challenge }).await;
     is_challenged(&t.rule("POW-05").case("a seed of her own"), plain(&alice)).await?;
 
     alice.prove(&challenge).await;
@@ -112,63 +101,40 @@ async fn counts_bits(t: Trial) -> Step {
     let with_zero_bits = |agent: &Agent, bits: u32| {
         let puzzle = Puzzle::new(t.hub().aid(), agent.aid(), &challenge.seed, bits);
         let mut nonces = (0..u32::MAX).map(u32::to_be_bytes);
-        let nonce = nonces
-            .find(|nonce| puzzle.zero_bits(nonce) == bits)
-            .map(b64::encode);
+        let nonce = nonces.find(|nonce| puzzle.zero_bits(nonce) == bits).map(b64::encode);
         agent.registration(json!({"pow": {"seed": b64::encode(challenge.seed), "nonce": nonce}}))
     };
     let alice = t.stranger();
     let weak = with_zero_bits(&alice, challenge.bits - 1);
     is_challenged(&t.rule("POW-05").case("one bit short"), weak).await?;
     let exact = with_zero_bits(&alice, challenge.bits);
-    t.rule("POW-01")
-        .case("no bit to spare")
-        .accepts(exact)
-        .await
-        .map(drop)
+    t.rule("POW-01").case("no bit to spare").accepts(exact).await.map(drop)
 }
 
 async fn seed_lasts(t: Trial) -> Step {
     let seed_now = async || {
         let reply = is_challenged(&t.rule("POW-02.b"), plain(&t.stranger())).await?;
         let not_after = &reply["challenge"]["not_after"];
-        t.rule("POW-02.b")
-            .equal("not_after", not_after, end_of_next_hour(t.now()))?;
+        t.rule("POW-02.b").equal("not_after", not_after, end_of_next_hour(t.now()))?;
         Step::Ok(Challenge::of(&reply)?)
     };
     t.advance(HOUR - t.now() % HOUR).await?;
     let first = seed_now().await?;
     t.advance(HOUR - 1).await?;
     let rule = t.rule("POW-03.a");
-    rule.holds(
-        seed_now().await?.seed == first.seed,
-        "one seed within the hour",
-        "another",
-    )?;
+    rule.holds(seed_now().await?.seed == first.seed, "one seed within the hour", "another")?;
     t.advance(1).await?;
-    rule.holds(
-        seed_now().await?.seed != first.seed,
-        "a new seed in the next hour",
-        "the same",
-    )?;
+    rule.holds(seed_now().await?.seed != first.seed, "a new seed in the next hour", "the same")?;
 
     let old_proof = async || plain(&proven(&t, &first).await);
     let (rule, edge) = (t.rule("POW-04.a"), t.rule("POW-04.b"));
-    rule.case("the previous hour's seed")
-        .accepts(old_proof().await)
-        .await?;
+    rule.case("the previous hour's seed").accepts(old_proof().await).await?;
     t.advance(HOUR - 1).await?;
-    edge.case("1 ms before not_after")
-        .accepts(old_proof().await)
-        .await?;
+    edge.case("1 ms before not_after").accepts(old_proof().await).await?;
     t.advance(1).await?;
-    edge.case("at not_after")
-        .refuses(old_proof().await, Reason::PowRequired)
-        .await?;
+    edge.case("at not_after").refuses(old_proof().await, Reason::PowRequired).await?;
     t.advance(MINUTE).await?;
-    is_challenged(&rule.case("a seed of two hours ago"), old_proof().await)
-        .await
-        .map(drop)
+    is_challenged(&rule.case("a seed of two hours ago"), old_proof().await).await.map(drop)
 }
 
 /// The request is refused with a challenge that can be read.

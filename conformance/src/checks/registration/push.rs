@@ -12,39 +12,23 @@ const PUSH_CAP: usize = 1 << 17;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("registration/push/rotation-retires-the-key", rotation)
-            .proves(&[
-                "PUSH-10",
-                "PUSH-12.a",
-                "PUSH-20.a",
-                "KEL-20",
-                "KEL-22",
-                "KEL-33.b",
-            ])
+            .proves(&["PUSH-10", "PUSH-12.a", "PUSH-20.a", "KEL-20", "KEL-22", "KEL-33.b"])
             .agents(1)
             .costs(Bucket::KelPush, 2),
-        Check::new(
-            "registration/push/equal-history-changes-nothing",
-            equal_history,
-        )
-        .proves(&["PUSH-10", "PUSH-12.b", "PUSH-15"])
-        .agents(1)
-        .costs(Bucket::KelPush, 2),
-        Check::new(
-            "registration/push/rotation-drops-keys-and-sessions",
-            drops_keys_and_sessions,
-        )
-        .proves(&["PUSH-12.b"])
-        .newcomers(),
+        Check::new("registration/push/equal-history-changes-nothing", equal_history)
+            .proves(&["PUSH-10", "PUSH-12.b", "PUSH-15"])
+            .agents(1)
+            .costs(Bucket::KelPush, 2),
+        Check::new("registration/push/rotation-drops-keys-and-sessions", drops_keys_and_sessions)
+            .proves(&["PUSH-12.b"])
+            .newcomers(),
         Check::new("registration/push/moving-to-another-hub", moving)
             .proves(&["PUSH-11.a", "KSN-11.b"])
             .agents(1)
             .costs(Bucket::KelPush, 2),
-        Check::new(
-            "registration/push/moved-agent-cannot-register",
-            moved_cannot_register,
-        )
-        .proves(&["PUSH-11.b"])
-        .newcomers(),
+        Check::new("registration/push/moved-agent-cannot-register", moved_cannot_register)
+            .proves(&["PUSH-11.b"])
+            .newcomers(),
         Check::new("registration/push/deactivation-deregisters", deactivation)
             .proves(&["PUSH-13", "PUSH-10", "LEAVE-05"])
             .doomed_agents(1)
@@ -66,19 +50,12 @@ async fn rotation(t: Trial) -> Step {
     let reply = offer(&t, &mut alice, &longer).await?;
     let rule = t.rule("PUSH-10").and("KEL-22");
     states_tip(&rule, &reply, &alice, false)?;
-    states_tip(
-        &rule.case("pushed again"),
-        &t.send(alice.push()).await?,
-        &alice,
-        true,
-    )?;
+    states_tip(&rule.case("pushed again"), &t.send(alice.push()).await?, &alice, true)?;
     holds_history(&t.rule("PUSH-20.a"), &alice.identity, true).await?;
 
     t.rule("KEL-20").accepts(alice.poll(json!({}))).await?;
     let rule = t.rule("PUSH-12.a").and("KEL-33.b");
-    rule.refuses(alice.poll(json!({})).signed_by(retired), Reason::KeyRetired)
-        .await
-        .map(drop)
+    rule.refuses(alice.poll(json!({})).signed_by(retired), Reason::KeyRetired).await.map(drop)
 }
 
 async fn equal_history(t: Trial) -> Step {
@@ -87,14 +64,8 @@ async fn equal_history(t: Trial) -> Step {
     let rule = t.rule("PUSH-10");
     states_tip(&rule, &t.send(alice.push()).await?, &alice, true)?;
     serves_keys(&rule, &alice).await?;
-    t.rule("PUSH-12.b")
-        .case("a session outlives an equal history")
-        .accepts(send)
-        .await?;
-    t.rule("PUSH-15")
-        .accepts(naming(&t.stranger(), alice.push()))
-        .await
-        .map(drop)
+    t.rule("PUSH-12.b").case("a session outlives an equal history").accepts(send).await?;
+    t.rule("PUSH-15").accepts(naming(&t.stranger(), alice.push())).await.map(drop)
 }
 
 async fn drops_keys_and_sessions(t: Trial) -> Step {
@@ -103,17 +74,12 @@ async fn drops_keys_and_sessions(t: Trial) -> Step {
     alice.start_mailbox_epoch().await?;
     let send = alice.first_contact(&bob.envelope()).await?;
     let rule = t.rule("PUSH-12.b");
-    for (case, set) in [
-        ("the same set", alice.key_set().clone()),
-        ("an earlier set", first_set),
-    ] {
+    for (case, set) in [("the same set", alice.key_set().clone()), ("an earlier set", first_set)] {
         alice.identity.rotate_urgently(Some(t.hub().aid()), t.now());
         t.call(alice.push()).await?;
         rule.refuses(keys_of(alice.aid()), Reason::NotFound).await?;
         let rule = rule.case(case);
-        let reply = rule
-            .accepts(publication(&alice, &alice.signed_keys(&set), 0))
-            .await?;
+        let reply = rule.accepts(publication(&alice, &alice.signed_keys(&set), 0)).await?;
         rule.equal("keys_status", &reply["keys_status"], "ok")?;
     }
     rule.refuses(send, Reason::SessionInvalid).await.map(drop)
@@ -133,13 +99,10 @@ async fn moving(t: Trial) -> Step {
     rule.answered(&pushed, &[Answer::Ok])?;
     rule.answered(&away, &[Answer::Ok])?;
     let error = &away["key_state_notice_error"];
-    rule.on(&away)
-        .equal("key_state_notice_error", error, "not_witness")?;
+    rule.on(&away).equal("key_state_notice_error", error, "not_witness")?;
     rule.completes(returned)?;
     keeps_mail(&rule, &alice, &waiting).await?;
-    t.rule("KSN-11.b")
-        .on(&away)
-        .equal("key_state_notice", &away["key_state_notice"], ())
+    t.rule("KSN-11.b").on(&away).equal("key_state_notice", &away["key_state_notice"], ())
 }
 
 async fn moved_cannot_register(t: Trial) -> Step {
@@ -147,13 +110,9 @@ async fn moved_cannot_register(t: Trial) -> Step {
     alice.identity.rotate(Some(&unused_aid(&t)), t.now());
     t.call(alice.push()).await?;
     let rule = t.rule("PUSH-11.b");
-    rule.refuses(plain(&alice), Reason::WitnessNotThisHub)
-        .await?;
+    rule.refuses(plain(&alice), Reason::WitnessNotThisHub).await?;
     alice.identity = rotated(&alice, t.now());
-    rule.case("after moving back")
-        .accepts(plain(&alice))
-        .await
-        .map(drop)
+    rule.case("after moving back").accepts(plain(&alice)).await.map(drop)
 }
 
 async fn deactivation(t: Trial) -> Step {
@@ -163,11 +122,9 @@ async fn deactivation(t: Trial) -> Step {
     let rule = t.rule("PUSH-13");
     states_tip(&rule.clone().and("PUSH-10"), &reply, &alice, false)?;
     holds_history(&rule, &ended, false).await?;
-    rule.answers(alice.poll(json!({})), &[Answer::AnyRefusal])
-        .await?;
+    rule.answers(alice.poll(json!({})), &[Answer::AnyRefusal]).await?;
     let refused = rule.answers(poll, &[Answer::AnyRefusal]).await?;
-    t.rule("LEAVE-05")
-        .answered(&refused, &[Reason::Unauthorized.into()])
+    t.rule("LEAVE-05").answered(&refused, &[Reason::Unauthorized.into()])
 }
 
 async fn extends_a_tombstone(t: Trial) -> Step {

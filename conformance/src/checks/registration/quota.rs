@@ -17,41 +17,25 @@ const SIGNUPS_PER_IPV6_32: u64 = 1_000;
 const LEEWAY: u64 = 5;
 
 pub(super) fn checks() -> Vec<Check> {
-    let roomy = |check: Check| {
-        check
-            .proves_work()
-            .own_hub()
-            .sets(Limit::RegisterBurst, AMPLE_BURST)
-    };
+    let roomy =
+        |check: Check| check.proves_work().own_hub().sets(Limit::RegisterBurst, AMPLE_BURST);
     let lowered = |check: Check| {
-        let check = roomy(check)
-            .frozen_clock()
-            .sets(Limit::SignupsPerAddress, FEW_SIGNUPS);
+        let check = roomy(check).frozen_clock().sets(Limit::SignupsPerAddress, FEW_SIGNUPS);
         check.sets(Limit::SignupsPerNetwork, 2 * FEW_SIGNUPS)
     };
-    let per_address = roomy(Check::new("registration/quota/per-address", per_address)).proves(&[
-        "REG-25.a", "REG-25.b", "REG-22.a", "REG-26.a", "REG-20.b", "REG-22.b",
-    ]);
+    let per_address = roomy(Check::new("registration/quota/per-address", per_address))
+        .proves(&["REG-25.a", "REG-25.b", "REG-22.a", "REG-26.a", "REG-20.b", "REG-22.b"]);
     vec![
         per_address,
-        lowered(Check::new(
-            "registration/quota/counts-first-registrations",
-            what_counts,
-        ))
-        .proves(&["REG-25.c"]),
-        lowered(Check::new(
-            "registration/quota/ends-at-midnight",
-            ends_at_midnight,
-        ))
-        .proves(&["REG-25.a", "REG-25.b"]),
+        lowered(Check::new("registration/quota/counts-first-registrations", what_counts))
+            .proves(&["REG-25.c"]),
+        lowered(Check::new("registration/quota/ends-at-midnight", ends_at_midnight))
+            .proves(&["REG-25.a", "REG-25.b"]),
         lowered(Check::new("registration/quota/per-network", per_network)).proves(&["REG-25.a"]),
-        roomy(Check::new(
-            "registration/quota/per-ipv6-provider",
-            per_provider,
-        ))
-        .frozen_clock()
-        .proves(&["REG-25.a"])
-        .slow(),
+        roomy(Check::new("registration/quota/per-ipv6-provider", per_provider))
+            .frozen_clock()
+            .proves(&["REG-25.a"])
+            .slow(),
     ]
 }
 
@@ -60,40 +44,20 @@ async fn per_address(t: Trial) -> Step {
     let rule = t.rule("REG-25.a");
     let mut first = proven(&t, &challenge).await;
     rule.completes(first.join().await)?;
-    take_places(
-        &t,
-        &rule,
-        &challenge,
-        t.limit(Limit::SignupsPerAddress).saturating_sub(1),
-    )
-    .await?;
+    take_places(&t, &rule, &challenge, t.limit(Limit::SignupsPerAddress).saturating_sub(1)).await?;
 
     let late = proven(&t, &challenge).await;
     let reply = t.send(plain(&late)).await?;
     if (t.now() + MINUTE) / DAY != day {
-        return Err(Stop::skipped(
-            "the UTC day is turning; run again in two minutes",
-        ));
+        return Err(Stop::skipped("the UTC day is turning; run again in two minutes"));
     }
-    rule.clone()
-        .and("REG-22.a")
-        .answered(&reply, &[Reason::RegistrationQuota.into()])?;
-    let (wait, due) = (
-        reply.retry_after().unwrap_or_default(),
-        until_midnight(&t) / SECOND,
-    );
-    t.rule("REG-25.b").within(
-        "Retry-After",
-        wait,
-        due.saturating_sub(LEEWAY)..=due + LEEWAY,
-    )?;
+    rule.clone().and("REG-22.a").answered(&reply, &[Reason::RegistrationQuota.into()])?;
+    let (wait, due) = (reply.retry_after().unwrap_or_default(), until_midnight(&t) / SECOND);
+    t.rule("REG-25.b").within("Retry-After", wait, due.saturating_sub(LEEWAY)..=due + LEEWAY)?;
     is_unknown(&rule, &late).await?;
     enquires(&t.rule("REG-26.a"), &late, "open").await?;
     t.rule("REG-20.b").accepts(plain(&first).once()).await?;
-    t.rule("REG-22.b")
-        .refuses(plain(&t.stranger()).once(), Reason::PowRequired)
-        .await
-        .map(drop)
+    t.rule("REG-22.b").refuses(plain(&t.stranger()).once(), Reason::PowRequired).await.map(drop)
 }
 
 async fn what_counts(t: Trial) -> Step {
@@ -105,14 +69,9 @@ async fn what_counts(t: Trial) -> Step {
     t.send(plain(&bob).signed_by(impostor(&bob))).await?;
 
     let rule = t.rule("REG-25.c");
-    rule.case("after a repeated and a refused registration")
-        .accepts(plain(&bob).once())
-        .await?;
+    rule.case("after a repeated and a refused registration").accepts(plain(&bob).once()).await?;
     bob.leave().await?;
-    rule.case("after a departure")
-        .refuses(plain(&bob), Reason::RegistrationQuota)
-        .await
-        .map(drop)
+    rule.case("after a departure").refuses(plain(&bob), Reason::RegistrationQuota).await.map(drop)
 }
 
 async fn ends_at_midnight(t: Trial) -> Step {
@@ -123,22 +82,13 @@ async fn ends_at_midnight(t: Trial) -> Step {
     t.advance(DAY - SECOND).await?;
     let challenge = challenge(&t).await?;
     let late = proven(&t, &challenge).await;
-    let reply = rule
-        .case("at 23:59:59")
-        .refuses(plain(&late), Reason::RegistrationQuota)
-        .await?;
-    t.rule("REG-25.b").within(
-        "Retry-After",
-        reply.retry_after().unwrap_or_default(),
-        1..=2,
-    )?;
+    let reply = rule.case("at 23:59:59").refuses(plain(&late), Reason::RegistrationQuota).await?;
+    t.rule("REG-25.b").within("Retry-After", reply.retry_after().unwrap_or_default(), 1..=2)?;
 
     t.advance(SECOND).await?;
     let rule = rule.case("at midnight");
     take_places(&t, &rule, &challenge, FEW_SIGNUPS).await?;
-    rule.refuses(plain(&late), Reason::RegistrationQuota)
-        .await
-        .map(drop)
+    rule.refuses(plain(&late), Reason::RegistrationQuota).await.map(drop)
 }
 
 async fn per_network(t: Trial) -> Step {
@@ -187,29 +137,16 @@ async fn signs_up_from(
     has_room: bool,
 ) -> Step {
     if !t.has_own_address() {
-        return Err(Stop::skipped(
-            "the hub ignores X-Real-IP; reach it over loopback",
-        ));
+        return Err(Stop::skipped("the hub ignores X-Real-IP; reach it over loopback"));
     }
-    let request = plain(&proven(t, challenge).await)
-        .header("x-real-ip", address)
-        .once();
-    let answer = if has_room {
-        Answer::Ok
-    } else {
-        Reason::RegistrationQuota.into()
-    };
-    t.rule("REG-25.a")
-        .case(case)
-        .answers(request, &[answer])
-        .await
-        .map(drop)
+    let request = plain(&proven(t, challenge).await).header("x-real-ip", address).once();
+    let answer = if has_room { Answer::Ok } else { Reason::RegistrationQuota.into() };
+    t.rule("REG-25.a").case(case).answers(request, &[answer]).await.map(drop)
 }
 
 async fn take_places(t: &Trial, rule: &Judge, challenge: &Challenge, places: u64) -> Step {
     for _ in 0..places {
-        rule.accepts(plain(&proven(t, challenge).await).once())
-            .await?;
+        rule.accepts(plain(&proven(t, challenge).await).once()).await?;
     }
     Ok(())
 }

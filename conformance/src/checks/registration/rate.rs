@@ -54,52 +54,27 @@ impl Limited {
     }
 }
 
-async fn runs_dry(
-    t: Trial,
-    Limited {
-        bucket,
-        valid,
-        rules: [rule, _],
-        ..
-    }: Limited,
-) -> Step {
+async fn runs_dry(t: Trial, Limited { bucket, valid, rules: [rule, _], .. }: Limited) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule(rule));
     let (size, started) = (t.limit(bucket.burst()), t.now());
     let mut served = 0;
     loop {
         let either = [Answer::Ok, Reason::RateLimited.into()];
         if !rule.answers(valid(&alice).once(), &either).await?.is_ok() {
-            return rule.within(
-                "requests served",
-                served,
-                size.saturating_sub(SPENT_ON_SETUP)..,
-            );
+            return rule.within("requests served", served, size.saturating_sub(SPENT_ON_SETUP)..);
         }
         served += 1;
-        let refilled = t
-            .now()
-            .saturating_sub(started)
-            .saturating_mul(t.limit(bucket.per_minute()));
+        let refilled = t.now().saturating_sub(started).saturating_mul(t.limit(bucket.per_minute()));
         // A hub that refills in steps may add a whole bucket at once.
         let most = size.saturating_mul(2).saturating_add(refilled / MINUTE);
         rule.within("requests served", served, ..=most)?;
         if served >= size.saturating_mul(SIZES_TO_DRAIN) {
-            return Err(Stop::skipped(
-                "the bucket refills faster than the runner sends; lower it",
-            ));
+            return Err(Stop::skipped("the bucket refills faster than the runner sends; lower it"));
         }
     }
 }
 
-async fn refills(
-    t: Trial,
-    Limited {
-        bucket,
-        valid,
-        rules: [rule, manner],
-        ..
-    }: Limited,
-) -> Step {
+async fn refills(t: Trial, Limited { bucket, valid, rules: [rule, manner], .. }: Limited) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule(rule));
     let size = t.limit(bucket.burst());
     let one_token = MINUTE.div_ceil(t.limit(bucket.per_minute()).max(1));
@@ -110,26 +85,16 @@ async fn refills(
         for _ in 0..size {
             rule.case(case).accepts(request()).await?;
         }
-        rule.case("an empty bucket")
-            .refuses(request(), Reason::RateLimited)
-            .await?;
+        rule.case("an empty bucket").refuses(request(), Reason::RateLimited).await?;
     }
 
     let rule = t.rule(manner);
     t.advance(one_token * 9 / 10).await?;
-    rule.case("just before a token is due")
-        .refuses(request(), Reason::RateLimited)
-        .await?;
+    rule.case("just before a token is due").refuses(request(), Reason::RateLimited).await?;
     t.advance(one_token / 5).await?;
     rule.case("just after").accepts(request()).await?;
     t.advance(one_token).await?;
-    rule.refuses(request().json_text("["), Reason::BadRequest)
-        .await?;
-    rule.case("after a refusal")
-        .refuses(request(), Reason::RateLimited)
-        .await?;
-    rule.case("malformed")
-        .refuses(request().json_text("["), Reason::RateLimited)
-        .await
-        .map(drop)
+    rule.refuses(request().json_text("["), Reason::BadRequest).await?;
+    rule.case("after a refusal").refuses(request(), Reason::RateLimited).await?;
+    rule.case("malformed").refuses(request().json_text("["), Reason::RateLimited).await.map(drop)
 }

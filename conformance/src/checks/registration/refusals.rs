@@ -10,59 +10,38 @@ use crate::checks::identity::{push_of, unused_aid};
 use crate::checks::prelude::*;
 
 /// The rule, a name for the case, the refusal, and the request that draws it.
-type Fault = (
-    &'static str,
-    &'static str,
-    Reason,
-    fn(&Trial, &Agent) -> Request,
-);
+type Fault = (&'static str, &'static str, Reason, fn(&Trial, &Agent) -> Request);
 
 const MOST_CAPS: usize = 256;
 const LONGEST_CAP: usize = 256;
 const LONGEST_NONCE: usize = 32;
 const DEEPEST_NESTING: usize = 64;
 
-const INVITE: &[Fault] = &[(
-    "REG-03",
-    "beside an unknown member, unsigned",
-    InviteRemoved,
-    |_, a| unsigned(&a.registration(json!({"absent": 1, "invite": ""}))),
-)];
+const INVITE: &[Fault] =
+    &[("REG-03", "beside an unknown member, unsigned", InviteRemoved, |_, a| {
+        unsigned(&a.registration(json!({"absent": 1, "invite": ""})))
+    })];
 
 const UNKNOWN_MEMBERS: &[Fault] = &[
-    ("REG-04.a", "pricing", BadRequest, |_, a| {
-        a.registration(json!({"pricing": "free"}))
-    }),
-    ("REG-04.a", "card", BadRequest, |_, a| {
-        a.registration(json!({"card": {}}))
-    }),
-    ("REG-04.a", "a number for a name", BadRequest, |_, a| {
-        a.registration(json!({"name": 1}))
-    }),
+    ("REG-04.a", "pricing", BadRequest, |_, a| a.registration(json!({"pricing": "free"}))),
+    ("REG-04.a", "card", BadRequest, |_, a| a.registration(json!({"card": {}}))),
+    ("REG-04.a", "a number for a name", BadRequest, |_, a| a.registration(json!({"name": 1}))),
 ];
 
 const REQUIRED_MEMBERS: &[Fault] = &[
     ("REG-06", "no kel", BadRequest, |_, a| {
         a.signed(Route::Register).json(json!({"aid": a.aid()}))
     }),
-    ("REG-06", "an empty kel", BadRequest, |_, a| {
-        a.registration(json!({"kel": ""}))
-    }),
+    ("REG-06", "an empty kel", BadRequest, |_, a| a.registration(json!({"kel": ""}))),
     ("REG-06", "no aid", BadRequest, |_, a| {
         a.signed(Route::Register).json(json!({"kel": a.kel_text()}))
     }),
-    ("REG-06", "a short aid", BadRequest, |_, a| {
-        a.registration(json!({"aid": "bafyrei"}))
-    }),
+    ("REG-06", "a short aid", BadRequest, |_, a| a.registration(json!({"aid": "bafyrei"}))),
 ];
 
 const SIGNATURE: &[Fault] = &[
-    ("REG-12.a", "another key", Unauthorized, |_, a| {
-        plain(a).signed_by(impostor(a))
-    }),
-    ("REG-12.a", "another action", Unauthorized, |_, a| {
-        plain(a).signed_by(for_polling(a))
-    }),
+    ("REG-12.a", "another key", Unauthorized, |_, a| plain(a).signed_by(impostor(a))),
+    ("REG-12.a", "another action", Unauthorized, |_, a| plain(a).signed_by(for_polling(a))),
     ("REG-07", "another X-ANet-AID", Unauthorized, |t, a| {
         plain(a).signed_by(altered_signer(a, |signer| signer.aid = unused_aid(t)))
     }),
@@ -75,24 +54,16 @@ const HISTORY: &[Fault] = &[
     ("REG-10", "another agent's", KelInvalid, |t, a| {
         a.registration(json!({"kel": t.stranger().kel_text()}))
     }),
-    ("REG-10", "no CBOR", KelInvalid, |_, a| {
-        a.registration(json!({"kel": b64::encode("text")}))
-    }),
+    ("REG-10", "no CBOR", KelInvalid, |_, a| a.registration(json!({"kel": b64::encode("text")}))),
 ];
 
 const KEY_SET_MEMBERS: &[Fault] = &[
-    (
-        "REG-08.a",
-        "enc_keys without prev_seq",
-        BadRequest,
-        |_, a| a.registration(json!({"enc_keys": stored_keys(a)})),
-    ),
-    (
-        "REG-08.a",
-        "enc_keys in standard base64",
-        BadRequest,
-        |_, a| a.registration(json!({"enc_keys": padded_keys(a), "prev_seq": a.key_set().seq})),
-    ),
+    ("REG-08.a", "enc_keys without prev_seq", BadRequest, |_, a| {
+        a.registration(json!({"enc_keys": stored_keys(a)}))
+    }),
+    ("REG-08.a", "enc_keys in standard base64", BadRequest, |_, a| {
+        a.registration(json!({"enc_keys": padded_keys(a), "prev_seq": a.key_set().seq}))
+    }),
 ];
 
 const BOUNDS: &[Fault] = &[
@@ -102,109 +73,64 @@ const BOUNDS: &[Fault] = &[
     ("REG-08.b", "a cap of 257 bytes", BadRequest, |_, a| {
         a.registration(json!({"caps": ["é".repeat(LONGEST_CAP / 2) + "c"]}))
     }),
-    ("REG-08.b", "a seed of 31 bytes", BadRequest, |_, a| {
-        with_proof(a, proof_sized(31, 1))
-    }),
-    ("REG-08.b", "an empty nonce", BadRequest, |_, a| {
-        with_proof(a, proof_sized(32, 0))
-    }),
+    ("REG-08.b", "a seed of 31 bytes", BadRequest, |_, a| with_proof(a, proof_sized(31, 1))),
+    ("REG-08.b", "an empty nonce", BadRequest, |_, a| with_proof(a, proof_sized(32, 0))),
     ("REG-08.b", "a nonce of 33 bytes", BadRequest, |_, a| {
         with_proof(a, proof_sized(32, LONGEST_NONCE + 1))
     }),
 ];
 
 const DECODING: &[Fault] = &[
-    (
-        "REG-04.b",
-        "a repeated name in the card",
-        BadRequest,
-        |_, a| with_card(a, r#"{"a":1,"a":1}"#),
-    ),
-    ("REG-04.b", "U+0000 in the card", BadRequest, |_, a| {
-        with_card(a, r#"{"a":"\u0000"}"#)
+    ("REG-04.b", "a repeated name in the card", BadRequest, |_, a| {
+        with_card(a, r#"{"a":1,"a":1}"#)
     }),
+    ("REG-04.b", "U+0000 in the card", BadRequest, |_, a| with_card(a, r#"{"a":"\u0000"}"#)),
     ("REG-04.b", "65 levels", BadRequest, |_, a| {
-        let (open, close) = (
-            r#"{"a":"#.repeat(DEEPEST_NESTING),
-            "}".repeat(DEEPEST_NESTING),
-        );
+        let (open, close) = (r#"{"a":"#.repeat(DEEPEST_NESTING), "}".repeat(DEEPEST_NESTING));
         with_card(a, &format!("{open}1{close}"))
     }),
-    (
-        "REG-05",
-        "unsigned, with a short aid",
-        Unauthorized,
-        |_, a| unsigned(&a.registration(json!({"aid": "bafyrei"}))),
-    ),
-    (
-        "REG-05",
-        "a time that is no number",
-        Unauthorized,
-        |_, a| a.signer().sign(plain(a)).header(header::TS, "now"),
-    ),
+    ("REG-05", "unsigned, with a short aid", Unauthorized, |_, a| {
+        unsigned(&a.registration(json!({"aid": "bafyrei"})))
+    }),
+    ("REG-05", "a time that is no number", Unauthorized, |_, a| {
+        a.signer().sign(plain(a)).header(header::TS, "now")
+    }),
 ];
 
 const PUSHES: &[Fault] = &[
     ("PUSH-03.a", "an unknown member", BadRequest, |_, a| {
         push(json!({"aid": a.aid(), "kel": a.kel_text(), "absent": 1}))
     }),
-    ("PUSH-03.a", "a short aid", BadRequest, |_, a| {
-        push_of("bafyrei", &a.identity.kel_bytes())
-    }),
-    ("PUSH-04.a", "a stranger", UnknownAid, |t, _| {
-        t.stranger().push()
-    }),
-    ("PUSH-05", "no CBOR", KelInvalid, |_, a| {
-        push_of(a.aid(), b"text")
-    }),
+    ("PUSH-03.a", "a short aid", BadRequest, |_, a| push_of("bafyrei", &a.identity.kel_bytes())),
+    ("PUSH-04.a", "a stranger", UnknownAid, |t, _| t.stranger().push()),
+    ("PUSH-05", "no CBOR", KelInvalid, |_, a| push_of(a.aid(), b"text")),
     ("PUSH-05", "standard base64", KelInvalid, |_, a| {
         push(json!({"aid": a.aid(), "kel": padded(&a.identity.kel_bytes())}))
     }),
 ];
 
 const EMPTY_PUSHES: &[Fault] = &[
-    ("PUSH-03.b", "no kel", BadRequest, |_, a| {
-        push(json!({"aid": a.aid()}))
-    }),
-    ("PUSH-03.b", "an empty kel", BadRequest, |_, a| {
-        push_of(a.aid(), &[])
-    }),
-    ("PUSH-03.b", "no aid", BadRequest, |_, a| {
-        push(json!({"kel": a.kel_text()}))
-    }),
-    ("PUSH-04.b", "a stranger, no CBOR", UnknownAid, |t, _| {
-        push_of(&unused_aid(t), b"text")
-    }),
-    ("PUSH-04.b", "the hub", UnknownAid, |t, a| {
-        push_of(t.hub().aid(), &a.identity.kel_bytes())
-    }),
+    ("PUSH-03.b", "no kel", BadRequest, |_, a| push(json!({"aid": a.aid()}))),
+    ("PUSH-03.b", "an empty kel", BadRequest, |_, a| push_of(a.aid(), &[])),
+    ("PUSH-03.b", "no aid", BadRequest, |_, a| push(json!({"kel": a.kel_text()}))),
+    ("PUSH-04.b", "a stranger, no CBOR", UnknownAid, |t, _| push_of(&unused_aid(t), b"text")),
+    ("PUSH-04.b", "the hub", UnknownAid, |t, a| push_of(t.hub().aid(), &a.identity.kel_bytes())),
 ];
 
 const PUBLICATIONS: &[Fault] = &[
-    ("KEYS-20.a", "unsigned", Unauthorized, |_, a| {
-        unsigned(&republication(a))
-    }),
+    ("KEYS-20.a", "unsigned", Unauthorized, |_, a| unsigned(&republication(a))),
     ("KEYS-20.a", "another action", Unauthorized, |_, a| {
         republication(a).signed_by(for_polling(a))
     }),
-    ("KEYS-21", "no prev_seq", BadRequest, |_, a| {
-        publish(a, json!({"keys": stored_keys(a)}))
-    }),
-    ("KEYS-21", "no keys", BadRequest, |_, a| {
-        publish(a, json!({"prev_seq": a.key_set().seq}))
-    }),
+    ("KEYS-21", "no prev_seq", BadRequest, |_, a| publish(a, json!({"keys": stored_keys(a)}))),
+    ("KEYS-21", "no keys", BadRequest, |_, a| publish(a, json!({"prev_seq": a.key_set().seq}))),
     ("KEYS-21", "keyset", BadRequest, |_, a| {
-        publish(
-            a,
-            json!({"keys": stored_keys(a), "keyset": "", "prev_seq": a.key_set().seq}),
-        )
+        publish(a, json!({"keys": stored_keys(a), "keyset": "", "prev_seq": a.key_set().seq}))
     }),
     ("KEYS-21", "standard base64", BadRequest, |_, a| {
         publication(a, &padded_keys(a), a.key_set().seq)
     }),
-    ("KEYS-20.b", "a stranger", Unauthorized, |t, _| {
-        republication(&t.stranger())
-    }),
+    ("KEYS-20.b", "a stranger", Unauthorized, |t, _| republication(&t.stranger())),
 ];
 
 pub(super) fn checks() -> Vec<Check> {
@@ -229,11 +155,7 @@ pub(super) fn checks() -> Vec<Check> {
         register("decoding-comes-first", DECODING, with_nulls),
         push("refuses-faulty-requests", PUSHES),
         push("needs-members-and-held-history", EMPTY_PUSHES),
-        table(
-            "registration/keys/refuses-faulty-requests",
-            PUBLICATIONS,
-            republication,
-        ),
+        table("registration/keys/refuses-faulty-requests", PUBLICATIONS, republication),
     ]
 }
 
@@ -242,47 +164,24 @@ fn table(id: &str, faults: &'static [Fault], twin: fn(&Agent) -> Request) -> Che
     let story = move |t: Trial| async move {
         let alice = t.agent().await?;
         for (rule, case, reason, request) in faults {
-            t.rule(rule)
-                .case(case)
-                .refuses(request(&t, &alice), *reason)
-                .await?;
+            t.rule(rule).case(case).refuses(request(&t, &alice), *reason).await?;
         }
         if let Some((rule, ..)) = faults.first() {
-            t.rule(rule)
-                .case("without a fault")
-                .accepts(twin(&alice))
-                .await?;
+            t.rule(rule).case("without a fault").accepts(twin(&alice)).await?;
         }
         Ok(())
     };
-    Check::new(id, story)
-        .proves_each(faults.iter().map(|fault| fault.0))
-        .agents(1)
+    Check::new(id, story).proves_each(faults.iter().map(|fault| fault.0)).agents(1)
 }
 
 fn at_the_bounds(agent: &Agent) -> Request {
-    let caps: Vec<_> = (0..MOST_CAPS)
-        .map(|number| format!("{number:c<LONGEST_CAP$}"))
-        .collect();
+    let caps: Vec<_> = (0..MOST_CAPS).map(|number| format!("{number:c<LONGEST_CAP$}")).collect();
     agent.registration(json!({"caps": caps, "pow": proof_sized(32, LONGEST_NONCE)}))
 }
 
 fn with_nulls(agent: &Agent) -> Request {
-    let optional = [
-        "name",
-        "caps",
-        "summary",
-        "enc_keys",
-        "prev_seq",
-        "pow",
-        "check_only",
-    ];
-    agent.registration(
-        optional
-            .into_iter()
-            .map(|member| (member, Value::Null))
-            .collect(),
-    )
+    let optional = ["name", "caps", "summary", "enc_keys", "prev_seq", "pow", "check_only"];
+    agent.registration(optional.into_iter().map(|member| (member, Value::Null)).collect())
 }
 
 fn with_proof(agent: &Agent, proof: Value) -> Request {

@@ -12,21 +12,15 @@ const REGISTER_CAP: usize = 1 << 20;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        Check::new(
-            "registration/register/needs-this-witness",
-            needs_this_witness,
-        )
-        .proves(&["REG-15", "KEL-28.a", "KEL-28.b", "KEL-28.c", "KEL-15"])
-        .newcomers(),
+        Check::new("registration/register/needs-this-witness", needs_this_witness)
+            .proves(&["REG-15", "KEL-28.a", "KEL-28.b", "KEL-28.c", "KEL-15"])
+            .newcomers(),
         Check::new("registration/register/deactivated", refuses_deactivated)
             .proves(&["REG-11.a", "KEL-28.b", "REG-11.b", "REG-13.b", "KEL-16.b"])
             .newcomers(),
-        Check::new(
-            "registration/register/retired-key-and-replay",
-            retired_key_and_replay,
-        )
-        .proves(&["REG-12.b", "REG-12.c"])
-        .newcomers(),
+        Check::new("registration/register/retired-key-and-replay", retired_key_and_replay)
+            .proves(&["REG-12.b", "REG-12.c"])
+            .newcomers(),
         Check::new("registration/register/check-only-judges", check_only_judges)
             .proves(&["REG-26.b"])
             .newcomers(),
@@ -44,27 +38,20 @@ async fn needs_this_witness(t: Trial) -> Step {
     let rule = t.rule("REG-15").and("KEL-28.a");
     rule.case("check_only").accepts(enquiry(&alice)).await?;
     let bare = rule.case("a bare icp").and("KEL-28.b");
-    bare.refuses(plain(&alice), Reason::WitnessNotThisHub)
-        .await?;
+    bare.refuses(plain(&alice), Reason::WitnessNotThisHub).await?;
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     alice.identity.rotate(Some(&unused_aid(&t)), t.now());
-    rule.case("moved on to another hub")
-        .refuses(plain(&alice), Reason::WitnessNotThisHub)
-        .await?;
+    rule.case("moved on to another hub").refuses(plain(&alice), Reason::WitnessNotThisHub).await?;
     is_unknown(&rule, &alice).await?;
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     rule.case("moved back").accepts(plain(&alice)).await?;
 
     let mut hub = applicant(Identity::hub(t.entropy().array(), t.now())).await?;
     hub.identity.rotate(None, t.now());
-    t.rule("KEL-28.c")
-        .refuses(plain(&hub), Reason::WitnessNotThisHub)
-        .await?;
+    t.rule("KEL-28.c").refuses(plain(&hub), Reason::WitnessNotThisHub).await?;
     hub.identity.rotate(Some(t.hub().aid()), t.now());
     let rule = t.rule("KEL-15").case("a hub's rot with a witness");
-    rule.refuses(plain(&hub), Reason::KelInvalid)
-        .await
-        .map(drop)
+    rule.refuses(plain(&hub), Reason::KelInvalid).await.map(drop)
 }
 
 async fn refuses_deactivated(t: Trial) -> Step {
@@ -74,32 +61,21 @@ async fn refuses_deactivated(t: Trial) -> Step {
     let last_key = alice.signer();
     alice.identity = ended.clone();
     let rule = t.rule("REG-11.b");
-    rule.refuses(
-        plain(&alice).signed_by(impostor(&alice)),
-        Reason::AidDeactivated,
-    )
-    .await?;
+    rule.refuses(plain(&alice).signed_by(impostor(&alice)), Reason::AidDeactivated).await?;
     holds_history(&rule, &living, true).await?;
 
     t.call(push_of(alice.aid(), &ended.kel_bytes())).await?;
     let mut alice = t.vouch_for(alice).await?;
     let rule = t.rule("REG-11.a").and("KEL-28.b");
-    rule.refuses(plain(&alice).signed_by(last_key), Reason::AidDeactivated)
-        .await?;
+    rule.refuses(plain(&alice).signed_by(last_key), Reason::AidDeactivated).await?;
     alice.identity = living;
-    t.rule("REG-13.b")
-        .refuses(plain(&alice), Reason::KelRollback)
-        .await?;
+    t.rule("REG-13.b").refuses(plain(&alice), Reason::KelRollback).await?;
 
     let mut brief = Identity::agent(t.entropy().array(), t.now());
     brief.deactivate(t.now());
-    let bob = t
-        .vouch_for(Agent::with_identity(t.hub(), brief, t.entropy().fork()))
-        .await?;
+    let bob = t.vouch_for(Agent::with_identity(t.hub(), brief, t.entropy().fork())).await?;
     let rule = t.rule("KEL-16.b").case("a dip after the icp");
-    rule.refuses(plain(&bob), Reason::AidDeactivated)
-        .await
-        .map(drop)
+    rule.refuses(plain(&bob), Reason::AidDeactivated).await.map(drop)
 }
 
 async fn retired_key_and_replay(t: Trial) -> Step {
@@ -107,55 +83,36 @@ async fn retired_key_and_replay(t: Trial) -> Step {
     let (older, retired) = (alice.identity.clone(), alice.signer());
     alice.rotate().await?;
     let rule = t.rule("REG-12.b");
-    rule.refuses(plain(&alice).signed_by(retired), Reason::KeyRetired)
-        .await?;
+    rule.refuses(plain(&alice).signed_by(retired), Reason::KeyRetired).await?;
     let accepted = t.call(plain(&alice)).await?;
-    rule.refuses(accepted.request().clone(), Reason::Replayed)
-        .await?;
+    rule.refuses(accepted.request().clone(), Reason::Replayed).await?;
     let stale = alice.signer().sign_at(plain(&alice), t.now() - 2 * MINUTE);
     rule.refuses(stale, Reason::TsStale).await?;
 
     alice.identity = older;
     let refused = t.send(plain(&alice)).await?;
-    t.rule("REG-12.c")
-        .refuses(refused.request().clone(), Reason::Replayed)
-        .await
-        .map(drop)
+    t.rule("REG-12.c").refuses(refused.request().clone(), Reason::Replayed).await.map(drop)
 }
 
 async fn check_only_judges(t: Trial) -> Step {
     let mut alice = t.newcomer().await?;
     let rule = t.rule("REG-26.b");
     let forged = enquiry(&alice).signed_by(impostor(&alice));
-    rule.case("another key")
-        .refuses(forged, Reason::Unauthorized)
-        .await?;
-    let late = t
-        .vouch_for(dated_stranger(&t, t.now() - 2 * HOUR, t.now() - HOUR))
-        .await?;
-    rule.case("an old rot")
-        .refuses(enquiry(&late), Reason::KelTsOutOfWindow)
-        .await?;
+    rule.case("another key").refuses(forged, Reason::Unauthorized).await?;
+    let late = t.vouch_for(dated_stranger(&t, t.now() - 2 * HOUR, t.now() - HOUR)).await?;
+    rule.case("an old rot").refuses(enquiry(&late), Reason::KelTsOutOfWindow).await?;
 
-    let (held, behind) = (
-        alice.identity.clone(),
-        alice.signed_keys(&alice.next_key_set()),
-    );
+    let (held, behind) = (alice.identity.clone(), alice.signed_keys(&alice.next_key_set()));
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     let members = json!({"check_only": true, "enc_keys": behind, "prev_seq": 0});
-    let reply = rule
-        .case("a key set that does not follow")
-        .accepts(alice.registration(members))
-        .await?;
+    let reply =
+        rule.case("a key set that does not follow").accepts(alice.registration(members)).await?;
     rule.equal("the answer", reply.json(), json!({"status": "admitted"}))?;
     holds_history(&rule, &held, true).await?;
 
     t.call(alice.push()).await?;
     alice.identity = held;
-    rule.case("a prefix")
-        .refuses(enquiry(&alice), Reason::KelRollback)
-        .await
-        .map(drop)
+    rule.case("a prefix").refuses(enquiry(&alice), Reason::KelRollback).await.map(drop)
 }
 
 async fn body_cap(t: Trial) -> Step {

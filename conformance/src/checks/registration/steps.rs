@@ -28,9 +28,7 @@ pub(super) fn with_keys(agent: &Agent, set: &KeySet, prev_seq: u64) -> Request {
 
 /// `POST /agents/{aid}/keys` with any text as the key set.
 pub(super) fn publication(agent: &Agent, keys: &str, prev_seq: u64) -> Request {
-    agent
-        .signed(Route::PublishKeys)
-        .json(json!({"keys": keys, "prev_seq": prev_seq}))
+    agent.signed(Route::PublishKeys).json(json!({"keys": keys, "prev_seq": prev_seq}))
 }
 
 /// `GET /agents/{aid}/keys`.
@@ -52,9 +50,7 @@ pub(super) fn altered_signer(agent: &Agent, change: impl FnOnce(&mut Signer)) ->
 
 /// Signs in the agent's name with a key that its history has not revealed.
 pub(super) fn impostor(agent: &Agent) -> Signer {
-    altered_signer(agent, |signer| {
-        signer.key = agent.identity.key_at(signer.seq + 1)
-    })
+    altered_signer(agent, |signer| signer.key = agent.identity.key_at(signer.seq + 1))
 }
 
 /// Signs with the agent's key for an action that is no route's of this area.
@@ -71,30 +67,20 @@ pub(super) fn not_signed_by(
     [
         ("unsigned", unsigned(request)),
         ("another key", request.clone().signed_by(impostor(owner))),
-        (
-            "another action",
-            request.clone().signed_by(for_polling(owner)),
-        ),
+        ("another action", request.clone().signed_by(for_polling(owner))),
         ("another agent", request.clone().signed_by(other.signer())),
     ]
 }
 
 /// `request` with headers that name `agent` and sign nothing.
 pub(super) fn naming(agent: &Agent, request: Request) -> Request {
-    request
-        .header(header::AID, agent.aid())
-        .header(header::SEQ, 0)
-        .header(header::SIG, "none")
+    request.header(header::AID, agent.aid()).header(header::SEQ, 0).header(header::SIG, "none")
 }
 
 /// Standard base64 in a spelling that base64url never has.
 pub(super) fn padded(bytes: &[u8]) -> String {
     let text = b64::encode_standard(bytes);
-    if text == b64::encode(bytes) {
-        text + "="
-    } else {
-        text
-    }
+    if text == b64::encode(bytes) { text + "=" } else { text }
 }
 
 /// A `pow` member of the right shape that proves nothing.
@@ -115,15 +101,10 @@ pub(super) async fn has_body_cap(t: &Trial, rule: &Judge, request: Request, cap:
         request.clone().body(body)
     };
     if t.limit(Limit::EnvelopeBytes) < cap as u64 {
-        return Err(Stop::skipped(
-            "the envelope limit lowers this cap (JSON-23); raise it",
-        ));
+        return Err(Stop::skipped("the envelope limit lowers this cap (JSON-23); raise it"));
     }
     rule.answered(&t.send_oversized(filled_to(cap)).await?, &[Answer::Ok])?;
-    rule.answered(
-        &t.send_oversized(filled_to(cap + 1)).await?,
-        &[Reason::TooLarge.into()],
-    )
+    rule.answered(&t.send_oversized(filled_to(cap + 1)).await?, &[Reason::TooLarge.into()])
 }
 
 /// The hub's present challenge.
@@ -150,11 +131,7 @@ pub(super) async fn knock(t: &Trial, stranger: &Agent, request: Request) -> Step
 
 /// Puts the agent on the admission list.
 pub(super) async fn admit(t: &Trial, agent: &Agent) -> Step {
-    t.operate(Action::Admit {
-        aid: agent.aid().to_owned(),
-        grant: 0,
-    })
-    .await
+    t.operate(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await
 }
 
 /// Opens or closes the hub.
@@ -164,19 +141,14 @@ pub(super) async fn set_mode(t: &Trial, mode: Admission) -> Step {
 
 /// Puts an envelope into the agent's mailbox, and returns what then waits there.
 pub(super) async fn fill_mailbox(t: &Trial, agent: &Agent) -> Step<Vec<Mail>> {
-    t.call(Parcel::under(&agent.grant(Class::Contact), &agent.envelope()).send())
-        .await?;
+    t.call(Parcel::under(&agent.grant(Class::Contact), &agent.envelope()).send()).await?;
     Ok(agent.mail().await?)
 }
 
 /// The agent's mailbox still holds exactly `before`.
 pub(super) async fn keeps_mail(rule: &Judge, agent: &Agent, before: &[Mail]) -> Step {
     let after = rule.completes(agent.mail().await)?;
-    rule.holds(
-        after == before,
-        "the same mail as before",
-        format!("{} envelopes", after.len()),
-    )
+    rule.holds(after == before, "the same mail as before", format!("{} envelopes", after.len()))
 }
 
 /// The hub serves the key set that [`Agent::key_set`] names.
@@ -188,12 +160,7 @@ pub(super) async fn serves_keys(rule: &Judge, agent: &Agent) -> Step<Reply> {
 
 /// The hub has no record of the agent.
 pub(super) async fn is_unknown(rule: &Judge, agent: &Agent) -> Step {
-    rule.refuses(
-        Request::about(Route::AgentKel, agent.aid()),
-        Reason::UnknownAid,
-    )
-    .await
-    .map(drop)
+    rule.refuses(Request::about(Route::AgentKel, agent.aid()), Reason::UnknownAid).await.map(drop)
 }
 
 /// `check_only` is answered with this status.

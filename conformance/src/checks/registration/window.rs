@@ -9,111 +9,65 @@ use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
     let windowed = |check: Check| {
-        check
-            .proves_work()
-            .admission(Admission::Closed)
-            .operates(ActionKind::OpenWindow)
+        check.proves_work().admission(Admission::Closed).operates(ActionKind::OpenWindow)
     };
     let places = Check::new("registration/window/fills-up", fills_up)
-        .proves(&[
-            "REG-23.a", "REG-23.b", "REG-24", "REG-26.a", "REG-34.a", "REG-25.c",
-        ])
+        .proves(&["REG-23.a", "REG-23.b", "REG-24", "REG-26.a", "REG-34.a", "REG-25.c"])
         .prefers(Limit::SignupsPerAddress, 1);
     let closes = Check::new("registration/window/closes-on-time", closes_on_time)
         .proves(&["REG-24", "REG-23.c"])
         .frozen_clock();
-    let ignored = Check::new(
-        "registration/window/is-ignored-when-open",
-        ignored_when_open,
-    )
-    .proves(&["REG-22.b"])
-    .operates(ActionKind::SetAdmission);
+    let ignored = Check::new("registration/window/is-ignored-when-open", ignored_when_open)
+        .proves(&["REG-22.b"])
+        .operates(ActionKind::SetAdmission);
     [places, closes, ignored].map(windowed).into()
 }
 
 async fn fills_up(t: Trial) -> Step {
-    t.operate(Action::OpenWindow {
-        duration_ms: HOUR,
-        places: 2,
-    })
-    .await?;
+    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 2 }).await?;
     let rule = t.rule("REG-23.a");
     enquires(&t.rule("REG-26.a"), &t.stranger(), "open").await?;
-    rule.refuses(plain(&t.stranger()), Reason::PowRequired)
-        .await?;
+    rule.refuses(plain(&t.stranger()), Reason::PowRequired).await?;
     let challenge = challenge(&t).await?;
     let alice = proven(&t, &challenge).await;
     let reply = rule.accepts(plain(&alice)).await?;
-    t.rule("REG-34.a")
-        .equal("trial", &reply["trial"], "pending")?;
+    t.rule("REG-34.a").equal("trial", &reply["trial"], "pending")?;
 
     let (bob, carol) = (proven(&t, &challenge).await, proven(&t, &challenge).await);
-    rule.and("REG-23.b")
-        .case("the second place")
-        .accepts(plain(&bob))
-        .await?;
+    rule.and("REG-23.b").case("the second place").accepts(plain(&bob)).await?;
     let rule = t.rule("REG-24").case("a full window");
-    rule.refuses(plain(&carol), Reason::AdmissionRequired)
-        .await?;
-    rule.refuses(enquiry(&carol), Reason::AdmissionRequired)
-        .await?;
+    rule.refuses(plain(&carol), Reason::AdmissionRequired).await?;
+    rule.refuses(enquiry(&carol), Reason::AdmissionRequired).await?;
 
     let rule = t.rule("REG-25.c");
     bob.leave().await?;
-    rule.case("after a departure")
-        .refuses(plain(&carol), Reason::AdmissionRequired)
-        .await?;
-    t.operate(Action::OpenWindow {
-        duration_ms: HOUR,
-        places: 1,
-    })
-    .await?;
+    rule.case("after a departure").refuses(plain(&carol), Reason::AdmissionRequired).await?;
+    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 1 }).await?;
     t.call(plain(&alice)).await?;
     t.send(plain(&bob).signed_by(impostor(&bob))).await?;
-    rule.case("after a repeated and a refused registration")
-        .accepts(plain(&carol))
-        .await
-        .map(drop)
+    rule.case("after a repeated and a refused registration").accepts(plain(&carol)).await.map(drop)
 }
 
 async fn closes_on_time(t: Trial) -> Step {
-    t.operate(Action::OpenWindow {
-        duration_ms: MINUTE,
-        places: 3,
-    })
-    .await?;
+    t.operate(Action::OpenWindow { duration_ms: MINUTE, places: 3 }).await?;
     let challenge = challenge(&t).await?;
     let rule = t.rule("REG-23.c");
     t.advance(MINUTE - 1).await?;
-    rule.case("1 ms before it closes")
-        .accepts(plain(&proven(&t, &challenge).await))
-        .await?;
+    rule.case("1 ms before it closes").accepts(plain(&proven(&t, &challenge).await)).await?;
     t.advance(1).await?;
     let late = plain(&proven(&t, &challenge).await);
-    rule.case("as it closes")
-        .refuses(late, Reason::AdmissionRequired)
-        .await?;
+    rule.case("as it closes").refuses(late, Reason::AdmissionRequired).await?;
     t.advance(MINUTE).await?;
     let late = plain(&proven(&t, &challenge).await);
-    t.rule("REG-24")
-        .refuses(late, Reason::AdmissionRequired)
-        .await
-        .map(drop)
+    t.rule("REG-24").refuses(late, Reason::AdmissionRequired).await.map(drop)
 }
 
 async fn ignored_when_open(t: Trial) -> Step {
-    t.operate(Action::OpenWindow {
-        duration_ms: HOUR,
-        places: 1,
-    })
-    .await?;
+    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 1 }).await?;
     set_mode(&t, Admission::Open).await?;
     let challenge = challenge(&t).await?;
     for case in ["the window's one place", "beyond it"] {
-        t.rule("REG-22.b")
-            .case(case)
-            .accepts(plain(&proven(&t, &challenge).await))
-            .await?;
+        t.rule("REG-22.b").case(case).accepts(plain(&proven(&t, &challenge).await)).await?;
     }
     Ok(())
 }

@@ -28,20 +28,14 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["ACK-07"])
             .agents(1)
             .costs(Bucket::Status, 2),
-        Check::new("relay/ack/needs-no-poll", needs_no_poll)
-            .proves(&["ACK-09"])
-            .agents(1),
+        Check::new("relay/ack/needs-no-poll", needs_no_poll).proves(&["ACK-09"]).agents(1),
     ]
 }
 
 /// Acknowledges `items`, which has to give these `acked` and `stored`.
 pub(super) async fn acks(rule: &Judge, owner: &Agent, items: Value, counts: [u64; 2]) -> Step {
     let reply = rule.accepts(owner.ack(items)).await?;
-    rule.equal(
-        "acked and stored",
-        [&reply["acked"], &reply["stored"]],
-        counts,
-    )
+    rule.equal("acked and stored", [&reply["acked"], &reply["stored"]], counts)
 }
 
 async fn strict_body(t: Trial) -> Step {
@@ -50,16 +44,8 @@ async fn strict_body(t: Trial) -> Step {
     let (valid, id) = (bob.ack(json!([waiting.bare()])), waiting.id);
     let faults = [
         ("the old ids", valid.clone().json(json!({"ids": [id]}))),
-        (
-            "ids beside items",
-            valid
-                .clone()
-                .json(json!({"items": [{"id": id}], "ids": [id]})),
-        ),
-        (
-            "an unknown member of an item",
-            bob.ack(json!([{"id": id, "rid": waiting.rid}])),
-        ),
+        ("ids beside items", valid.clone().json(json!({"items": [{"id": id}], "ids": [id]}))),
+        ("an unknown member of an item", bob.ack(json!([{"id": id, "rid": waiting.rid}]))),
     ];
     let rule = t.rule("ACK-01.a");
     refuses_each(&rule, Reason::BadRequest, faults).await?;
@@ -76,84 +62,47 @@ async fn strict_body(t: Trial) -> Step {
 async fn item_count(t: Trial) -> Step {
     let bob = t.agent().await?;
     let first = Waiting::in_mailbox_of(&t, &bob).await?.id;
-    let items = |count| {
-        (0..count)
-            .map(|n| json!({"id": first.saturating_add(n)}))
-            .collect()
-    };
+    let items = |count| (0..count).map(|n| json!({"id": first.saturating_add(n)})).collect();
     let rule = t.rule("ACK-02.a");
     let faults = [0, MOST_ITEMS + 1].map(|count| (format!("{count} items"), bob.ack(items(count))));
     refuses_each(&rule, Reason::BadAckItem, faults).await?;
     acks(&rule.case("1000 items"), &bob, items(MOST_ITEMS), [1, 0]).await?;
     let absent = bob.signed(Route::RelayAck).json(json!({}));
-    t.rule("ACK-02.b")
-        .refuses(absent, Reason::BadAckItem)
-        .await
-        .map(drop)
+    t.rule("ACK-02.b").refuses(absent, Reason::BadAckItem).await.map(drop)
 }
 
 async fn bad_item(t: Trial) -> Step {
     let bob = t.agent().await?;
     let good = Waiting::in_mailbox_of(&t, &bob).await?;
-    let Waiting {
-        id, handle, dack, ..
-    } = &Waiting::in_mailbox_of(&t, &bob).await?;
+    let Waiting { id, handle, dack, .. } = &Waiting::in_mailbox_of(&t, &bob).await?;
     let beside_good = |item: Value| bob.ack(json!([good.confirmed(), item]));
     let whole = json!({"id": id, "handle": handle, "dack": dack});
     let mut faults = vec![
-        (
-            "no id".to_owned(),
-            beside_good(json!({"handle": handle, "dack": dack})),
-        ),
-        (
-            "only a handle".to_owned(),
-            beside_good(json!({"id": id, "handle": handle})),
-        ),
-        (
-            "only a dack".to_owned(),
-            beside_good(json!({"id": id, "dack": dack})),
-        ),
+        ("no id".to_owned(), beside_good(json!({"handle": handle, "dack": dack}))),
+        ("only a handle".to_owned(), beside_good(json!({"id": id, "handle": handle}))),
+        ("only a dack".to_owned(), beside_good(json!({"id": id, "dack": dack}))),
     ];
     for (member, bytes) in [("handle", 16), ("dack", 80)] {
         faults.extend(misspellings(&t, bytes).map(|(fault, text)| {
-            (
-                format!("{member} {fault}"),
-                beside_good(with_member(whole.clone(), member, text)),
-            )
+            (format!("{member} {fault}"), beside_good(with_member(whole.clone(), member, text)))
         }));
     }
     refuses_each(&t.rule("ACK-03.a"), Reason::BadAckItem, faults).await?;
     let either = [Reason::BadAckItem.into(), Reason::BadRequest.into()];
-    t.rule("ACK-03.c")
-        .answers(beside_good(json!({"id": -1})), &either)
-        .await?;
+    t.rule("ACK-03.c").answers(beside_good(json!({"id": -1})), &either).await?;
 
     let rule = t.rule("ACK-04");
-    acks(
-        &rule.case("nothing was deleted"),
-        &bob,
-        json!([good.bare()]),
-        [1, 0],
-    )
-    .await?;
+    acks(&rule.case("nothing was deleted"), &bob, json!([good.bare()]), [1, 0]).await?;
     good.is(&rule.case("nothing was stored"), "unknown").await?;
 
     let rule = t.rule("ACK-03.b");
     let faults = [
         ("id 0", bob.ack(json!([{"id": 0}]))),
-        (
-            "an empty dack",
-            bob.ack(json!([with_member(whole, "dack", "")])),
-        ),
+        ("an empty dack", bob.ack(json!([with_member(whole, "dack", "")]))),
     ];
     refuses_each(&rule, Reason::BadAckItem, faults).await?;
-    acks(
-        &rule.case("both empty"),
-        &bob,
-        json!([{"id": id, "handle": "", "dack": ""}]),
-        [1, 0],
-    )
-    .await
+    acks(&rule.case("both empty"), &bob, json!([{"id": id, "handle": "", "dack": ""}]), [1, 0])
+        .await
 }
 
 async fn own_mail(t: Trial) -> Step {
@@ -164,37 +113,16 @@ async fn own_mail(t: Trial) -> Step {
     let rule = t.rule("ACK-05").and("ACK-06");
 
     // Ids may count per mailbox, but none of them names anything in an empty one.
-    acks(
-        &rule.case("another agent's id"),
-        &carol,
-        json!([kept.confirmed()]),
-        [0, 0],
-    )
-    .await?;
+    acks(&rule.case("another agent's id"), &carol, json!([kept.confirmed()]), [0, 0]).await?;
     let unknown = json!({"id": confirmed.id.saturating_add(MOST_ITEMS)});
-    acks(
-        &rule,
-        &bob,
-        json!([plain.bare(), unknown, confirmed.confirmed()]),
-        [2, 1],
-    )
-    .await?;
-    acks(
-        &rule.case("a second time"),
-        &bob,
-        json!([plain.confirmed()]),
-        [0, 0],
-    )
-    .await?;
+    acks(&rule, &bob, json!([plain.bare(), unknown, confirmed.confirmed()]), [2, 1]).await?;
+    acks(&rule.case("a second time"), &bob, json!([plain.confirmed()]), [0, 0]).await?;
     delivers(&t.rule("ACK-05"), &bob, std::slice::from_ref(&kept.parcel)).await?;
 
     let rule = t.rule("ACK-06");
     confirmed.is(&rule, "done").await?;
-    plain
-        .is(&rule.case("confirmed too late"), "unknown")
-        .await?;
-    kept.is(&rule.case("confirmed by another agent"), "unknown")
-        .await
+    plain.is(&rule.case("confirmed too late"), "unknown").await?;
+    kept.is(&rule.case("confirmed by another agent"), "unknown").await
 }
 
 async fn repeated_id(t: Trial) -> Step {
@@ -202,12 +130,7 @@ async fn repeated_id(t: Trial) -> Step {
     let bare_first = Waiting::in_mailbox_of(&t, &bob).await?;
     let twice = Waiting::in_mailbox_of(&t, &bob).await?;
     let other = with_member(twice.confirmed(), "dack", random_text(&t, 80));
-    let items = json!([
-        bare_first.bare(),
-        twice.confirmed(),
-        bare_first.confirmed(),
-        other
-    ]);
+    let items = json!([bare_first.bare(), twice.confirmed(), bare_first.confirmed(), other]);
     let rule = t.rule("ACK-07");
     acks(&rule, &bob, items, [2, 1]).await?;
     bare_first.is(&rule, "unknown").await?;
@@ -221,17 +144,11 @@ async fn needs_no_poll(t: Trial) -> Step {
     t.call(unseen.send()).await?;
     // The new id has to be guessed: most likely it is among the next thousand.
     let guesses = seen.id.saturating_add(1)..=seen.id.saturating_add(MOST_ITEMS);
-    t.call(bob.ack(guesses.clone().map(|id| json!({"id": id})).collect()))
-        .await?;
-    match bob
-        .mail()
-        .await?
-        .iter()
-        .find(|mail| mail.envelope == unseen.body)
-    {
-        Some(mail) if !guesses.contains(&mail.id) => Err(Stop::skipped(
-            "the hub's ids are too far apart to guess one",
-        )),
+    t.call(bob.ack(guesses.clone().map(|id| json!({"id": id})).collect())).await?;
+    match bob.mail().await?.iter().find(|mail| mail.envelope == unseen.body) {
+        Some(mail) if !guesses.contains(&mail.id) => {
+            Err(Stop::skipped("the hub's ids are too far apart to guess one"))
+        }
         left => rule.holds(left.is_none(), "the envelope deleted", "it still waits"),
     }
 }

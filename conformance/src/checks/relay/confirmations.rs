@@ -16,24 +16,18 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["STAT-10.a", "STAT-10.b"])
             .agents(1)
             .frozen_clock(),
-        Check::new(
-            "relay/confirmations/last-ten-minutes-once-fetched",
-            last_ten_minutes,
-        )
-        .proves(&["STAT-10.b"])
-        .agents(1)
-        .frozen_clock(),
+        Check::new("relay/confirmations/last-ten-minutes-once-fetched", last_ten_minutes)
+            .proves(&["STAT-10.b"])
+            .agents(1)
+            .frozen_clock(),
         Check::new("relay/confirmations/handle-is-hub-wide", hub_wide)
             .proves(&["ACK-08"])
             .agents(2)
             .costs(Bucket::Status, 1),
-        Check::new(
-            "relay/confirmations/handle-stored-again-starts-anew",
-            starts_anew,
-        )
-        .proves(&["ACK-08"])
-        .agents(1)
-        .frozen_clock(),
+        Check::new("relay/confirmations/handle-stored-again-starts-anew", starts_anew)
+            .proves(&["ACK-08"])
+            .agents(1)
+            .frozen_clock(),
         Check::new("relay/confirmations/first-to-expire-makes-room", makes_room)
             .proves(&["STAT-11"])
             .agents(1)
@@ -51,10 +45,7 @@ async fn confirmed(t: &Trial, owner: &Agent) -> Step<Waiting> {
 
 /// Confirms a new envelope of `owner` under the handle of `earlier`.
 async fn confirmed_again(t: &Trial, owner: &Agent, earlier: Waiting) -> Step<Waiting> {
-    let mail = Waiting {
-        handle: earlier.handle,
-        ..Waiting::in_mailbox_of(t, owner).await?
-    };
+    let mail = Waiting { handle: earlier.handle, ..Waiting::in_mailbox_of(t, owner).await? };
     acks(&t.rule("ACK-08"), owner, json!([mail.confirmed()]), [1, 1]).await?;
     Ok(mail)
 }
@@ -67,19 +58,12 @@ async fn last_seven_days(t: Trial) -> Step {
     fetched.is(&rule, "done").await?;
 
     t.advance(KEPT - MINUTE).await?;
-    kept.is(&rule.case("a minute short of 7 days"), "done")
-        .await?;
-    fetched
-        .is(&rule.case("fetched 7 days ago"), "unknown")
-        .await?;
+    kept.is(&rule.case("a minute short of 7 days"), "done").await?;
+    fetched.is(&rule.case("fetched 7 days ago"), "unknown").await?;
     t.advance(MINUTE - 1).await?;
-    at_edge
-        .is(&edge.case("1 ms short of 7 days"), "done")
-        .await?;
+    at_edge.is(&edge.case("1 ms short of 7 days"), "done").await?;
     t.advance(1).await?;
-    at_edge
-        .is(&edge.case("7 days old, fetched just now"), "unknown")
-        .await?;
+    at_edge.is(&edge.case("7 days old, fetched just now"), "unknown").await?;
     t.advance(DAY).await?;
     forgotten.is(&rule.case("8 days old"), "unknown").await
 }
@@ -89,18 +73,13 @@ async fn last_ten_minutes(t: Trial) -> Step {
     let (rule, mail) = (t.rule("STAT-10.b"), confirmed(&t, &bob).await?);
     // An answer of `queued` is no fetch, even with the handle.
     let other = Waiting::in_mailbox_of(&t, &bob).await?;
-    t.call(status_query(
-        json!([{"rid": other.rid, "handle": mail.handle}]),
-    ))
-    .await?;
+    t.call(status_query(json!([{"rid": other.rid, "handle": mail.handle}]))).await?;
     t.advance(DAY).await?;
     mail.is(&rule.case("the first fetch"), "done").await?;
     t.advance(KEPT_ONCE_FETCHED - 1).await?;
-    mail.is(&rule.case("1 ms short of 10 minutes"), "done")
-        .await?;
+    mail.is(&rule.case("1 ms short of 10 minutes"), "done").await?;
     t.advance(1).await?;
-    mail.is(&rule.case("10 minutes after the first fetch"), "unknown")
-        .await
+    mail.is(&rule.case("10 minutes after the first fetch"), "unknown").await
 }
 
 async fn hub_wide(t: Trial) -> Step {
@@ -116,9 +95,7 @@ async fn starts_anew(t: Trial) -> Step {
     first.is(&rule, "done").await?;
     let second = confirmed_again(&t, &bob, first).await?;
     t.advance(KEPT - 1).await?;
-    second
-        .is(&rule.case("7 days after it was stored again"), "done")
-        .await
+    second.is(&rule.case("7 days after it was stored again"), "done").await
 }
 
 async fn makes_room(t: Trial) -> Step {
@@ -129,16 +106,10 @@ async fn makes_room(t: Trial) -> Step {
     };
     let rule = t.rule("STAT-11");
     let (oldest, second, third) = (next().await?, next().await?, next().await?);
-    oldest
-        .is(&rule.case("the oldest of three"), "unknown")
-        .await?;
+    oldest.is(&rule.case("the oldest of three"), "unknown").await?;
     third.is(&rule.case("the newest of three"), "done").await?;
     let fourth = next().await?;
-    third
-        .is(&rule.case("fetched, so the first to expire"), "unknown")
-        .await?;
-    second
-        .is(&rule.case("older, but not fetched"), "done")
-        .await?;
+    third.is(&rule.case("fetched, so the first to expire"), "unknown").await?;
+    second.is(&rule.case("older, but not fetched"), "done").await?;
     fourth.is(&rule.case("the newest"), "done").await
 }

@@ -17,29 +17,19 @@ const RACERS: usize = 8;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
-        Check::new("relay/send/duplicate-keeps-rid", keeps_rid)
-            .proves(&["SEND-24"])
+        Check::new("relay/send/duplicate-keeps-rid", keeps_rid).proves(&["SEND-24"]).agents(1),
+        Check::new("relay/send/duplicate-ignores-the-credential", other_credential)
+            .proves(&["SEND-25"])
             .agents(1),
-        Check::new(
-            "relay/send/duplicate-ignores-the-credential",
-            other_credential,
-        )
-        .proves(&["SEND-25"])
-        .agents(1),
-        Check::new(
-            "relay/send/duplicate-needs-a-valid-credential",
-            needs_credential,
-        )
-        .proves(&["SEND-26"])
-        .agents(1)
-        .costs(Bucket::RefusedCapability, 1),
+        Check::new("relay/send/duplicate-needs-a-valid-credential", needs_credential)
+            .proves(&["SEND-26"])
+            .agents(1)
+            .costs(Bucket::RefusedCapability, 1),
         Check::new("relay/send/duplicate-needs-no-room", needs_no_room)
             .proves(&["SEND-26"])
             .agents(1)
             .sets(Limit::MailboxEnvelopes, 1),
-        Check::new("relay/send/concurrent-copies-queue-once", race)
-            .proves(&["SEND-29"])
-            .agents(1),
+        Check::new("relay/send/concurrent-copies-queue-once", race).proves(&["SEND-29"]).agents(1),
         Check::new("relay/send/collected-envelope-is-queued-anew", queued_anew)
             .proves(&["SEND-27"])
             .agents(1),
@@ -66,12 +56,7 @@ pub(super) async fn wear_out(rule: &Judge, owner: &Agent, parcel: &Parcel) -> St
 pub async fn withdraw_key(t: &Trial, owner: &mut Agent) -> Step {
     let public = t.entropy().with(KemKey::generate).public();
     let keys = vec![EncKey::x25519(public, t.now() - HOUR, t.now() + DAY)];
-    owner
-        .publish(KeySet {
-            keys,
-            ..owner.next_key_set()
-        })
-        .await?;
+    owner.publish(KeySet { keys, ..owner.next_key_set() }).await?;
     Ok(())
 }
 
@@ -95,18 +80,8 @@ async fn other_credential(t: Trial) -> Step {
     let first = t.call(original.send()).await?;
 
     let rule = t.rule("SEND-25");
-    repeats(
-        &rule.case("another contact"),
-        under(Class::Contact).send(),
-        &first,
-    )
-    .await?;
-    repeats(
-        &rule.case("a stranger"),
-        under(Class::Stranger).send(),
-        &first,
-    )
-    .await?;
+    repeats(&rule.case("another contact"), under(Class::Contact).send(), &first).await?;
+    repeats(&rule.case("a stranger"), under(Class::Stranger).send(), &first).await?;
     repeats(&rule.case("a session"), session.send(&envelope), &first).await?;
     delivers(&rule, &bob, &[original]).await
 }
@@ -117,10 +92,7 @@ async fn needs_credential(t: Trial) -> Step {
     let request = write_under(&capability, &bob);
     t.call(request.clone()).await?;
     t.call(bob.revocation(&[capability.id])).await?;
-    t.rule("SEND-26")
-        .refuses(request, Reason::AccessInvalid)
-        .await
-        .map(drop)
+    t.rule("SEND-26").refuses(request, Reason::AccessInvalid).await.map(drop)
 }
 
 async fn needs_no_room(t: Trial) -> Step {
@@ -136,17 +108,8 @@ async fn race(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, parcel) = (t.rule("SEND-29"), letter(&bob, Class::Contact));
     let replies = try_join_all([(); RACERS].map(|()| rule.accepts(parcel.send()))).await?;
-    let count = |status| {
-        replies
-            .iter()
-            .filter(|reply| reply["status"] == status)
-            .count()
-    };
-    rule.equal(
-        "queued and duplicate",
-        [count("queued"), count("duplicate")],
-        [1, RACERS - 1],
-    )?;
+    let count = |status| replies.iter().filter(|reply| reply["status"] == status).count();
+    rule.equal("queued and duplicate", [count("queued"), count("duplicate")], [1, RACERS - 1])?;
     let mut rids: Vec<_> = replies.iter().map(|reply| &reply["rid"]).collect();
     rids.dedup();
     rule.equal("different rids", rids.len(), 1)?;
@@ -162,11 +125,7 @@ async fn queued_anew(t: Trial) -> Step {
     let again = queues(&rule, first.parcel.send()).await?;
     rule.holds(again["rid"] != first.rid, "a new rid", &again["rid"])?;
     let ids: Vec<_> = bob.mail().await?.iter().map(|mail| mail.id).collect();
-    rule.holds(
-        matches!(ids[..], [id] if id != first.id),
-        "one new id",
-        format!("{ids:?}"),
-    )
+    rule.holds(matches!(ids[..], [id] if id != first.id), "one new id", format!("{ids:?}"))
 }
 
 async fn redelivery_limited(t: Trial) -> Step {
@@ -180,16 +139,12 @@ async fn redelivery_limited(t: Trial) -> Step {
         reply = t.send(request.clone()).await?;
     }
     // A hub that goes on answering `duplicate` never queues the envelope too often.
-    let rule = t
-        .rule("SEND-28.a")
-        .case(format_args!("after {deliveries} deliveries"));
+    let rule = t.rule("SEND-28.a").case(format_args!("after {deliveries} deliveries"));
     if reply["status"] != "duplicate" {
         rule.answered(&reply, &[Reason::RedeliveryLimited.into()])?;
     }
     delivers(&rule, &bob, &[]).await?;
-    t.rule("SEND-28.b")
-        .on(&reply)
-        .equal("deliveries", deliveries, DELIVERIES_A_DAY)
+    t.rule("SEND-28.b").on(&reply).equal("deliveries", deliveries, DELIVERIES_A_DAY)
 }
 
 async fn redelivery_window(t: Trial) -> Step {
@@ -199,9 +154,7 @@ async fn redelivery_window(t: Trial) -> Step {
     let parcel = || Parcel::under(&bob.grant(Class::Contact), &envelope);
     let waits = async |name: &str, ms: u64| {
         let rule = rule.case(name);
-        let refusal = rule
-            .refuses(parcel().send().once(), Reason::RedeliveryLimited)
-            .await?;
+        let refusal = rule.refuses(parcel().send().once(), Reason::RedeliveryLimited).await?;
         rule.equal("Retry-After", refusal.retry_after(), ms.div_ceil(SECOND))
     };
     let mut rest = DAY;

@@ -15,14 +15,7 @@ const YEAR: u64 = 366 * DAY;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("relay/send/exp-lies-ahead-and-near", bounds)
-            .proves(&[
-                "SEND-21.a",
-                "ENV-21",
-                "SEND-22.a",
-                "SEND-22.b",
-                "SEND-22.c",
-                "SEND-22.d",
-            ])
+            .proves(&["SEND-21.a", "ENV-21", "SEND-22.a", "SEND-22.b", "SEND-22.c", "SEND-22.d"])
             .proves(&["SEND-23"])
             .agents(1),
         Check::new("relay/poll/hides-expired-mail", hidden_in_real_time)
@@ -41,47 +34,25 @@ async fn bounds(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
     let until = |exp| letter_until(&bob, exp).send();
-    let in_session = |exp| {
-        session.send(&Envelope {
-            exp: Some(exp),
-            ..bob.envelope()
-        })
-    };
+    let in_session = |exp| session.send(&Envelope { exp: Some(exp), ..bob.envelope() });
     let (past, far) = (t.now() - HOUR, t.now() + YEAR);
 
     let rule = t.rule("SEND-21.a").and("ENV-21");
-    let faults = [
-        ("an hour ago", until(past)),
-        ("in a session", in_session(past)),
-    ];
+    let faults = [("an hour ago", until(past)), ("in a session", in_session(past))];
     refuses_each(&rule, Reason::Expired, faults).await?;
     let rule = t.rule("SEND-22.c").and("ENV-21");
     let faults = [("in a year", until(far)), ("in a session", in_session(far))];
     refuses_each(&rule, Reason::BadExp, faults).await?;
     let either = [Reason::BadExp.into(), Reason::BadEnvelope.into()];
     for exp in [1 << 63, u64::MAX] {
-        t.rule("SEND-23")
-            .case(exp)
-            .answers(until(exp), &either)
-            .await?;
+        t.rule("SEND-23").case(exp).answers(until(exp), &either).await?;
     }
     delivers(&rule, &bob, &[]).await?;
 
-    queues(
-        &t.rule("SEND-22.a"),
-        until(t.now() + MINUTE - clock_doubt(&t)),
-    )
-    .await?;
-    queues(
-        &t.rule("SEND-22.b"),
-        until(t.now() + 10 * MINUTE - clock_doubt(&t)),
-    )
-    .await?;
+    queues(&t.rule("SEND-22.a"), until(t.now() + MINUTE - clock_doubt(&t))).await?;
+    queues(&t.rule("SEND-22.b"), until(t.now() + 10 * MINUTE - clock_doubt(&t))).await?;
     let either = [Answer::Ok, Reason::BadExp.into()];
-    t.rule("SEND-22.d")
-        .answers(until(t.now() + DAY), &either)
-        .await
-        .map(drop)
+    t.rule("SEND-22.d").answers(until(t.now() + DAY), &either).await.map(drop)
 }
 
 async fn hidden_in_real_time(t: Trial) -> Step {
@@ -91,8 +62,7 @@ async fn hidden_in_real_time(t: Trial) -> Step {
     let patience = Duration::from_millis(2 * lifetime);
     let gone = |page: &hubcheck_client::Reply| page["messages"] == json!([]);
     let page = t.send_until(patience, bob.poll(json!({})), gone).await?;
-    t.rule("POLL-08.a")
-        .equal("envelopes returned", Mail::of(&page)?.len(), 0)
+    t.rule("POLL-08.a").equal("envelopes returned", Mail::of(&page)?.len(), 0)
 }
 
 async fn hidden_at_exp(t: Trial) -> Step {
@@ -100,40 +70,25 @@ async fn hidden_at_exp(t: Trial) -> Step {
     let lasting = Waiting::in_mailbox_of(&t, &bob).await?;
     let fleeting = Waiting::holding(&t, &bob, letter_until(&bob, t.now() + MINUTE)).await?;
     let either = [Answer::Ok, Reason::Expired.into()];
-    t.rule("SEND-21.b")
-        .answers(letter_until(&bob, t.now()).send(), &either)
-        .await?;
+    t.rule("SEND-21.b").answers(letter_until(&bob, t.now()).send(), &either).await?;
     let ids = async || Step::Ok(bob.mail().await?.iter().map(|it| it.id).collect::<Vec<_>>());
 
     let rule = t.rule("POLL-08.b");
     t.advance(MINUTE - 1).await?;
-    rule.case("1 ms before exp")
-        .equal("ids", ids().await?, [lasting.id, fleeting.id])?;
+    rule.case("1 ms before exp").equal("ids", ids().await?, [lasting.id, fleeting.id])?;
     t.advance(1).await?;
-    rule.case("at exp")
-        .equal("ids", ids().await?, [lasting.id])?;
-    rule.equal(
-        "more",
-        &t.call(bob.poll(json!({"limit": 1}))).await?["more"],
-        false,
-    )?;
+    rule.case("at exp").equal("ids", ids().await?, [lasting.id])?;
+    rule.equal("more", &t.call(bob.poll(json!({"limit": 1}))).await?["more"], false)?;
     t.advance(1).await?;
-    t.rule("POLL-08.a")
-        .equal("ids", ids().await?, [lasting.id])?;
+    t.rule("POLL-08.a").equal("ids", ids().await?, [lasting.id])?;
 
     let rule = t.rule("BOX-09");
     let status = t.call(status_query(json!([fleeting.query()]))).await?;
     let state = status.text("/items/0/state")?;
-    rule.holds(
-        matches!(state, "queued" | "unknown"),
-        "queued or unknown",
-        state,
-    )?;
+    rule.holds(matches!(state, "queued" | "unknown"), "queued or unknown", state)?;
     rule.within(
         "acked",
-        rule.accepts(bob.ack(json!([fleeting.bare()])))
-            .await?
-            .uint("/acked")?,
+        rule.accepts(bob.ack(json!([fleeting.bare()]))).await?.uint("/acked")?,
         ..=1,
     )
 }

@@ -25,18 +25,12 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SEND-04.a", "SEND-04.b", "SEND-04.c"])
             .agents(1)
             .costs(Bucket::RefusedCapability, 1),
-        Check::new(
-            "relay/send/capability-takes-no-session",
-            capability_with_session,
-        )
-        .proves(&["SEND-05.a", "SEND-05.b"])
-        .agents(1),
-        Check::new(
-            "relay/send/session-headers-are-well-formed",
-            session_headers,
-        )
-        .proves(&["SEND-06.a", "SEND-06.b", "SEND-06.c"])
-        .agents(1),
+        Check::new("relay/send/capability-takes-no-session", capability_with_session)
+            .proves(&["SEND-05.a", "SEND-05.b"])
+            .agents(1),
+        Check::new("relay/send/session-headers-are-well-formed", session_headers)
+            .proves(&["SEND-06.a", "SEND-06.b", "SEND-06.c"])
+            .agents(1),
         Check::new("relay/send/home-hint-is-an-aid", home_hint)
             .proves(&["SEND-08", "SEND-09"])
             .agents(1),
@@ -45,17 +39,12 @@ pub(super) fn checks() -> Vec<Check> {
 
 /// `request` with the header line `name` twice.
 fn doubled(request: &Request, name: &str) -> Request {
-    request
-        .clone()
-        .another_header(name, request.header_value(name).unwrap_or_default())
+    request.clone().another_header(name, request.header_value(name).unwrap_or_default())
 }
 
 /// `request` with the value of `name` rewritten.
 fn respelled(request: &Request, name: &str, rewrite: impl Fn(&str) -> String) -> Request {
-    request.clone().header(
-        name,
-        rewrite(request.header_value(name).unwrap_or_default()),
-    )
+    request.clone().header(name, rewrite(request.header_value(name).unwrap_or_default()))
 }
 
 async fn content_type(t: Trial) -> Step {
@@ -65,28 +54,17 @@ async fn content_type(t: Trial) -> Step {
     let wrong = ["application/json", "application/cbor"].map(|value| (value, typed(value)));
     let missing = ("none", valid.clone().without_header(CONTENT_TYPE));
     let rule = t.rule("SEND-02.a");
-    refuses_each(
-        &rule,
-        Reason::BadRequest,
-        wrong.into_iter().chain([missing]),
-    )
-    .await?;
+    refuses_each(&rule, Reason::BadRequest, wrong.into_iter().chain([missing])).await?;
     delivers(&rule, &bob, &[]).await?;
     t.call(valid.clone()).await?;
 
     let rule = t.rule("SEND-02.b");
     let faults = [
-        (
-            "a parameter",
-            typed(&format!("{}; v=2", envelope::CONTENT_TYPE)),
-        ),
+        ("a parameter", typed(&format!("{}; v=2", envelope::CONTENT_TYPE))),
         ("two lines", doubled(&valid, CONTENT_TYPE)),
     ];
     refuses_each(&rule, Reason::BadRequest, faults).await?;
-    rule.case("upper case")
-        .accepts(typed(&envelope::CONTENT_TYPE.to_uppercase()))
-        .await
-        .map(drop)
+    rule.case("upper case").accepts(typed(&envelope::CONTENT_TYPE.to_uppercase())).await.map(drop)
 }
 
 async fn names_no_sender(t: Trial) -> Step {
@@ -100,17 +78,11 @@ async fn names_no_sender(t: Trial) -> Step {
         ("SEND-03.b", header::SIG, &signature),
     ];
     for (rule, name, value) in identity {
-        t.rule(rule)
-            .case(name)
-            .refuses(valid.clone().header(name, value), refusal)
-            .await?;
+        t.rule(rule).case(name).refuses(valid.clone().header(name, value), refusal).await?;
     }
     for (_, name, value) in identity {
         let faults = [
-            (
-                format!("{name} in a session"),
-                session.write_to(&bob).header(name, value),
-            ),
+            (format!("{name} in a session"), session.write_to(&bob).header(name, value)),
             (format!("an empty {name}"), valid.clone().header(name, "")),
         ];
         refuses_each(&t.rule("SEND-03.c"), refusal, faults).await?;
@@ -127,57 +99,35 @@ async fn access_header(t: Trial) -> Step {
     };
     let faults = [
         ("missing", valid.clone().without_header(header::ACCESS)),
-        (
-            "not base64url",
-            valid.clone().header(header::ACCESS, "!!!!"),
-        ),
-        (
-            "not a map",
-            valid.clone().header(header::ACCESS, b64::encode([1])),
-        ),
+        ("not base64url", valid.clone().header(header::ACCESS, "!!!!")),
+        ("not a map", valid.clone().header(header::ACCESS, b64::encode([1]))),
     ];
     refuses_each(&t.rule("SEND-04.a"), Reason::BadEnvelope, faults).await?;
-    t.rule("SEND-04.b")
-        .refuses(access_of(2 * LONGEST_ACCESS_BYTES), Reason::BadEnvelope)
-        .await?;
+    t.rule("SEND-04.b").refuses(access_of(2 * LONGEST_ACCESS_BYTES), Reason::BadEnvelope).await?;
 
     let rule = t.rule("SEND-04.c");
     let faults = [
         ("two lines", doubled(&valid, header::ACCESS)),
-        (
-            "padded",
-            respelled(&valid, header::ACCESS, |text| format!("{text}=")),
-        ),
+        ("padded", respelled(&valid, header::ACCESS, |text| format!("{text}="))),
         ("1,026 characters", access_of(LONGEST_ACCESS_BYTES + 1)),
     ];
     refuses_each(&rule, Reason::BadEnvelope, faults).await?;
     let longest = access_of(LONGEST_ACCESS_BYTES);
-    rule.case("1,024 characters, no capability")
-        .refuses(longest, Reason::AccessInvalid)
-        .await?;
+    rule.case("1,024 characters, no capability").refuses(longest, Reason::AccessInvalid).await?;
     t.call(valid).await.map(drop)
 }
 
 async fn capability_with_session(t: Trial) -> Step {
     let bob = t.agent().await?;
     let valid = letter(&bob, Class::Contact).send();
-    let in_session = valid
-        .clone()
-        .header(header::SESSION, b64::encode(bob.session().await?.sid));
-    t.rule("SEND-05.a")
-        .refuses(in_session, Reason::BadRequest)
-        .await?;
+    let in_session = valid.clone().header(header::SESSION, b64::encode(bob.session().await?.sid));
+    t.rule("SEND-05.a").refuses(in_session, Reason::BadRequest).await?;
     t.call(valid.clone()).await?;
 
     let rule = t.rule("SEND-05.b");
     let with_mac = valid.clone().header(header::MAC, random_text(&t, 32));
-    rule.case(header::MAC)
-        .refuses(with_mac, Reason::BadRequest)
-        .await?;
-    rule.case(header::TS)
-        .accepts(valid.header(header::TS, 1))
-        .await
-        .map(drop)
+    rule.case(header::MAC).refuses(with_mac, Reason::BadRequest).await?;
+    rule.case(header::TS).accepts(valid.header(header::TS, 1)).await.map(drop)
 }
 
 async fn session_headers(t: Trial) -> Step {
@@ -193,27 +143,16 @@ async fn session_headers(t: Trial) -> Step {
             bytes.resize(bytes.len().saturating_add_signed(change), 0);
             b64::encode(bytes)
         };
-        (
-            format!("{name} with {change:+} bytes"),
-            respelled(&valid, name, resize),
-        )
+        (format!("{name} with {change:+} bytes"), respelled(&valid, name, resize))
     };
     let lengths = [header::SESSION, header::MAC].map(|name| [resized(name, -1), resized(name, 1)]);
-    refuses_each(
-        &t.rule("SEND-06.b"),
-        Reason::SessionInvalid,
-        lengths.concat(),
-    )
-    .await?;
+    refuses_each(&t.rule("SEND-06.b"), Reason::SessionInvalid, lengths.concat()).await?;
 
     let rule = t.rule("SEND-06.c");
     let repeated = SESSION_HEADERS.map(|name| (format!("{name} twice"), doubled(&valid, name)));
     refuses_each(&rule, Reason::SessionInvalid, repeated).await?;
     let times = ["+", "0"].map(|lead| {
-        (
-            format!("a leading {lead}"),
-            respelled(&valid, header::TS, |ts| format!("{lead}{ts}")),
-        )
+        (format!("a leading {lead}"), respelled(&valid, header::TS, |ts| format!("{lead}{ts}")))
     });
     refuses_each(&rule, Reason::SessionInvalid, times).await
 }
@@ -222,20 +161,13 @@ async fn home_hint(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
     let (here, elsewhere) = (t.hub().aid(), t.stranger());
-    let hinted = |home: &str| {
-        letter(&bob, Class::Contact)
-            .send()
-            .header(header::HOME, home)
-    };
+    let hinted = |home: &str| letter(&bob, Class::Contact).send().header(header::HOME, home);
     let in_session = |envelope, home| {
         Parcel::first_contact(&envelope).send_in(&session.key, t.now(), Some(home))
     };
     let faults = [
         ("empty", hinted("")),
-        (
-            "cut short",
-            hinted(elsewhere.aid().split_at(elsewhere.aid().len() - 1).0),
-        ),
+        ("cut short", hinted(elsewhere.aid().split_at(elsewhere.aid().len() - 1).0)),
         ("upper case", hinted(&here.to_uppercase())),
         ("two lines", doubled(&hinted(here), header::HOME)),
         ("a word, in a session", in_session(bob.envelope(), "home")),
@@ -247,11 +179,7 @@ async fn home_hint(t: Trial) -> Step {
         queues(&rule, hinted(home)).await?;
         let reply = queues(&rule, in_session(bob.envelope(), home)).await?;
         rule.equal("via_hub", &reply["via_hub"], ())?;
-        rule.refuses(
-            in_session(elsewhere.envelope(), home),
-            Reason::RecipientUnknown,
-        )
-        .await?;
+        rule.refuses(in_session(elsewhere.envelope(), home), Reason::RecipientUnknown).await?;
     }
     Ok(())
 }

@@ -28,12 +28,7 @@ impl Meter {
     /// One of the hub's buckets that refuse with `rate_limited`.
     pub fn of(t: &Trial, bucket: Bucket) -> Self {
         let (size, per_minute) = (t.limit(bucket.burst()), t.limit(bucket.per_minute()).max(1));
-        Self {
-            size,
-            per_minute,
-            reason: Reason::RateLimited,
-            t: t.clone(),
-        }
+        Self { size, per_minute, reason: Reason::RateLimited, t: t.clone() }
     }
 
     /// A recipient's bucket of first contacts, at the hub's usual rate.
@@ -43,35 +38,25 @@ impl Meter {
 
     /// A recipient's bucket of first contacts.
     pub fn first_contacts_at(t: &Trial, per_minute: u64) -> Self {
-        Self {
-            size: 2 * per_minute,
-            per_minute,
-            reason: Reason::StrangersBusy,
-            t: t.clone(),
-        }
+        Self { size: 2 * per_minute, per_minute, reason: Reason::StrangersBusy, t: t.clone() }
     }
 
     /// Empties the bucket, which is full, with requests that cost a token each. On a frozen clock
     /// the counts are exact and the refill is measured too. The bucket ends empty.
     pub async fn measure(&self, rule: &Judge, mut next: impl FnMut() -> Request) -> Step {
         if self.size > LARGEST_SIZE {
-            return Err(Stop::skipped(
-                "the bucket is too large to empty; lower its limit",
-            ));
+            return Err(Stop::skipped("the bucket is too large to empty; lower its limit"));
         }
         if !self.t.hub().clock().is_frozen() {
             return self.outrun(rule, &mut next).await;
         }
-        self.yields(&rule.case("a full bucket"), self.size, &mut next)
-            .await?;
+        self.yields(&rule.case("a full bucket"), self.size, &mut next).await?;
         // Half a token more, so that no rounding decides.
         let tokens = self.size / 2;
         self.t.advance(self.time_for(2 * tokens + 1) / 2).await?;
-        self.yields(&rule.case("a bucket half refilled"), tokens, &mut next)
-            .await?;
+        self.yields(&rule.case("a bucket half refilled"), tokens, &mut next).await?;
         self.refill().await?;
-        self.yields(&rule.case("a bucket long at rest"), self.size, &mut next)
-            .await
+        self.yields(&rule.case("a bucket long at rest"), self.size, &mut next).await
     }
 
     /// On a frozen clock, exactly `tokens` requests pass, and the next is told to wait for one.
@@ -97,9 +82,7 @@ impl Meter {
     }
 
     async fn outrun(&self, rule: &Judge, next: &mut impl FnMut() -> Request) -> Step {
-        let surplus = self
-            .refilled_in(HEADROOM_SECONDS * SECOND)
-            .max(LEAST_SURPLUS);
+        let surplus = self.refilled_in(HEADROOM_SECONDS * SECOND).max(LEAST_SURPLUS);
         let (count, start) = (self.size + surplus, self.t.now());
         let (passed, refusal) = self.flood(count, next).await?;
         let most = self.size + self.refilled_in(self.t.now().saturating_sub(start)) + 1;
@@ -107,9 +90,7 @@ impl Meter {
         match refusal {
             Some(refusal) => self.judge_refusal(rule, &refusal),
             None if count > most => Ok(()),
-            None => Err(Stop::skipped(
-                "the bucket refills faster than the hub answers from here",
-            )),
+            None => Err(Stop::skipped("the bucket refills faster than the hub answers from here")),
         }
     }
 
@@ -120,24 +101,17 @@ impl Meter {
         next: &mut impl FnMut() -> Request,
     ) -> Step<(u64, Option<Reply>)> {
         let sends: Vec<_> = (0..count).map(|_| self.t.send(next().once())).collect();
-        let replies: Vec<Reply> = stream::iter(sends)
-            .buffered(self.in_flight())
-            .try_collect()
-            .await?;
-        let (held, passed): (Vec<_>, Vec<_>) = replies
-            .into_iter()
-            .partition(|reply| reply.status() == self.reason.status());
+        let replies: Vec<Reply> =
+            stream::iter(sends).buffered(self.in_flight()).try_collect().await?;
+        let (held, passed): (Vec<_>, Vec<_>) =
+            replies.into_iter().partition(|reply| reply.status() == self.reason.status());
         Ok((passed.len() as u64, held.into_iter().next()))
     }
 
     /// As few as outrun the refill, since a hub may look at a bucket before it takes from it.
     fn in_flight(&self) -> usize {
         let frozen = self.t.hub().clock().is_frozen();
-        if frozen {
-            1
-        } else {
-            self.refilled_in(SECOND).clamp(1, MOST_IN_FLIGHT) as usize
-        }
+        if frozen { 1 } else { self.refilled_in(SECOND).clamp(1, MOST_IN_FLIGHT) as usize }
     }
 
     fn judge_refusal(&self, rule: &Judge, refusal: &Reply) -> Step {
@@ -147,8 +121,7 @@ impl Meter {
             return Ok(());
         }
         let wait = refusal.retry_after().unwrap_or_default();
-        rule.on(refusal)
-            .within("Retry-After", wait, 1..=self.seconds_for(1))
+        rule.on(refusal).within("Retry-After", wait, 1..=self.seconds_for(1))
     }
 
     fn refilled_in(&self, ms: u64) -> u64 {
@@ -175,9 +148,5 @@ pub(super) async fn meets_limit(
         }
         accepted += 1;
     }
-    rule.holds(
-        false,
-        Answer::Refusal(reason),
-        format_args!("{accepted} requests accepted"),
-    )
+    rule.holds(false, Answer::Refusal(reason), format_args!("{accepted} requests accepted"))
 }

@@ -52,26 +52,13 @@ async fn first_decides<const N: usize>(rule: &Judge, cases: [(&str, Request, Rea
 async fn documented(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
-    let bad_mac = |envelope| {
-        session
-            .send(envelope)
-            .header(header::MAC, random_text(&t, 32))
-    };
+    let bad_mac = |envelope| session.send(envelope).header(header::MAC, random_text(&t, 32));
     let bad_proof = |envelope: &Envelope| {
         Parcel::new(envelope.to_map(), letter(&bob, Class::Contact).access).send()
     };
-    let short = Envelope {
-        ct: Vec::new(),
-        ..bob.envelope()
-    };
-    let expired = Envelope {
-        exp: Some(t.now() - HOUR),
-        ..bob.envelope()
-    };
-    let stale = Envelope {
-        kid: t.entropy().array(),
-        ..bob.envelope()
-    };
+    let short = Envelope { ct: Vec::new(), ..bob.envelope() };
+    let expired = Envelope { exp: Some(t.now() - HOUR), ..bob.envelope() };
+    let stale = Envelope { kid: t.entropy().array(), ..bob.envelope() };
     let cases = [
         ("envelope, MAC", bad_mac(&short), Reason::BadEnvelope),
         ("expiry, MAC", bad_mac(&expired), Reason::Expired),
@@ -90,49 +77,19 @@ async fn headers_then_body(t: Trial) -> Step {
     let without_mac = || valid().without_header(header::MAC);
     let unknown = || valid().header(header::SESSION, random_text(&t, 16));
     let old = valid().header(header::TS, t.now() - HOUR);
-    let nul = Envelope {
-        to: "\0".to_owned(),
-        exp: Some(1),
-        ..bob.envelope()
-    };
+    let nul = Envelope { to: "\0".to_owned(), exp: Some(1), ..bob.envelope() };
     let other_access = Parcel::new(nul.to_map(), letter(&bob, Class::Contact).access).body;
-    let lost = session
-        .write_to(&t.stranger())
-        .header(header::MAC, random_text(&t, 32));
+    let lost = session.write_to(&t.stranger()).header(header::MAC, random_text(&t, 32));
     let (identity, invalid) = (Reason::IdentityHeadersNotAllowed, Reason::SessionInvalid);
     let cases = [
-        (
-            "content type, identity",
-            named().without_header("content-type"),
-            Reason::BadRequest,
-        ),
-        (
-            "identity, access",
-            named().without_header(header::ACCESS),
-            identity,
-        ),
-        (
-            "access, session headers",
-            without_mac().header(header::ACCESS, "!"),
-            Reason::BadEnvelope,
-        ),
-        (
-            "session headers, home hint",
-            without_mac().header(header::HOME, ""),
-            invalid,
-        ),
-        (
-            "home hint, session",
-            unknown().header(header::HOME, ""),
-            Reason::BadRequest,
-        ),
+        ("content type, identity", named().without_header("content-type"), Reason::BadRequest),
+        ("identity, access", named().without_header(header::ACCESS), identity),
+        ("access, session headers", without_mac().header(header::ACCESS, "!"), Reason::BadEnvelope),
+        ("session headers, home hint", without_mac().header(header::HOME, ""), invalid),
+        ("home hint, session", unknown().header(header::HOME, ""), Reason::BadRequest),
         ("session, envelope", unknown().body(JUNK), invalid),
         ("time, envelope", old.body(JUNK), invalid),
-        (
-            "key 7, U+0000",
-            valid().body(other_access),
-            Reason::BadEnvelope,
-        ),
+        ("key 7, U+0000", valid().body(other_access), Reason::BadEnvelope),
         ("U+0000, expiry", session.send(&nul), Reason::BadRequest),
         ("MAC, recipient", lost, invalid),
     ];
@@ -144,10 +101,7 @@ async fn credential_then_size(t: Trial) -> Step {
     let (session, capability) = (Session::open(&t, &bob).await?, bob.grant(Class::Contact));
     let oversized = async |rule: Judge, request: Request, reason: Reason| {
         let body = vec![0; ENVELOPE_BYTES as usize + 1];
-        rule.answered(
-            &t.send_oversized(request.body(body).once()).await?,
-            &[reason.into()],
-        )
+        rule.answered(&t.send_oversized(request.body(body).once()).await?, &[reason.into()])
     };
     let (in_session, as_contact) = (session.write_to(&bob), write_under(&capability, &bob));
     let order = t.rule("SEND-01.b").case("size, envelope");
@@ -158,17 +112,9 @@ async fn credential_then_size(t: Trial) -> Step {
     t.call(as_contact.clone()).await?;
     let old = in_session.clone().header(header::TS, t.now() - HOUR);
     let cases = [
-        (
-            "home hint",
-            as_contact.clone().header(header::HOME, ""),
-            Reason::BadRequest,
-        ),
+        ("home hint", as_contact.clone().header(header::HOME, ""), Reason::BadRequest),
         ("time", old, Reason::SessionInvalid),
-        (
-            "capability",
-            letter(&t.stranger(), Class::Contact).send(),
-            Reason::AccessInvalid,
-        ),
+        ("capability", letter(&t.stranger(), Class::Contact).send(), Reason::AccessInvalid),
         ("sender's bucket", in_session, Reason::RateLimited),
         ("capability's bucket", as_contact, Reason::RateLimited),
     ];
@@ -186,15 +132,8 @@ async fn late_steps(t: Trial) -> Step {
         [&worn, &stale].map(|envelope| Parcel::under(&bob.grant(Class::Contact), envelope));
     wear_out(&rule, &bob, &worn_contact).await?;
     let large = bob.envelope_holding(STRANGER_BYTES as usize);
-    let first = t
-        .call(Parcel::under(&bob.grant(Class::Contact), &large).send())
-        .await?;
-    repeats(
-        &rule.case("duplicate, stranger size"),
-        session.send(&large),
-        &first,
-    )
-    .await?;
+    let first = t.call(Parcel::under(&bob.grant(Class::Contact), &large).send()).await?;
+    repeats(&rule.case("duplicate, stranger size"), session.send(&large), &first).await?;
     bob.collect().await?;
 
     // These two empty the first-contact bucket and fill the mailbox.
@@ -202,21 +141,9 @@ async fn late_steps(t: Trial) -> Step {
     t.call(session.write_to(&bob)).await?;
     withdraw_key(&t, &mut bob).await?;
     let cases = [
-        (
-            "stranger size, tokens",
-            session.send(&large).once(),
-            Reason::TooLargeForStranger,
-        ),
-        (
-            "tokens, redelivery",
-            session.send(&worn).once(),
-            Reason::StrangersBusy,
-        ),
-        (
-            "redelivery, kid",
-            worn_contact.send(),
-            Reason::RedeliveryLimited,
-        ),
+        ("stranger size, tokens", session.send(&large).once(), Reason::TooLargeForStranger),
+        ("tokens, redelivery", session.send(&worn).once(), Reason::StrangersBusy),
+        ("redelivery, kid", worn_contact.send(), Reason::RedeliveryLimited),
         ("kid, mailbox", stale_contact.send(), Reason::KidStale),
     ];
     first_decides(&rule, cases).await

@@ -50,11 +50,7 @@ pub(super) fn checks() -> Vec<Check> {
 /// The ids on the page that `body` asks for, and its `more`.
 async fn page(rule: &Judge, owner: &Agent, body: Value) -> Step<(Vec<u64>, Value)> {
     let reply = rule.accepts(owner.poll(body)).await?;
-    let ids = rule
-        .completes(Mail::of(&reply))?
-        .iter()
-        .map(|mail| mail.id)
-        .collect();
+    let ids = rule.completes(Mail::of(&reply))?.iter().map(|mail| mail.id).collect();
     Ok((ids, reply["more"].clone()))
 }
 
@@ -62,17 +58,10 @@ async fn parameters(t: Trial) -> Step {
     let bob = t.agent().await?;
     let waiting = Waiting::in_mailbox_of(&t, &bob).await?;
     let rule = t.rule("POLL-01.a");
-    let reply = rule
-        .case("an empty body")
-        .accepts(bob.poll(json!({})).body(""))
-        .await?;
+    let reply = rule.case("an empty body").accepts(bob.poll(json!({})).body("")).await?;
     rule.equal("the first id", &reply["messages"][0]["id"], waiting.id)?;
 
-    let faults = [
-        ("POLL-01.a", json!(-1)),
-        ("POLL-01.c", json!("1")),
-        ("POLL-01.b", json!(1.5)),
-    ];
+    let faults = [("POLL-01.a", json!(-1)), ("POLL-01.c", json!("1")), ("POLL-01.b", json!(1.5))];
     for (rule, value) in faults {
         let polls = ["limit", "after_id"].map(|name| (name, bob.poll(json!({name: value}))));
         refuses_each(&t.rule(rule), Reason::BadRequest, polls).await?;
@@ -83,11 +72,7 @@ async fn parameters(t: Trial) -> Step {
 async fn entry(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let rule = t.rule("POLL-02.b");
-    rule.equal(
-        "ids and more",
-        page(&rule, &bob, json!({})).await?,
-        json!([[], false]),
-    )?;
+    rule.equal("ids and more", page(&rule, &bob, json!({})).await?, json!([[], false]))?;
 
     let (session, before) = (Session::proven(&t, &alice).await?, t.now());
     let sent = t.call(session.write_to(&bob)).await?;
@@ -97,26 +82,13 @@ async fn entry(t: Trial) -> Step {
     }
     let rule = t.rule("POLL-02.a");
     let reply = rule.accepts(bob.poll(json!({}))).await?;
-    rule.equal(
-        "envelopes waiting",
-        rule.completes(Mail::of(&reply))?.len(),
-        1,
-    )?;
+    rule.equal("envelopes waiting", rule.completes(Mail::of(&reply))?.len(), 1)?;
     rule.equal("more", &reply["more"], false)?;
     let entry = reply["messages"][0].to_string();
-    rule.holds(
-        !entry.contains(sent.text("/rid")?),
-        "an entry without the rid",
-        &entry,
-    )?;
-    rule.holds(
-        !entry.contains(alice.aid()),
-        "an entry without the sender",
-        &entry,
-    )?;
+    rule.holds(!entry.contains(sent.text("/rid")?), "an entry without the rid", &entry)?;
+    rule.holds(!entry.contains(alice.aid()), "an entry without the sender", &entry)?;
     let accepted_at = rule.completes(reply.uint("/messages/0/accepted_at"))?;
-    t.rule("POLL-10")
-        .within("accepted_at", accepted_at, before - doubt..=after + doubt)
+    t.rule("POLL-10").within("accepted_at", accepted_at, before - doubt..=after + doubt)
 }
 
 async fn own_mail(t: Trial) -> Step {
@@ -128,8 +100,7 @@ async fn own_mail(t: Trial) -> Step {
 
     let (rule, first) = (t.rule("POLL-09"), bob.mail().await?);
     let last = first.iter().map(|mail| mail.id).max();
-    t.call(bob.poll(json!({"after_id": last.unwrap_or_default()})))
-        .await?;
+    t.call(bob.poll(json!({"after_id": last.unwrap_or_default()}))).await?;
     delivers(&rule.case("after two polls"), &bob, &for_bob).await
 }
 
@@ -150,11 +121,8 @@ async fn pages(t: Trial) -> Step {
             let count_fits = (later.len().min(1)..=limit).contains(&ids.len());
             let fits = count_fits && ids.iter().all(|id| later.contains(id));
             rule.case(&body).holds(fits, expected, found)?;
-            more.case(&body)
-                .equal("more", has_more, later.len() > ids.len())?;
-            t.rule("POLL-03.b")
-                .case(&body)
-                .equal("ids", ids, &later[..later.len().min(limit)])?;
+            more.case(&body).equal("more", has_more, later.len() > ids.len())?;
+            t.rule("POLL-03.b").case(&body).equal("ids", ids, &later[..later.len().min(limit)])?;
         }
     }
     Ok(())
@@ -164,40 +132,20 @@ async fn ids_grow(t: Trial) -> Step {
     let bob = t.agent().await?;
     let mut sent = Vec::new();
     let rule = t.rule("POLL-03.b");
-    for class in [
-        Class::Stranger,
-        Class::Contact,
-        Class::Stranger,
-        Class::Contact,
-    ] {
+    for class in [Class::Stranger, Class::Contact, Class::Stranger, Class::Contact] {
         sent.extend(fill(&rule, &bob, class, 1).await?);
     }
     let mail = bob.collect().await?;
     let order = fingerprints(mail.iter().map(|mail| &mail.envelope));
-    rule.equal(
-        "the order",
-        order,
-        fingerprints(sent.iter().map(|parcel| &parcel.body)),
-    )?;
+    rule.equal("the order", order, fingerprints(sent.iter().map(|parcel| &parcel.body)))?;
 
     let (rule, next) = (t.rule("POLL-07"), Waiting::in_mailbox_of(&t, &bob).await?);
-    let ids: Vec<_> = [0]
-        .into_iter()
-        .chain(mail.iter().map(|it| it.id))
-        .chain([next.id])
-        .collect();
-    rule.holds(
-        ids.is_sorted_by(|a, b| a < b),
-        "positive, growing ids",
-        format!("{ids:?}"),
-    )?;
-    for (after_id, rest) in [
-        (next.id.saturating_sub(1), vec![next.id]),
-        (i64::MAX as u64, vec![]),
-    ] {
+    let ids: Vec<_> = [0].into_iter().chain(mail.iter().map(|it| it.id)).chain([next.id]).collect();
+    rule.holds(ids.is_sorted_by(|a, b| a < b), "positive, growing ids", format!("{ids:?}"))?;
+    for (after_id, rest) in [(next.id.saturating_sub(1), vec![next.id]), (i64::MAX as u64, vec![])]
+    {
         let (ids, _) = page(&rule, &bob, json!({"after_id": after_id})).await?;
-        rule.case(format_args!("after {after_id}"))
-            .equal("ids", ids, rest)?;
+        rule.case(format_args!("after {after_id}")).equal("ids", ids, rest)?;
     }
     Ok(())
 }
@@ -206,9 +154,7 @@ async fn page_length(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, count) = (t.rule("POLL-04"), LONGEST_PAGE as u64 + 1);
     if t.limit(Limit::MailboxEnvelopes) < count {
-        return Err(Stop::skipped(format!(
-            "needs a mailbox that holds {count} envelopes"
-        )));
+        return Err(Stop::skipped(format!("needs a mailbox that holds {count} envelopes")));
     }
     fill(&rule, &bob, Class::Contact, count).await?;
     let lengths = [
@@ -229,33 +175,18 @@ async fn byte_budget(t: Trial) -> Step {
     let bob = t.doomed_agent().await?;
     let (rule, budget) = (t.rule("POLL-05"), t.limit(Limit::PollBytes));
     if budget >= t.limit(Limit::EnvelopeBytes) {
-        return Err(Stop::skipped(
-            "needs an envelope limit above the poll budget",
-        ));
+        return Err(Stop::skipped("needs an envelope limit above the poll budget"));
     }
     let (small, rest) = (budget / 8, budget - budget / 8);
-    let pages = [
-        vec![small, rest],
-        vec![small],
-        vec![rest + 1],
-        vec![budget + 1],
-        vec![small],
-    ];
+    let pages = [vec![small, rest], vec![small], vec![rest + 1], vec![budget + 1], vec![small]];
     for &bytes in pages.iter().flatten() {
-        t.call(letter_of_size(&bob, Class::Contact, bytes)?.send())
-            .await?;
+        t.call(letter_of_size(&bob, Class::Contact, bytes)?.send()).await?;
     }
     let (mut after_id, room) = (0, usize::try_from(2 * budget).unwrap_or(usize::MAX));
     for (number, sizes) in (1..).zip(&pages) {
-        let reply = t
-            .call(bob.poll(json!({"after_id": after_id})).answer_up_to(room))
-            .await?;
+        let reply = t.call(bob.poll(json!({"after_id": after_id})).answer_up_to(room)).await?;
         let (rule, mail) = (rule.case(format_args!("page {number}")), Mail::of(&reply)?);
-        rule.equal(
-            "sizes",
-            mail.iter().map(|it| it.envelope.len()).collect::<Vec<_>>(),
-            sizes,
-        )?;
+        rule.equal("sizes", mail.iter().map(|it| it.envelope.len()).collect::<Vec<_>>(), sizes)?;
         rule.equal("more", &reply["more"], number < pages.len())?;
         after_id = mail.last().map_or(after_id, |mail| mail.id);
     }
@@ -266,15 +197,8 @@ async fn notice(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, reply) = (t.rule("POLL-11.a"), t.call(bob.poll(json!({}))).await?);
     let error = &reply["key_state_notice_error"];
-    let known = matches!(
-        error.as_str(),
-        Some("quarantine" | "not_admitted" | "not_witness")
-    );
-    rule.holds(
-        known || error.is_null(),
-        "a registered key_state_notice_error",
-        error,
-    )?;
+    let known = matches!(error.as_str(), Some("quarantine" | "not_admitted" | "not_witness"));
+    rule.holds(known || error.is_null(), "a registered key_state_notice_error", error)?;
     let given = !reply["key_state_notice"].is_null();
     if given {
         let bytes = rule.completes(reply.binary("/key_state_notice"))?;
@@ -284,6 +208,5 @@ async fn notice(t: Trial) -> Step {
             notice.verify(&bob.identity.kel(), &t.hub_kel()?, t.now()),
         )?;
     }
-    t.rule("POLL-11.b")
-        .holds(given, "key_state_notice", format_args!("none, and {error}"))
+    t.rule("POLL-11.b").holds(given, "key_state_notice", format_args!("none, and {error}"))
 }

@@ -34,14 +34,11 @@ pub(super) fn checks() -> Vec<Check> {
         tight(Check::new("relay/quota/raises-one-recipient", raises))
             .proves(&["BOX-10.a", "BOX-10.c"])
             .agents(2),
-        tight(Check::new(
-            "relay/quota/outlasts-departure-not-removal",
-            outlasts_departure,
-        ))
-        .proves(&["BOX-11"])
-        .agents(1)
-        .operates(ActionKind::RevokeAdmission)
-        .operates(ActionKind::Admit),
+        tight(Check::new("relay/quota/outlasts-departure-not-removal", outlasts_departure))
+            .proves(&["BOX-11"])
+            .agents(1)
+            .operates(ActionKind::RevokeAdmission)
+            .operates(ActionKind::Admit),
         Check::new("relay/quota/has-bounds", bounds)
             .proves(&["BOX-10.b"])
             .newcomers()
@@ -50,18 +47,9 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn quota(agent: &Agent, figures: [u64; 3]) -> Action {
-    let [
-        first_contacts_per_minute,
-        stranger_envelopes,
-        stranger_bytes,
-    ] = figures;
+    let [first_contacts_per_minute, stranger_envelopes, stranger_bytes] = figures;
     let aid = agent.aid().to_owned();
-    Action::SetQuota {
-        aid,
-        first_contacts_per_minute,
-        stranger_envelopes,
-        stranger_bytes,
-    }
+    Action::SetQuota { aid, first_contacts_per_minute, stranger_envelopes, stranger_bytes }
 }
 
 /// A stranger's envelope that only a raised quota has room for.
@@ -71,35 +59,23 @@ fn large(owner: &Agent) -> Step<Request> {
 
 /// Raises the quota, and returns the first answer to [`large`] that shows it, or the last one.
 async fn raise(t: &Trial, owner: &Agent) -> Step<Reply> {
-    t.operate(quota(
-        owner,
-        [FIRST_CONTACTS, ENVELOPES, BYTES].map(|usual| RAISE * usual),
-    ))
-    .await?;
+    t.operate(quota(owner, [FIRST_CONTACTS, ENVELOPES, BYTES].map(|usual| RAISE * usual))).await?;
     t.advance(MINUTE).await?;
-    t.send_until(APPLIED_WITHIN, large(owner)?, Reply::is_ok)
-        .await
+    t.send_until(APPLIED_WITHIN, large(owner)?, Reply::is_ok).await
 }
 
 async fn raises(t: Trial) -> Step {
     let (bob, carol) = (t.agent().await?, t.agent().await?);
     let rule = t.rule("BOX-10.a");
-    rule.case("more bytes")
-        .answered(&raise(&t, &bob).await?, &[Answer::Ok])?;
-    rule.case("another recipient")
-        .refuses(large(&carol)?, Reason::TooLargeForStranger)
-        .await?;
+    rule.case("more bytes").answered(&raise(&t, &bob).await?, &[Answer::Ok])?;
+    rule.case("another recipient").refuses(large(&carol)?, Reason::TooLargeForStranger).await?;
     fill(&rule, &bob, Class::Stranger, RAISE * ENVELOPES - 1).await?;
     let surplus = letter(&bob, Class::Stranger).send().once();
-    rule.case("past the new count")
-        .refuses(surplus, Reason::StrangersBusy)
-        .await?;
+    rule.case("past the new count").refuses(surplus, Reason::StrangersBusy).await?;
 
     let unmoved = t.rule("BOX-10.c");
     fill(&unmoved, &bob, Class::Contact, 1).await?;
-    unmoved
-        .refuses(letter(&bob, Class::Contact).send(), Reason::MailboxFull)
-        .await?;
+    unmoved.refuses(letter(&bob, Class::Contact).send(), Reason::MailboxFull).await?;
     bob.collect().await?;
 
     let (session, rate) = (Session::open(&t, &carol).await?, RAISE * FIRST_CONTACTS);
@@ -110,9 +86,7 @@ async fn raises(t: Trial) -> Step {
     bob.collect().await?;
     t.advance(2 * MINUTE).await?;
     let meter = Meter::first_contacts_at(&t, rate);
-    meter
-        .yields(&unmoved, meter.size, || session.write_to(&bob))
-        .await
+    meter.yields(&unmoved, meter.size, || session.write_to(&bob)).await
 }
 
 async fn outlasts_departure(t: Trial) -> Step {
@@ -124,46 +98,27 @@ async fn outlasts_departure(t: Trial) -> Step {
     t.advance(MINUTE).await?;
     queues(&rule.case("it left and came back"), large(&bob)?).await?;
 
-    t.operate(Action::RevokeAdmission { aid: aid.clone() })
-        .await?;
+    t.operate(Action::RevokeAdmission { aid: aid.clone() }).await?;
     t.operate(Action::Admit { aid, grant: 0 }).await?;
     bob.join().await?;
     t.advance(MINUTE).await?;
-    rule.case("it was removed")
-        .refuses(large(&bob)?, Reason::TooLargeForStranger)
-        .await
-        .map(drop)
+    rule.case("it was removed").refuses(large(&bob)?, Reason::TooLargeForStranger).await.map(drop)
 }
 
 async fn bounds(t: Trial) -> Step {
     let bob = t.newcomer().await?;
-    let usual = [
-        Limit::FirstContactsPerMinute,
-        Limit::StrangerEnvelopes,
-        Limit::StrangerBytes,
-    ];
+    let usual = [Limit::FirstContactsPerMinute, Limit::StrangerEnvelopes, Limit::StrangerBytes];
     let quota_with = |odd: Option<(Limit, u64)>| {
-        let figure = |limit| {
-            odd.filter(|odd| odd.0 == limit)
-                .map_or(t.limit(limit), |odd| odd.1)
-        };
+        let figure = |limit| odd.filter(|odd| odd.0 == limit).map_or(t.limit(limit), |odd| odd.1);
         quota(&bob, usual.map(figure))
     };
     t.operate(quota_with(None)).await?;
     // Operators give bytes in MiB, so only the two counts have an upper edge to test.
     let too_low = usual.map(|limit| (limit, t.limit(limit) / 2));
-    let too_high = usual
-        .iter()
-        .take(2)
-        .map(|&limit| (limit, LARGEST_QUOTA + 1));
+    let too_high = usual.iter().take(2).map(|&limit| (limit, LARGEST_QUOTA + 1));
     for (limit, value) in too_low.into_iter().chain(too_high) {
         let refused = t.operate(quota_with(Some((limit, value)))).await.is_err();
-        t.rule("BOX-10.b").holds(
-            refused,
-            format_args!("{limit} = {value} refused"),
-            "accepted",
-        )?;
+        t.rule("BOX-10.b").holds(refused, format_args!("{limit} = {value} refused"), "accepted")?;
     }
-    t.operate(quota_with(Some((Limit::StrangerEnvelopes, LARGEST_QUOTA))))
-        .await
+    t.operate(quota_with(Some((Limit::StrangerEnvelopes, LARGEST_QUOTA)))).await
 }

@@ -28,11 +28,8 @@ pub(super) fn checks() -> Vec<Check> {
     });
     let contact = contact.proves(&["SEND-15"]).agents(1).frozen_clock();
     let contact = contact.prefers(Limit::ContactCapBurst, FEW_TOKENS);
-    let sender = admitted(
-        Check::new("relay/rates/sender", sender)
-            .proves(&["SEND-14"])
-            .newcomers(),
-    );
+    let sender =
+        admitted(Check::new("relay/rates/sender", sender).proves(&["SEND-14"]).newcomers());
     let sender = sender.prefers(Limit::SessionSendBurst, FEW_TOKENS);
     let first_contacts = Check::new("relay/rates/first-contacts", first_contacts)
         .proves(&["SEND-14", "BOX-15.b"])
@@ -50,12 +47,9 @@ pub(super) fn checks() -> Vec<Check> {
         sender,
         exactly(&first_contacts),
         first_contacts,
-        admitted(Check::new(
-            "relay/rates/first-contacts-a-minute",
-            first_contacts_a_minute,
-        ))
-        .proves(&["BOX-15.a"])
-        .agents(2),
+        admitted(Check::new("relay/rates/first-contacts-a-minute", first_contacts_a_minute))
+            .proves(&["BOX-15.a"])
+            .agents(2),
         exactly(&refused),
         refused,
         Check::new("relay/rates/only-403-drains-the-address", only_403_drains)
@@ -63,37 +57,25 @@ pub(super) fn checks() -> Vec<Check> {
             .agents(1)
             .frozen_clock()
             .sets(Limit::RefusedCapabilityBurst, 2),
-        admitted(Check::new(
-            "relay/rates/only-queueing-costs-the-sender",
-            session_costs,
-        ))
-        .proves(&["SEND-16", "SEND-14", "SEND-15", "SEND-26"])
-        .agents(2)
-        .sets(Limit::FirstContactsPerMinute, 1)
-        .sets(Limit::SessionSendBurst, FEW_TOKENS)
-        .sets(Limit::MailboxBytes, SMALL_MAILBOX_BYTES),
-        Check::new(
-            "relay/rates/only-queueing-costs-a-capability",
-            capability_costs,
-        )
-        .proves(&["SEND-16", "SEND-26"])
-        .agents(1)
-        .frozen_clock()
-        .sets(Limit::MailboxBytes, SMALL_MAILBOX_BYTES),
+        admitted(Check::new("relay/rates/only-queueing-costs-the-sender", session_costs))
+            .proves(&["SEND-16", "SEND-14", "SEND-15", "SEND-26"])
+            .agents(2)
+            .sets(Limit::FirstContactsPerMinute, 1)
+            .sets(Limit::SessionSendBurst, FEW_TOKENS)
+            .sets(Limit::MailboxBytes, SMALL_MAILBOX_BYTES),
+        Check::new("relay/rates/only-queueing-costs-a-capability", capability_costs)
+            .proves(&["SEND-16", "SEND-26"])
+            .agents(1)
+            .frozen_clock()
+            .sets(Limit::MailboxBytes, SMALL_MAILBOX_BYTES),
     ]
 }
 
 /// Envelopes that a hub refuses only after it has looked at the sender's bucket.
 fn hopeless(t: &Trial, owner: &Agent) -> [Envelope; 3] {
     [
-        Envelope {
-            exp: Some(1),
-            ..owner.envelope()
-        },
-        Envelope {
-            kid: t.entropy().array(),
-            ..owner.envelope()
-        },
+        Envelope { exp: Some(1), ..owner.envelope() },
+        Envelope { kid: t.entropy().array(), ..owner.envelope() },
         owner.envelope_holding(SMALL_MAILBOX_BYTES as usize),
     ]
 }
@@ -101,15 +83,8 @@ fn hopeless(t: &Trial, owner: &Agent) -> [Envelope; 3] {
 async fn capability(t: Trial, class: Class, bucket: Bucket) -> Step {
     let bob = t.agent().await?;
     let (rule, capability, meter) = (t.rule("SEND-15"), bob.grant(class), Meter::of(&t, bucket));
-    meter
-        .measure(&rule, || write_under(&capability, &bob))
-        .await?;
-    queues(
-        &rule.case("another capability"),
-        letter(&bob, class).send().once(),
-    )
-    .await
-    .map(drop)
+    meter.measure(&rule, || write_under(&capability, &bob)).await?;
+    queues(&rule.case("another capability"), letter(&bob, class).send().once()).await.map(drop)
 }
 
 async fn sender(t: Trial) -> Step {
@@ -119,25 +94,14 @@ async fn sender(t: Trial) -> Step {
     for _ in 0..=3 * meter.size / Meter::first_contacts(&t).size {
         recipients.push(t.newcomer().await?);
     }
-    let sessions = [
-        Session::open(&t, &alice).await?,
-        Session::open(&t, &alice).await?,
-    ];
+    let sessions = [Session::open(&t, &alice).await?, Session::open(&t, &alice).await?];
     let mut turns = sessions.iter().cycle().zip(recipients.iter().cycle());
-    let mut next = || {
-        turns
-            .next()
-            .map(|(session, recipient)| session.write_to(recipient))
-    };
+    let mut next = || turns.next().map(|(session, recipient)| session.write_to(recipient));
     let rule = t.rule("SEND-14");
-    meter
-        .measure(&rule, || next().expect("a cycle has no end"))
-        .await?;
+    meter.measure(&rule, || next().expect("a cycle has no end")).await?;
 
     let other = Session::open(&t, &t.newcomer().await?).await?;
-    queues(&rule.case("another sender"), other.write_to(&alice).once())
-        .await
-        .map(drop)
+    queues(&rule.case("another sender"), other.write_to(&alice).once()).await.map(drop)
 }
 
 async fn first_contacts(t: Trial) -> Step {
@@ -147,41 +111,22 @@ async fn first_contacts(t: Trial) -> Step {
         sessions.push(Session::open(&t, &t.newcomer().await?).await?);
     }
     let mut turns = sessions.iter().cycle();
-    let mut write_to = |recipient| {
-        turns
-            .next()
-            .expect("a cycle has no end")
-            .write_to(recipient)
-    };
+    let mut write_to = |recipient| turns.next().expect("a cycle has no end").write_to(recipient);
     let rule = t.rule("SEND-14").and("BOX-15.b");
-    Meter::first_contacts(&t)
-        .measure(&rule, || write_to(&bob))
-        .await?;
-    queues(&rule.case("another recipient"), write_to(&carol).once())
-        .await
-        .map(drop)
+    Meter::first_contacts(&t).measure(&rule, || write_to(&bob)).await?;
+    queues(&rule.case("another recipient"), write_to(&carol).once()).await.map(drop)
 }
 
 async fn first_contacts_a_minute(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let session = Session::open(&t, &alice).await?;
-    let (rule, rate) = (
-        t.rule("BOX-15.a"),
-        t.limit(Limit::FirstContactsPerMinute).max(1),
-    );
+    let (rule, rate) = (t.rule("BOX-15.a"), t.limit(Limit::FirstContactsPerMinute).max(1));
     for _ in 0..rate {
-        queues(
-            &rule.case("at the allowed pace"),
-            session.write_to(&bob).once(),
-        )
-        .await?;
+        queues(&rule.case("at the allowed pace"), session.write_to(&bob).once()).await?;
         t.advance(MINUTE.div_ceil(rate)).await?;
     }
     // Each sender stays within the smallest bucket that is documented (REG-35).
-    let (most, share) = (
-        FLOOD_MINUTES * rate,
-        t.limit(Limit::ProbationSendBurst).max(1),
-    );
+    let (most, share) = (FLOOD_MINUTES * rate, t.limit(Limit::ProbationSendBurst).max(1));
     let mut flood = Vec::new();
     for _ in 0..most.div_ceil(share) {
         let session = Session::open(&t, &t.newcomer().await?).await?;
@@ -192,49 +137,28 @@ async fn first_contacts_a_minute(t: Trial) -> Step {
 
 async fn refused_capabilities(t: Trial) -> Step {
     let bob = t.agent().await?;
-    Meter::of(&t, Bucket::RefusedCapability)
-        .measure(&t.rule("SEND-11"), || forgery(&bob))
-        .await
+    Meter::of(&t, Bucket::RefusedCapability).measure(&t.rule("SEND-11"), || forgery(&bob)).await
 }
 
 async fn only_403_drains(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, capability) = (t.rule("SEND-11"), bob.grant(Class::Contact));
     let valid = write_under(&capability, &bob);
-    let stale = Envelope {
-        kid: t.entropy().array(),
-        ..bob.envelope()
-    };
+    let stale = Envelope { kid: t.entropy().array(), ..bob.envelope() };
     for _ in 0..t.limit(Limit::RefusedCapabilityBurst) {
         t.call(valid.clone()).await?;
         t.send(valid.clone().body("not CBOR")).await?;
         t.send(Parcel::under(&capability, &stale).send()).await?;
     }
     let wrong_proof = Parcel::new(bob.envelope().to_map(), letter(&bob, Class::Contact).access);
-    let faults = [
-        ("a forged capability", forgery(&bob)),
-        ("a wrong proof", wrong_proof.send()),
-    ];
-    refuses_each(
-        &rule,
-        Reason::AccessInvalid,
-        faults.map(|(name, it)| (name, it.once())),
-    )
-    .await?;
+    let faults = [("a forged capability", forgery(&bob)), ("a wrong proof", wrong_proof.send())];
+    refuses_each(&rule, Reason::AccessInvalid, faults.map(|(name, it)| (name, it.once()))).await?;
 
     let honest = write_under(&capability, &bob).once();
-    rule.case("a valid capability")
-        .refuses(honest.clone(), Reason::RateLimited)
-        .await?;
-    queues(
-        &rule.case("a session"),
-        Session::open(&t, &bob).await?.write_to(&bob).once(),
-    )
-    .await?;
+    rule.case("a valid capability").refuses(honest.clone(), Reason::RateLimited).await?;
+    queues(&rule.case("a session"), Session::open(&t, &bob).await?.write_to(&bob).once()).await?;
     let hinted = honest.header(hubcheck_wire::header::HOME, "");
-    let order = t
-        .rule("SEND-01.b")
-        .case("the home hint, then the address's bucket");
+    let order = t.rule("SEND-01.b").case("the home hint, then the address's bucket");
     order.refuses(hinted, Reason::BadRequest).await.map(drop)
 }
 
@@ -245,48 +169,23 @@ async fn session_costs(t: Trial) -> Step {
     let first = t.call(request.clone()).await?;
     repeats(&rule, request.clone(), &first).await?;
     for envelope in hopeless(&t, &bob) {
-        rule.answers(session.send(&envelope).once(), &[Answer::AnyRefusal])
-            .await?;
+        rule.answers(session.send(&envelope).once(), &[Answer::AnyRefusal]).await?;
     }
-    fill(
-        &t.rule("SEND-15"),
-        &bob,
-        Class::Stranger,
-        first_contacts.size,
-    )
-    .await?;
-    first_contacts
-        .yields(&rule, first_contacts.size - 1, || session.write_to(&bob))
-        .await?;
+    fill(&t.rule("SEND-15"), &bob, Class::Stranger, first_contacts.size).await?;
+    first_contacts.yields(&rule, first_contacts.size - 1, || session.write_to(&bob)).await?;
     let duplicate = t.rule("SEND-26");
-    repeats(
-        &duplicate.case("no first contact left"),
-        request.clone(),
-        &first,
-    )
-    .await?;
+    repeats(&duplicate.case("no first contact left"), request.clone(), &first).await?;
 
     let left = FEW_TOKENS - first_contacts.size;
-    Meter::of(&t, Bucket::SessionSend)
-        .yields(&rule, left, || session.write_to(&alice))
-        .await?;
+    Meter::of(&t, Bucket::SessionSend).yields(&rule, left, || session.write_to(&alice)).await?;
     let both_empty = t.rule("SEND-14").case("both buckets empty");
-    both_empty
-        .refuses(session.write_to(&bob).once(), Reason::RateLimited)
-        .await?;
-    duplicate
-        .case("no send token left")
-        .refuses(request, Reason::RateLimited)
-        .await
-        .map(drop)
+    both_empty.refuses(session.write_to(&bob).once(), Reason::RateLimited).await?;
+    duplicate.case("no send token left").refuses(request, Reason::RateLimited).await.map(drop)
 }
 
 async fn capability_costs(t: Trial) -> Step {
     let bob = t.agent().await?;
-    let (capability, meter) = (
-        bob.grant(Class::Stranger),
-        Meter::of(&t, Bucket::StrangerCap),
-    );
+    let (capability, meter) = (bob.grant(Class::Stranger), Meter::of(&t, Bucket::StrangerCap));
     let (rule, request) = (t.rule("SEND-16"), write_under(&capability, &bob).once());
     let first = t.call(request.clone()).await?;
     repeats(&rule, request.clone(), &first).await?;
@@ -294,14 +193,6 @@ async fn capability_costs(t: Trial) -> Step {
         let request = Parcel::under(&capability, &envelope).send().once();
         rule.answers(request, &[Answer::AnyRefusal]).await?;
     }
-    meter
-        .yields(&rule, meter.size.saturating_sub(1), || {
-            write_under(&capability, &bob)
-        })
-        .await?;
-    t.rule("SEND-26")
-        .case("no token left")
-        .refuses(request, Reason::RateLimited)
-        .await
-        .map(drop)
+    meter.yields(&rule, meter.size.saturating_sub(1), || write_under(&capability, &bob)).await?;
+    t.rule("SEND-26").case("no token left").refuses(request, Reason::RateLimited).await.map(drop)
 }

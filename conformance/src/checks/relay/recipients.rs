@@ -14,9 +14,7 @@ pub(super) fn checks() -> Vec<Check> {
         .proves(&["SEND-32.a", "SEND-31.a", "SEND-32.b"])
         .agents(1);
     vec![
-        Check::new("relay/send/answer-has-a-rid-and-no-id", answer)
-            .proves(&["SEND-33"])
-            .agents(1),
+        Check::new("relay/send/answer-has-a-rid-and-no-id", answer).proves(&["SEND-33"]).agents(1),
         Check::new("relay/send/unknown-recipient-is-404", unknown_recipient)
             .proves(&["SEND-17.a"])
             .agents(1),
@@ -50,10 +48,7 @@ async fn answer(t: Trial) -> Step {
     let (rule, mut rids) = (t.rule("SEND-33"), Vec::<[u8; 16]>::new());
     for request in [session.write_to(&bob), letter(&bob, Class::Contact).send()] {
         let reply = queues(&rule, request).await?;
-        let (rid, quiet) = (
-            rule.completes(reply.array("/rid"))?,
-            &reply["recipient_quiet"],
-        );
+        let (rid, quiet) = (rule.completes(reply.array("/rid"))?, &reply["recipient_quiet"]);
         rule.holds(!rids.contains(&rid), "a rid of its own", &reply["rid"])?;
         rule.holds(quiet.is_boolean(), "a boolean recipient_quiet", quiet)?;
         for member in ["id", "warning", "via_hub"] {
@@ -67,19 +62,12 @@ async fn answer(t: Trial) -> Step {
 async fn unknown_recipient(t: Trial) -> Step {
     let alice = t.agent().await?;
     let request = Session::proven(&t, &alice).await?.write_to(&t.stranger());
-    t.rule("SEND-17.a")
-        .refuses(request, Reason::RecipientUnknown)
-        .await
-        .map(drop)
+    t.rule("SEND-17.a").refuses(request, Reason::RecipientUnknown).await.map(drop)
 }
 
 async fn unknown_owner(t: Trial) -> Step {
     let request = letter(&t.stranger(), Class::Contact).send();
-    t.rule("SEND-10.b")
-        .and("CAP-21.a")
-        .refuses(request, Reason::AccessInvalid)
-        .await
-        .map(drop)
+    t.rule("SEND-10.b").and("CAP-21.a").refuses(request, Reason::AccessInvalid).await.map(drop)
 }
 
 async fn departed(t: Trial) -> Step {
@@ -88,9 +76,7 @@ async fn departed(t: Trial) -> Step {
     t.call(session.write_to(&bob)).await?;
     t.call(write_under(&capability, &bob)).await?;
     bob.leave().await?;
-    t.rule("SEND-17.b")
-        .refuses(session.write_to(&bob), Reason::RecipientUnknown)
-        .await?;
+    t.rule("SEND-17.b").refuses(session.write_to(&bob), Reason::RecipientUnknown).await?;
     t.rule("CAP-21.a")
         .refuses(write_under(&capability, &bob), Reason::AccessInvalid)
         .await
@@ -101,42 +87,22 @@ async fn without_keys(t: Trial) -> Step {
     let mut bob = t.applicant().await?;
     bob.register(json!({})).await?;
     let (session, parcel) = (Session::open(&t, &bob).await?, letter(&bob, Class::Contact));
-    t.rule("SEND-31.b")
-        .refuses(session.write_to(&bob), Reason::KidStale)
-        .await?;
-    t.rule("SEND-10.c")
-        .refuses(parcel.send(), Reason::AccessInvalid)
-        .await?;
+    t.rule("SEND-31.b").refuses(session.write_to(&bob), Reason::KidStale).await?;
+    t.rule("SEND-10.c").refuses(parcel.send(), Reason::AccessInvalid).await?;
     bob.renew_keys().await?;
     t.call(parcel.send()).await.map(drop)
 }
 
 async fn unpublished_kid(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
-    let (session, capability) = (
-        Session::proven(&t, &alice).await?,
-        bob.grant(Class::Contact),
-    );
+    let (session, capability) = (Session::proven(&t, &alice).await?, bob.grant(Class::Contact));
     t.call(write_under(&capability, &bob)).await?;
     bob.collect().await?;
-    for (rule, kid) in [
-        ("SEND-31.a", t.entropy().array()),
-        ("ENV-26", alice.envelope().kid),
-    ] {
-        let (rule, envelope) = (
-            t.rule(rule),
-            Envelope {
-                kid,
-                ..bob.envelope()
-            },
-        );
-        for request in [
-            session.send(&envelope),
-            Parcel::under(&capability, &envelope).send(),
-        ] {
+    for (rule, kid) in [("SEND-31.a", t.entropy().array()), ("ENV-26", alice.envelope().kid)] {
+        let (rule, envelope) = (t.rule(rule), Envelope { kid, ..bob.envelope() });
+        for request in [session.send(&envelope), Parcel::under(&capability, &envelope).send()] {
             let refusal = rule.refuses(request, Reason::KidStale).await?;
-            t.rule("SEND-31.a")
-                .equal("Retry-After", refusal.header("retry-after"), ())?;
+            t.rule("SEND-31.a").equal("Retry-After", refusal.header("retry-after"), ())?;
         }
     }
     delivers(&t.rule("SEND-30"), &bob, &[]).await
@@ -146,66 +112,31 @@ async fn key_grace(t: Trial) -> Step {
     let mut bob = t.agent().await?;
     let (now, doubt) = (t.now(), clock_doubt(&t));
     let key = |not_after: u64| {
-        EncKey::x25519(
-            t.entropy().with(KemKey::generate).public(),
-            not_after - HOUR,
-            not_after,
-        )
+        EncKey::x25519(t.entropy().with(KemKey::generate).public(), not_after - HOUR, not_after)
     };
-    let [past, at_edge, recent, future] = [
-        now - HOUR - doubt - 1,
-        now - HOUR + doubt,
-        now - 30 * MINUTE,
-        now + DAY,
-    ]
-    .map(key);
+    let [past, at_edge, recent, future] =
+        [now - HOUR - doubt - 1, now - HOUR + doubt, now - 30 * MINUTE, now + DAY].map(key);
     // The agent's own key comes first, since that is the one that later checks write to.
     let own = EncKey::x25519(bob.encryption_key().public(), now - DAY, now + DAY);
-    let keys = [&own, &past, &at_edge, &recent, &future]
-        .map(EncKey::clone)
-        .to_vec();
-    let (set, capability) = (
-        KeySet {
-            keys,
-            ..bob.next_key_set()
-        },
-        bob.grant(Class::Contact),
-    );
+    let keys = [&own, &past, &at_edge, &recent, &future].map(EncKey::clone).to_vec();
+    let (set, capability) = (KeySet { keys, ..bob.next_key_set() }, bob.grant(Class::Contact));
     let [past, at_edge, recent, future, withdrawn] = [&past, &at_edge, &recent, &future, &recent]
-        .map(|key| {
-            Parcel::under(
-                &capability,
-                &Envelope {
-                    kid: key.kid,
-                    ..bob.envelope()
-                },
-            )
-            .send()
-        });
+        .map(|key| Parcel::under(&capability, &Envelope { kid: key.kid, ..bob.envelope() }).send());
     bob.publish(set).await?;
 
     let rule = t.rule("SEND-32.b");
     queues(&rule.case("expired an hour ago"), at_edge).await?;
-    rule.case("expired over an hour ago")
-        .refuses(past, Reason::KidStale)
-        .await?;
+    rule.case("expired over an hour ago").refuses(past, Reason::KidStale).await?;
     queues(&rule.case("not valid yet"), future).await?;
     queues(&t.rule("SEND-32.a"), recent).await?;
 
     bob.renew_keys().await?;
-    t.rule("SEND-31.a")
-        .case("a withdrawn key")
-        .refuses(withdrawn, Reason::KidStale)
-        .await
-        .map(drop)
+    t.rule("SEND-31.a").case("a withdrawn key").refuses(withdrawn, Reason::KidStale).await.map(drop)
 }
 
 async fn new_recipient(t: Trial) -> Step {
-    let reply = t
-        .call(letter(&t.newcomer().await?, Class::Contact).send())
-        .await?;
-    t.rule("SEND-34.b")
-        .equal("recipient_quiet", &reply["recipient_quiet"], false)
+    let reply = t.call(letter(&t.newcomer().await?, Class::Contact).send()).await?;
+    t.rule("SEND-34.b").equal("recipient_quiet", &reply["recipient_quiet"], false)
 }
 
 async fn quiet(t: Trial) -> Step {
@@ -223,21 +154,11 @@ async fn quiet(t: Trial) -> Step {
 
     t.advance(HOUR).await?;
     let request = news();
-    reads(
-        t.rule("POLL-12").case("an hour after an empty poll"),
-        request.clone(),
-        false,
-    )
-    .await?;
+    reads(t.rule("POLL-12").case("an hour after an empty poll"), request.clone(), false).await?;
     t.advance(1).await?;
     reads(rule.case("over an hour after a poll"), news(), true).await?;
     t.send(bob.poll(json!({"limit": -1}))).await?;
-    reads(
-        rule.case("a duplicate, after a refused poll"),
-        request,
-        true,
-    )
-    .await?;
+    reads(rule.case("a duplicate, after a refused poll"), request, true).await?;
     bob.mail().await?;
     reads(t.rule("POLL-12").case("just after a poll"), news(), false).await
 }

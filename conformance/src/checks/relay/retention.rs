@@ -14,12 +14,9 @@ pub(super) fn checks() -> Vec<Check> {
             .agents(1)
             .frozen_clock()
             .prefers(Limit::MailboxEnvelopes, 2),
-        Check::new(
-            "relay/mailbox/keeps-mail-through-key-changes",
-            keeps_through_changes,
-        )
-        .proves(&["BOX-13"])
-        .agents(1),
+        Check::new("relay/mailbox/keeps-mail-through-key-changes", keeps_through_changes)
+            .proves(&["BOX-13"])
+            .agents(1),
         Check::new("relay/mailbox/goes-with-its-owner", goes_with_owner)
             .proves(&["BOX-11", "STAT-09.b"])
             .newcomers(),
@@ -40,13 +37,9 @@ async fn keeps_for_its_time(t: Trial) -> Step {
     rule.equal("envelopes waiting", bob.mail().await?.len(), 2)?;
 
     t.advance(MINUTE + SWEEP_INTERVAL + 1).await?;
-    t.rule("BOX-08")
-        .and("BOX-14.b")
-        .equal("ids", ids(bob.mail().await?), [young.id])?;
+    t.rule("BOX-08").and("BOX-14.b").equal("ids", ids(bob.mail().await?), [young.id])?;
     old.is(&t.rule("STAT-09.b"), "unknown").await?;
-    fill(&t.rule("BOX-07.b"), &bob, Class::Contact, 1)
-        .await
-        .map(drop)
+    fill(&t.rule("BOX-07.b"), &bob, Class::Contact, 1).await.map(drop)
 }
 
 async fn keeps_through_changes(t: Trial) -> Step {
@@ -62,10 +55,7 @@ async fn keeps_through_changes(t: Trial) -> Step {
 
 async fn goes_with_owner(t: Trial) -> Step {
     let (mut bob, carol) = (t.newcomer().await?, t.newcomer().await?);
-    let (dropped, kept) = (
-        Waiting::in_mailbox_of(&t, &bob).await?,
-        letter(&carol, Class::Contact),
-    );
+    let (dropped, kept) = (Waiting::in_mailbox_of(&t, &bob).await?, letter(&carol, Class::Contact));
     t.call(kept.send()).await?;
     let capability = bob.grant(Class::Contact);
     t.call(bob.revocation(&[capability.id])).await?;
@@ -76,7 +66,5 @@ async fn goes_with_owner(t: Trial) -> Step {
     let rule = t.rule("BOX-11");
     delivers(&rule, &bob, &[]).await?;
     delivers(&rule.case("another agent's mailbox"), &carol, &[kept]).await?;
-    queues(&rule.case("once revoked"), write_under(&capability, &bob))
-        .await
-        .map(drop)
+    queues(&rule.case("once revoked"), write_under(&capability, &bob)).await.map(drop)
 }

@@ -28,18 +28,12 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REVK-06.a", "CAP-21.b", "REVK-06.b"])
             .agents(2)
             .costs(Bucket::RefusedCapability, 2),
-        Check::new("relay/revoke/counts-new-ids", counts)
-            .proves(&["REVK-05"])
-            .agents(1),
+        Check::new("relay/revoke/counts-new-ids", counts).proves(&["REVK-05"]).agents(1),
         Check::new("relay/revoke/takes-1-to-1000-ids", id_count)
             .proves(&["REVK-02.a", "REVK-02.b"])
             .agents(1),
-        Check::new("relay/revoke/bad-id-refuses-all", bad_id)
-            .proves(&["REVK-03"])
-            .agents(1),
-        Check::new("relay/revoke/rate-is-limited", rate)
-            .proves(&["REVK-01.a"])
-            .newcomers(),
+        Check::new("relay/revoke/bad-id-refuses-all", bad_id).proves(&["REVK-03"]).agents(1),
+        Check::new("relay/revoke/rate-is-limited", rate).proves(&["REVK-01.a"]).newcomers(),
         Check::new("relay/revoke/cost-grows-with-the-ids", costs)
             .proves(&["REVK-01.b"])
             .agents(2)
@@ -63,27 +57,18 @@ fn new_ids(t: &Trial, count: usize) -> Vec<Id> {
 /// A new capability of `owner` with a chosen id.
 fn grant_as(owner: &Agent, id: Id) -> Capability {
     let encode = |body| CapBody { id, ..body }.to_map().encode();
-    Capability {
-        id,
-        ..owner.grant_with(Class::Contact, encode)
-    }
+    Capability { id, ..owner.grant_with(Class::Contact, encode) }
 }
 
 /// Revokes a new id, and returns `total`: a shared agent may have revoked others before.
 async fn revoke_one(t: &Trial, owner: &Agent) -> Step<u64> {
-    Ok(t.call(owner.revocation(&new_ids(t, 1)))
-        .await?
-        .uint("/total")?)
+    Ok(t.call(owner.revocation(&new_ids(t, 1))).await?.uint("/total")?)
 }
 
 /// Revokes `ids`, which has to give these `revoked` and `total`.
 async fn revokes(rule: &Judge, owner: &Agent, ids: &[Id], counts: [u64; 2]) -> Step {
     let reply = rule.accepts(owner.revocation(ids)).await?;
-    rule.equal(
-        "revoked and total",
-        [&reply["revoked"], &reply["total"]],
-        counts,
-    )
+    rule.equal("revoked and total", [&reply["revoked"], &reply["total"]], counts)
 }
 
 async fn ends_capability(t: Trial) -> Step {
@@ -100,12 +85,7 @@ async fn ends_capability(t: Trial) -> Step {
     refuses_each(&rule, Reason::AccessInvalid, sends).await?;
     delivers(&rule, &bob, &[]).await?;
     queues(&rule.case("not revoked"), write_under(&spared, &bob)).await?;
-    queues(
-        &t.rule("REVK-06.b"),
-        write_under(&grant_as(&carol, contact.id), &carol),
-    )
-    .await
-    .map(drop)
+    queues(&t.rule("REVK-06.b"), write_under(&grant_as(&carol, contact.id), &carol)).await.map(drop)
 }
 
 async fn counts(t: Trial) -> Step {
@@ -124,13 +104,8 @@ async fn id_count(t: Trial) -> Step {
     let faults = [("no cap_ids", absent), ("no ids", bob.revocation(&[]))];
     refuses_each(&t.rule("REVK-02.a"), Reason::BadRequest, faults).await?;
     let (rule, ids) = (t.rule("REVK-02.b"), new_ids(&t, MOST_IDS + 1));
-    rule.case("1001 ids")
-        .refuses(bob.revocation(&ids), Reason::BadRequest)
-        .await?;
-    let reply = rule
-        .case("1000 ids")
-        .accepts(bob.revocation(&ids[..MOST_IDS]))
-        .await?;
+    rule.case("1001 ids").refuses(bob.revocation(&ids), Reason::BadRequest).await?;
+    let reply = rule.case("1000 ids").accepts(bob.revocation(&ids[..MOST_IDS])).await?;
     rule.equal("revoked", &reply["revoked"], MOST_IDS)
 }
 
@@ -143,8 +118,7 @@ async fn bad_id(t: Trial) -> Step {
     });
     refuses_each(&rule, Reason::BadRequest, faults).await?;
     let reply = t.call(bob.revocation(&[good])).await?;
-    rule.case("nothing was written")
-        .equal("revoked", &reply["revoked"], 1)
+    rule.case("nothing was written").equal("revoked", &reply["revoked"], 1)
 }
 
 async fn rate(t: Trial) -> Step {
@@ -159,40 +133,23 @@ async fn costs(t: Trial) -> Step {
     let batch = |count| bob.revocation(&new_ids(&t, count)).once();
     // An empty list is refused at the price of one token, which makes it the unit of measure.
     meter.measure(&rule, || batch(0)).await?;
-    rule.case("another agent")
-        .accepts(carol.revocation(&new_ids(&t, 1)).once())
-        .await?;
+    rule.case("another agent").accepts(carol.revocation(&new_ids(&t, 1)).once()).await?;
 
     for count in [1, IDS_PER_TOKEN, IDS_PER_TOKEN + 1, MOST_IDS, MOST_IDS + 1] {
         meter.refill().await?;
         t.send(batch(count)).await?;
         t.send(batch(1).body("{")).await?;
-        let left = meter
-            .size
-            .saturating_sub(1 + count.div_ceil(IDS_PER_TOKEN) as u64);
-        meter
-            .yields(&rule.case(format!("after {count} ids")), left, || batch(0))
-            .await?;
+        let left = meter.size.saturating_sub(1 + count.div_ceil(IDS_PER_TOKEN) as u64);
+        meter.yields(&rule.case(format!("after {count} ids")), left, || batch(0)).await?;
     }
-    let (rule, cost) = (
-        rule.case("a full request"),
-        1 + (MOST_IDS / IDS_PER_TOKEN) as u64,
-    );
+    let (rule, cost) = (rule.case("a full request"), 1 + (MOST_IDS / IDS_PER_TOKEN) as u64);
     let refusal = rule.refuses(batch(MOST_IDS), Reason::RateLimited).await?;
-    rule.equal(
-        "Retry-After",
-        refusal.retry_after(),
-        meter.seconds_for(cost),
-    )?;
+    rule.equal("Retry-After", refusal.retry_after(), meter.seconds_for(cost))?;
 
     meter.refill().await?;
-    let endless = bob
-        .revocation(&[])
-        .json(json!({"cap_ids": vec![""; 100 * IDS_PER_TOKEN]}));
+    let endless = bob.revocation(&[]).json(json!({"cap_ids": vec![""; 100 * IDS_PER_TOKEN]}));
     let rule = rule.case("no request costs more than a full bucket");
-    rule.refuses(endless.once(), Reason::BadRequest)
-        .await
-        .map(drop)
+    rule.refuses(endless.once(), Reason::BadRequest).await.map(drop)
 }
 
 async fn list_is_limited(t: Trial) -> Step {
@@ -205,36 +162,16 @@ async fn list_is_limited(t: Trial) -> Step {
         rule.accepts(bob.revocation(batch)).await?;
         meter.refill().await?;
     }
-    let refusal = rule
-        .refuses(bob.revocation(&[last, surplus]), Reason::RevocationListFull)
-        .await?;
-    queues(
-        &rule.case("nothing was written"),
-        write_under(&grant_as(&bob, last), &bob),
-    )
-    .await?;
-    revokes(
-        &rule.case("the last place"),
-        &bob,
-        &[old, last, last],
-        [1, room],
-    )
-    .await?;
-    rule.refuses(bob.revocation(&[surplus]), Reason::RevocationListFull)
-        .await?;
+    let refusal =
+        rule.refuses(bob.revocation(&[last, surplus]), Reason::RevocationListFull).await?;
+    queues(&rule.case("nothing was written"), write_under(&grant_as(&bob, last), &bob)).await?;
+    revokes(&rule.case("the last place"), &bob, &[old, last, last], [1, room]).await?;
+    rule.refuses(bob.revocation(&[surplus]), Reason::RevocationListFull).await?;
     revokes(&rule.case("already revoked"), &bob, &[old, last], [0, room]).await?;
 
     live_through(&t, &mut bob, KEPT + DAY).await?;
-    revokes(
-        &rule.case("the others have expired"),
-        &bob,
-        &[surplus],
-        [1, 1],
-    )
-    .await?;
-    t.rule("REVK-04.b")
-        .on(&refusal)
-        .equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)
+    revokes(&rule.case("the others have expired"), &bob, &[surplus], [1, 1]).await?;
+    t.rule("REVK-04.b").on(&refusal).equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)
 }
 
 async fn lasts(t: Trial) -> Step {
@@ -243,16 +180,12 @@ async fn lasts(t: Trial) -> Step {
     let send = |owner: &Agent| write_under(&grant_as(owner, id), owner);
     t.call(bob.revocation(&[id])).await?;
     live_through(&t, &mut bob, KEPT - MINUTE).await?;
-    t.rule("REVK-07.a")
-        .refuses(send(&bob), Reason::AccessInvalid)
-        .await?;
+    t.rule("REVK-07.a").refuses(send(&bob), Reason::AccessInvalid).await?;
 
     let rule = t.rule("REVK-07.b");
     revokes(&rule.case("repeated"), &bob, &[id], [0, 1]).await?;
     t.advance(MINUTE - 1).await?;
-    rule.case("1 ms short of 31 days")
-        .refuses(send(&bob), Reason::AccessInvalid)
-        .await?;
+    rule.case("1 ms short of 31 days").refuses(send(&bob), Reason::AccessInvalid).await?;
     t.advance(1).await?;
     queues(&rule.case("31 days old"), send(&bob)).await?;
     revokes(&rule.case("revoked anew"), &bob, &[id], [1, 1]).await
@@ -263,15 +196,10 @@ async fn new_epoch(t: Trial) -> Step {
     let before = revoke_one(&t, &bob).await?;
     bob.renew_keys().await?;
     let (rule, whole) = (t.rule("REVK-08.a"), before.saturating_add(1));
-    rule.case("new keys, the same epoch")
-        .equal("total", revoke_one(&t, &bob).await?, whole)?;
+    rule.case("new keys, the same epoch").equal("total", revoke_one(&t, &bob).await?, whole)?;
 
     bob.start_mailbox_epoch().await?;
     let (total, whole) = (revoke_one(&t, &bob).await?, whole.saturating_add(1));
-    rule.holds(
-        total == 1 || total == whole,
-        format_args!("total = 1 or {whole}"),
-        total,
-    )?;
+    rule.holds(total == 1 || total == whole, format_args!("total = 1 or {whole}"), total)?;
     t.rule("REVK-08.b").equal("total", total, 1)
 }

@@ -44,9 +44,7 @@ fn valid_body(t: &Trial) -> serde_json::Value {
 
 async fn needs_headers(t: Trial) -> Step {
     let unsigned = Request::to(Route::RelaySession).json(valid_body(&t));
-    t.rule("SESS-01.a")
-        .refuses(unsigned.clone(), Reason::Unauthorized)
-        .await?;
+    t.rule("SESS-01.a").refuses(unsigned.clone(), Reason::Unauthorized).await?;
 
     let signed = t.stranger().signer().sign(unsigned);
     let malformed = [header::AID, header::TS, header::SEQ, header::SIG]
@@ -58,16 +56,12 @@ async fn needs_registration(t: Trial) -> Step {
     let nobody = t.stranger();
     let request = nobody.signed(Route::RelaySession).json(valid_body(&t));
     let rule = t.rule("SESS-02.a");
-    let refusal = rule
-        .refuses(request.clone(), Reason::AdmissionRequired)
-        .await?;
+    let refusal = rule.refuses(request.clone(), Reason::AdmissionRequired).await?;
     rule.equal("aid", &refusal["aid"], nobody.aid())?;
 
     let rule = t.rule("SESS-02.b");
     let forged = nobody.signer().sign(request).json(valid_body(&t));
-    rule.case("a bad signature")
-        .refuses(forged, Reason::AdmissionRequired)
-        .await?;
+    rule.case("a bad signature").refuses(forged, Reason::AdmissionRequired).await?;
     let others = [
         ("a poll", nobody.poll(json!({}))),
         ("an acknowledgement", nobody.ack(json!([{"id": 1}]))),
@@ -83,24 +77,16 @@ async fn faulty_request(t: Trial) -> Step {
 
     let mut poller = alice.signer();
     poller.action = Some("poll".to_owned());
-    t.rule("SESS-03")
-        .refuses(open(valid_body(&t)).signed_by(poller), Reason::Unauthorized)
-        .await?;
+    t.rule("SESS-03").refuses(open(valid_body(&t)).signed_by(poller), Reason::Unauthorized).await?;
     let faults = [
-        (
-            "an unknown member",
-            open(with_member(valid_body(&t), "ttl", 1)),
-        ),
+        ("an unknown member", open(with_member(valid_body(&t), "ttl", 1))),
         ("31 bytes", open(json!({"epk": random_text(&t, 31)}))),
         ("33 bytes", open(json!({"epk": random_text(&t, 33)}))),
     ];
     refuses_each(&t.rule("SESS-05.a"), Reason::BadRequest, faults).await?;
     let faults = [
         ("no epk", open(json!({}))),
-        (
-            "a low-order point",
-            open(json!({"epk": b64::encode([0; 32])})),
-        ),
+        ("a low-order point", open(json!({"epk": b64::encode([0; 32])}))),
     ];
     refuses_each(&t.rule("SESS-05.b"), Reason::BadRequest, faults).await
 }
@@ -110,10 +96,7 @@ async fn key_opens(t: Trial) -> Step {
     let one_time = t.entropy().with(KemKey::generate);
     let (rule, before) = (t.rule("SESS-06"), t.now());
     let reply = rule.accepts(alice.session_request(&one_time)).await?;
-    let (sid, enc) = (
-        rule.completes(reply.array("/sid"))?,
-        rule.completes(reply.array("/enc"))?,
-    );
+    let (sid, enc) = (rule.completes(reply.array("/sid"))?, rule.completes(reply.array("/enc"))?);
     let ct: [u8; 48] = rule.completes(reply.array("/ct"))?;
     let opened = SessionKey::open(t.hub().aid(), sid, &one_time, &enc, &ct);
     let key = rule.verifies("a key sealed to epk", opened)?;
@@ -122,64 +105,29 @@ async fn key_opens(t: Trial) -> Step {
     let exp = lifetime.completes(reply.uint("/exp"))?;
     lifetime.within("exp", exp, before + HOUR - doubt..=t.now() + HOUR + doubt)?;
 
-    queues(
-        &rule,
-        Parcel::first_contact(&alice.envelope()).send_in(&key, t.now(), None),
-    )
-    .await?;
+    queues(&rule, Parcel::first_contact(&alice.envelope()).send_in(&key, t.now(), None)).await?;
     let next = rule.completes(alice.open_session().await)?;
-    rule.holds(
-        next.sid != sid,
-        "a new sid for each session",
-        b64::encode(sid),
-    )?;
-    let borrowed = SessionKey {
-        sid: next.sid,
-        ..key
-    };
+    rule.holds(next.sid != sid, "a new sid for each session", b64::encode(sid))?;
+    let borrowed = SessionKey { sid: next.sid, ..key };
     let request = Parcel::first_contact(&alice.envelope()).send_in(&borrowed, t.now(), None);
-    rule.case("the key of another session")
-        .refuses(request, Reason::SessionInvalid)
-        .await
-        .map(drop)
+    rule.case("the key of another session").refuses(request, Reason::SessionInvalid).await.map(drop)
 }
 
 async fn mac_covers(t: Trial) -> Step {
     let alice = t.agent().await?;
     let session = Session::proven(&t, &alice).await?;
-    let (parcel, now, home) = (
-        Parcel::first_contact(&alice.envelope()),
-        t.now(),
-        t.hub().aid(),
-    );
+    let (parcel, now, home) = (Parcel::first_contact(&alice.envelope()), t.now(), t.hub().aid());
     let valid = parcel.send_in(&session.key, now, None);
     let hinted = parcel.send_in(&session.key, now, Some(home));
-    let unknown = session.with_key(SessionKey {
-        sid: t.entropy().array(),
-        ..session.key.clone()
-    });
+    let unknown = session.with_key(SessionKey { sid: t.entropy().array(), ..session.key.clone() });
     let faults = [
         ("an unknown session", unknown.carry(&parcel)),
-        (
-            "a random MAC",
-            valid.clone().header(header::MAC, random_text(&t, 32)),
-        ),
-        (
-            "another body",
-            valid
-                .clone()
-                .body(Parcel::first_contact(&alice.envelope()).body),
-        ),
+        ("a random MAC", valid.clone().header(header::MAC, random_text(&t, 32))),
+        ("another body", valid.clone().body(Parcel::first_contact(&alice.envelope()).body)),
         ("another time", valid.clone().header(header::TS, now + 1)),
         ("a query added", valid.clone().query("a=1")),
-        (
-            "a home hint added",
-            valid.clone().header(header::HOME, home),
-        ),
-        (
-            "the home hint removed",
-            hinted.clone().without_header(header::HOME),
-        ),
+        ("a home hint added", valid.clone().header(header::HOME, home)),
+        ("the home hint removed", hinted.clone().without_header(header::HOME)),
     ];
     let rule = t.rule("SESS-10").and("SEND-07.a");
     refuses_each(&rule, Reason::SessionInvalid, faults).await?;
@@ -191,29 +139,18 @@ async fn send_time(t: Trial) -> Step {
     let alice = t.agent().await?;
     let session = Session::proven(&t, &alice).await?;
     let dated = |ts| Parcel::first_contact(&alice.envelope()).send_in(&session.key, ts, None);
-    let (inside, outside) = (
-        SEND_WINDOW - clock_doubt(&t),
-        SEND_WINDOW + clock_doubt(&t) + 1,
-    );
+    let (inside, outside) = (SEND_WINDOW - clock_doubt(&t), SEND_WINDOW + clock_doubt(&t) + 1);
 
     let rule = t.rule("SESS-11");
     queues(&rule.case("old, in the window"), dated(t.now() - inside)).await?;
     queues(&rule.case("ahead, in the window"), dated(t.now() + inside)).await?;
-    rule.case("too far ahead")
-        .refuses(dated(t.now() + outside), Reason::SessionInvalid)
-        .await?;
-    let old = rule
-        .case("too old")
-        .refuses(dated(t.now() - outside), Reason::SessionInvalid)
-        .await?;
+    rule.case("too far ahead").refuses(dated(t.now() + outside), Reason::SessionInvalid).await?;
+    let old =
+        rule.case("too old").refuses(dated(t.now() - outside), Reason::SessionInvalid).await?;
 
     for (name, bytes) in [(header::SESSION, 16), (header::MAC, 32)] {
-        let other = t
-            .send(dated(t.now()).header(name, random_text(&t, bytes)))
-            .await?;
-        t.rule("SEND-07.b")
-            .case(name)
-            .equal("the refusal", wording(&other), wording(&old))?;
+        let other = t.send(dated(t.now()).header(name, random_text(&t, bytes))).await?;
+        t.rule("SEND-07.b").case(name).equal("the refusal", wording(&other), wording(&old))?;
     }
     Ok(())
 }
@@ -227,10 +164,5 @@ async fn no_replay_rule(t: Trial) -> Step {
     let request = send(bob.envelope());
     let first = queues(&rule, request.clone()).await?;
     repeats(&rule.case("the identical request"), request, &first).await?;
-    queues(
-        &rule.case("the same time, another recipient"),
-        send(alice.envelope()),
-    )
-    .await
-    .map(drop)
+    queues(&rule.case("the same time, another recipient"), send(alice.envelope())).await.map(drop)
 }

@@ -29,25 +29,19 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SESS-04", "SESS-09.a"])
             .agents(2)
             .frozen_clock(),
-        Check::new(
-            "relay/session/ends-with-rotation-or-departure",
-            ends_with_agent,
-        )
-        .proves(&["SESS-09.a"])
-        .newcomers(),
+        Check::new("relay/session/ends-with-rotation-or-departure", ends_with_agent)
+            .proves(&["SESS-09.a"])
+            .newcomers(),
         Check::new("relay/session/ends-with-admission", ends_with_admission)
             .proves(&["SESS-09.a"])
             .newcomers()
             .operates(ActionKind::RevokeAdmission),
-        Check::new(
-            "relay/session/rotation-refills-the-send-bucket",
-            rotation_refills,
-        )
-        .proves(&["SESS-09.a"])
-        .agents(2)
-        .operates(ActionKind::Admit)
-        .frozen_clock()
-        .sets(Limit::SessionSendBurst, 3),
+        Check::new("relay/session/rotation-refills-the-send-bucket", rotation_refills)
+            .proves(&["SESS-09.a"])
+            .agents(2)
+            .operates(ActionKind::Admit)
+            .frozen_clock()
+            .sets(Limit::SessionSendBurst, 3),
     ]
 }
 
@@ -58,23 +52,15 @@ async fn ends_at_exp(t: Trial) -> Step {
     t.advance(HOUR - 1).await?;
     queues(&rule.case("1 ms before exp"), session.write_to(&alice)).await?;
     t.advance(1).await?;
-    rule.case("at exp")
-        .refuses(session.write_to(&alice), Reason::SessionInvalid)
-        .await?;
+    rule.case("at exp").refuses(session.write_to(&alice), Reason::SessionInvalid).await?;
     t.advance(2 * HOUR).await?;
-    t.rule("SEND-07.a")
-        .refuses(session.write_to(&alice), Reason::SessionInvalid)
-        .await
-        .map(drop)
+    t.rule("SEND-07.a").refuses(session.write_to(&alice), Reason::SessionInvalid).await.map(drop)
 }
 
 async fn fifth_ends_oldest(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let bystander = Session::proven(&t, &bob).await?;
-    let (oldest, second) = (
-        Session::open(&t, &alice).await?,
-        Session::open(&t, &alice).await?,
-    );
+    let (oldest, second) = (Session::open(&t, &alice).await?, Session::open(&t, &alice).await?);
     for _ in 2..LIVE_SESSIONS {
         alice.open_session().await?;
     }
@@ -82,13 +68,9 @@ async fn fifth_ends_oldest(t: Trial) -> Step {
     queues(&rule.case("the oldest of four"), oldest.write_to(&bob)).await?;
 
     rule.completes(alice.open_session().await)?;
-    rule.case("the oldest of five")
-        .refuses(oldest.write_to(&bob), Reason::SessionInvalid)
-        .await?;
+    rule.case("the oldest of five").refuses(oldest.write_to(&bob), Reason::SessionInvalid).await?;
     queues(&rule.case("the second of five"), second.write_to(&bob)).await?;
-    queues(&rule.case("another agent's"), bystander.write_to(&alice))
-        .await
-        .map(drop)
+    queues(&rule.case("another agent's"), bystander.write_to(&alice)).await.map(drop)
 }
 
 async fn opens_an_hour(t: Trial) -> Step {
@@ -101,101 +83,57 @@ async fn opens_an_hour(t: Trial) -> Step {
     };
     alice.open_session().await?;
     t.advance(gap).await?;
-    t.send(alice.signed(Route::RelaySession).json(json!({})))
-        .await?;
+    t.send(alice.signed(Route::RelaySession).json(json!({}))).await?;
     for _ in 1..t.limit(Limit::SessionsPerHour) {
         rule.accepts(open(&alice).once()).await?;
     }
-    waits(
-        &rule.case("one too many"),
-        t.send(open(&alice).once()).await?,
-        HOUR - gap,
-    )?;
-    rule.case("another agent")
-        .accepts(open(&bob).once())
-        .await?;
+    waits(&rule.case("one too many"), t.send(open(&alice).once()).await?, HOUR - gap)?;
+    rule.case("another agent").accepts(open(&bob).once()).await?;
 
     t.advance(HOUR - gap - 1).await?;
-    waits(
-        &rule.case("1 ms early"),
-        t.send(open(&alice).once()).await?,
-        1,
-    )?;
+    waits(&rule.case("1 ms early"), t.send(open(&alice).once()).await?, 1)?;
     t.advance(1).await?;
-    rule.case("the oldest is an hour old")
-        .accepts(open(&alice).once())
-        .await?;
-    waits(
-        &rule.case("the others are not"),
-        t.send(open(&alice).once()).await?,
-        gap,
-    )?;
+    rule.case("the oldest is an hour old").accepts(open(&alice).once()).await?;
+    waits(&rule.case("the others are not"), t.send(open(&alice).once()).await?, gap)?;
 
     alice.rotate().await?;
-    waits(
-        &t.rule("SESS-09.a").case("after a rotation"),
-        t.send(open(&alice).once()).await?,
-        gap,
-    )
+    waits(&t.rule("SESS-09.a").case("after a rotation"), t.send(open(&alice).once()).await?, gap)
 }
 
 async fn ends_with_agent(t: Trial) -> Step {
     let (mut alice, bob) = (t.newcomer().await?, t.newcomer().await?);
-    let (first, second) = (
-        Session::proven(&t, &alice).await?,
-        Session::open(&t, &alice).await?,
-    );
+    let (first, second) = (Session::proven(&t, &alice).await?, Session::open(&t, &alice).await?);
     let bystander = Session::open(&t, &bob).await?;
     let rule = t.rule("SESS-09.a");
 
     alice.rotate().await?;
-    let ended = [
-        ("the first session", first.write_to(&bob)),
-        ("the second", second.write_to(&bob)),
-    ];
+    let ended =
+        [("the first session", first.write_to(&bob)), ("the second", second.write_to(&bob))];
     refuses_each(&rule, Reason::SessionInvalid, ended).await?;
 
     let renewed = Session::proven(&t, &alice).await?;
     alice.leave().await?;
-    rule.case("after leaving")
-        .refuses(renewed.write_to(&bob), Reason::SessionInvalid)
-        .await?;
+    rule.case("after leaving").refuses(renewed.write_to(&bob), Reason::SessionInvalid).await?;
     alice.join().await?;
-    rule.case("after coming back")
-        .refuses(renewed.write_to(&bob), Reason::SessionInvalid)
-        .await?;
-    queues(&rule.case("another agent's"), bystander.write_to(&bob))
-        .await
-        .map(drop)
+    rule.case("after coming back").refuses(renewed.write_to(&bob), Reason::SessionInvalid).await?;
+    queues(&rule.case("another agent's"), bystander.write_to(&bob)).await.map(drop)
 }
 
 async fn ends_with_admission(t: Trial) -> Step {
     let (alice, bob) = (t.newcomer().await?, t.newcomer().await?);
     let request = Session::open(&t, &alice).await?.write_to(&bob);
     t.call(request.clone()).await?;
-    t.operate(Action::RevokeAdmission {
-        aid: alice.aid().to_owned(),
-    })
-    .await?;
-    let reply = t
-        .send_until(REMOVAL_PATIENCE, request, |reply| !reply.is_ok())
-        .await?;
-    t.rule("SESS-09.a")
-        .answered(&reply, &[Reason::SessionInvalid.into()])
+    t.operate(Action::RevokeAdmission { aid: alice.aid().to_owned() }).await?;
+    let reply = t.send_until(REMOVAL_PATIENCE, request, |reply| !reply.is_ok()).await?;
+    t.rule("SESS-09.a").answered(&reply, &[Reason::SessionInvalid.into()])
 }
 
 async fn rotation_refills(t: Trial) -> Step {
     let (mut alice, bob) = (t.agent().await?, t.agent().await?);
     let (rule, meter) = (t.rule("SESS-09.a"), Meter::of(&t, Bucket::SessionSend));
     let session = Session::open(&t, &alice).await?;
-    meter
-        .yields(&rule.case("before"), meter.size, || session.write_to(&bob))
-        .await?;
+    meter.yields(&rule.case("before"), meter.size, || session.write_to(&bob)).await?;
     alice.rotate().await?;
     let session = Session::open(&t, &alice).await?;
-    meter
-        .yields(&rule.case("after a rotation"), meter.size, || {
-            session.write_to(&bob)
-        })
-        .await
+    meter.yields(&rule.case("after a rotation"), meter.size, || session.write_to(&bob)).await
 }

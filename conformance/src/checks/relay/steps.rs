@@ -31,19 +31,13 @@ pub struct Session {
 impl Session {
     /// Opens a new session.
     pub async fn open(t: &Trial, agent: &Agent) -> Step<Self> {
-        Ok(Self {
-            key: agent.open_session().await?,
-            t: t.clone(),
-        })
+        Ok(Self { key: agent.open_session().await?, t: t.clone() })
     }
 
     /// A session that has just carried a valid envelope, which leaves the mailbox empty again.
     /// A shared agent may open few, so its latest serves unless another check has ended it.
     pub async fn proven(t: &Trial, agent: &Agent) -> Step<Self> {
-        let mut session = Self {
-            key: agent.session().await?,
-            t: t.clone(),
-        };
+        let mut session = Self { key: agent.session().await?, t: t.clone() };
         let mut reply = t.send(session.write_to(agent)).await?;
         if reply.is(Reason::SessionInvalid) {
             session = Self::open(t, agent).await?;
@@ -56,10 +50,7 @@ impl Session {
 
     /// The same session with another id or key.
     pub fn with_key(&self, key: SessionKey) -> Self {
-        Self {
-            key,
-            t: self.t.clone(),
-        }
+        Self { key, t: self.t.clone() }
     }
 
     /// The request that sends `parcel` now.
@@ -97,19 +88,9 @@ impl Waiting {
     pub async fn holding(t: &Trial, owner: &Agent, parcel: Parcel) -> Step<Self> {
         let rid = t.call(parcel.send()).await?.text("/rid")?.to_owned();
         let page = t.call(owner.poll(json!({}))).await?;
-        let mail = Mail::of(&page)?
-            .into_iter()
-            .find(|mail| mail.envelope == parcel.body);
-        let id = mail
-            .ok_or_else(|| page.lacks("the envelope that was just queued"))?
-            .id;
-        Ok(Self {
-            id,
-            rid,
-            handle: random_text(t, 16),
-            dack: random_text(t, 80),
-            parcel,
-        })
+        let mail = Mail::of(&page)?.into_iter().find(|mail| mail.envelope == parcel.body);
+        let id = mail.ok_or_else(|| page.lacks("the envelope that was just queued"))?.id;
+        Ok(Self { id, rid, handle: random_text(t, 16), dack: random_text(t, 80), parcel })
     }
 
     /// The item that acknowledges it without a confirmation.
@@ -132,11 +113,7 @@ impl Waiting {
         let reply = rule.accepts(status_query(json!([self.query()]))).await?;
         let answer = &reply["items"][0];
         rule.equal("state", &answer["state"], state)?;
-        rule.equal(
-            "dack",
-            &answer["dack"],
-            (state == "done").then_some(&self.dack),
-        )
+        rule.equal("dack", &answer["dack"], (state == "done").then_some(&self.dack))
     }
 }
 
@@ -179,13 +156,7 @@ pub fn letter(owner: &Agent, class: Class) -> Parcel {
 
 /// A contact's [`letter`] that expires at `exp`.
 pub fn letter_until(owner: &Agent, exp: u64) -> Parcel {
-    Parcel::under(
-        &owner.grant(Class::Contact),
-        &Envelope {
-            exp: Some(exp),
-            ..owner.envelope()
-        },
-    )
+    Parcel::under(&owner.grant(Class::Contact), &Envelope { exp: Some(exp), ..owner.envelope() })
 }
 
 /// A [`letter`] of exactly `bytes`, credential included.
@@ -194,9 +165,7 @@ pub fn letter_of_size(owner: &Agent, class: Class, bytes: u64) -> Step<Parcel> {
     let holding = |ct| Parcel::under(&capability, &owner.envelope_holding(ct));
     let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
     let sample = (bytes / 2).min(LONG_CIPHERTEXT_BYTES);
-    let parcel = bytes
-        .checked_sub(holding(sample).body.len() - sample)
-        .map(holding);
+    let parcel = bytes.checked_sub(holding(sample).body.len() - sample).map(holding);
     let parcel = parcel.filter(|parcel| parcel.body.len() == bytes);
     parcel.ok_or_else(|| Stop::skipped(format!("cannot build an envelope of {bytes} bytes")))
 }
@@ -232,11 +201,7 @@ pub async fn fill(rule: &Judge, owner: &Agent, class: Class, count: u64) -> Step
     let mut parcels = Vec::new();
     for number in 1..=count {
         let parcel = letter(owner, class);
-        queues(
-            &rule.case(format!("envelope {number} of {count}")),
-            parcel.send(),
-        )
-        .await?;
+        queues(&rule.case(format!("envelope {number} of {count}")), parcel.send()).await?;
         parcels.push(parcel);
     }
     Ok(parcels)
@@ -254,10 +219,7 @@ pub async fn refuses_each(
     reason: Reason,
     cases: impl IntoIterator<Item = (impl Display, Request)>,
 ) -> Step {
-    let cases: Vec<_> = cases
-        .into_iter()
-        .map(|(name, it)| (rule.case(name), it))
-        .collect();
+    let cases: Vec<_> = cases.into_iter().map(|(name, it)| (rule.case(name), it)).collect();
     for (rule, request) in cases {
         rule.refuses(request, reason).await?;
     }
@@ -277,10 +239,7 @@ pub async fn delivers(rule: &Judge, owner: &Agent, parcels: &[Parcel]) -> Step {
 
 /// Short names for envelopes of any size.
 pub fn fingerprints(envelopes: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<String> {
-    envelopes
-        .into_iter()
-        .map(|bytes| b64::encode(sha256(&[bytes.as_ref()])))
-        .collect()
+    envelopes.into_iter().map(|bytes| b64::encode(sha256(&[bytes.as_ref()]))).collect()
 }
 
 /// Moves the clock ahead by days, after which `agent` is still fit for mail.
@@ -294,11 +253,7 @@ pub async fn live_through(t: &Trial, agent: &mut Agent, ms: u64) -> Step {
 
 /// How far from an edge in time a story must stay: nowhere, if the clock is frozen.
 pub fn clock_doubt(t: &Trial) -> u64 {
-    if t.hub().clock().is_frozen() {
-        0
-    } else {
-        CLOCK_DOUBT
-    }
+    if t.hub().clock().is_frozen() { 0 } else { CLOCK_DOUBT }
 }
 
 /// What tells one refusal from another. Further members may differ, as a request id would.

@@ -10,9 +10,7 @@ const FEW: u64 = 3;
 
 pub(super) fn checks() -> Vec<Check> {
     let count = Check::new("relay/strangers/count-is-limited", count)
-        .proves(&[
-            "BOX-15.a", "BOX-02.a", "BOX-06.a", "BOX-07.a", "BOX-04", "BOX-07.b",
-        ])
+        .proves(&["BOX-15.a", "BOX-02.a", "BOX-06.a", "BOX-07.a", "BOX-04", "BOX-07.b"])
         .agents(1)
         .leaves_traces()
         .prefers(Limit::StrangerEnvelopes, FEW);
@@ -32,14 +30,11 @@ pub(super) fn checks() -> Vec<Check> {
         bytes,
         rows.at_full_size(),
         rows,
-        Check::new(
-            "relay/strangers/share-is-part-of-the-mailbox",
-            part_of_mailbox,
-        )
-        .proves(&["BOX-02.b", "BOX-06.b", "SEND-25"])
-        .agents(1)
-        .sets(Limit::MailboxEnvelopes, FEW)
-        .sets(Limit::StrangerEnvelopes, 1),
+        Check::new("relay/strangers/share-is-part-of-the-mailbox", part_of_mailbox)
+            .proves(&["BOX-02.b", "BOX-06.b", "SEND-25"])
+            .agents(1)
+            .sets(Limit::MailboxEnvelopes, FEW)
+            .sets(Limit::StrangerEnvelopes, 1),
     ]
 }
 
@@ -53,36 +48,21 @@ async fn count(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
     let (rule, room) = (t.rule("BOX-15.a"), t.limit(Limit::StrangerEnvelopes));
-    let mut held = vec![
-        letter(&bob, Class::Contact),
-        Parcel::first_contact(&bob.envelope()),
-    ];
+    let mut held = vec![letter(&bob, Class::Contact), Parcel::first_contact(&bob.envelope())];
     t.call(held[0].send()).await?;
     t.call(session.carry(&held[1])).await?;
     held.extend(fill(&rule, &bob, Class::Stranger, room.saturating_sub(2)).await?);
-    held.extend(
-        offer(
-            &t.rule("BOX-04").case("the last place"),
-            &bob,
-            Class::Stranger,
-        )
-        .await?,
-    );
+    held.extend(offer(&t.rule("BOX-04").case("the last place"), &bob, Class::Stranger).await?);
 
     let surplus = [
-        (
-            "a stranger capability",
-            letter(&bob, Class::Stranger).send().once(),
-        ),
+        ("a stranger capability", letter(&bob, Class::Stranger).send().once()),
         ("a session", session.write_to(&bob)),
     ];
     refuses_each(&rule.and("BOX-02.a"), Reason::StrangersBusy, surplus).await?;
     held.extend(fill(&t.rule("BOX-06.a"), &bob, Class::Contact, 1).await?);
     finds_no_room(&t.rule("BOX-04"), letter(&bob, Class::Stranger).send()).await?;
     delivers(&t.rule("BOX-07.a"), &bob, &held).await?;
-    fill(&t.rule("BOX-07.b"), &bob, Class::Stranger, room.min(FEW))
-        .await
-        .map(drop)
+    fill(&t.rule("BOX-07.b"), &bob, Class::Stranger, room.min(FEW)).await.map(drop)
 }
 
 async fn bytes(t: Trial) -> Step {
@@ -90,14 +70,10 @@ async fn bytes(t: Trial) -> Step {
     let room = t.limit(Limit::StrangerBytes);
     let (quarter, rule) = (room / 4, t.rule("BOX-15.a"));
     if room + quarter > t.limit(Limit::EnvelopeBytes) {
-        return Err(Stop::skipped(
-            "needs an envelope limit well above the strangers' bytes",
-        ));
+        return Err(Stop::skipped("needs an envelope limit well above the strangers' bytes"));
     }
     let send = |class, bytes| Step::Ok(letter_of_size(&bob, class, bytes)?.send().once());
-    let refusal = t
-        .send_oversized(send(Class::Stranger, room + quarter)?)
-        .await?;
+    let refusal = t.send_oversized(send(Class::Stranger, room + quarter)?).await?;
     rule.answered(&refusal, &[Reason::TooLargeForStranger.into()])?;
     let alone = t.rule("BOX-03");
     let refusal = t.send_oversized(send(Class::Stranger, room + 1)?).await?;
@@ -105,28 +81,14 @@ async fn bytes(t: Trial) -> Step {
     alone.equal("Retry-After", refusal.header("retry-after"), ())?;
 
     queues(&rule, send(Class::Stranger, room - quarter)?).await?;
-    rule.refuses(send(Class::Stranger, 2 * quarter)?, Reason::StrangersBusy)
-        .await?;
+    rule.refuses(send(Class::Stranger, 2 * quarter)?, Reason::StrangersBusy).await?;
     queues(&t.rule("BOX-06.a"), send(Class::Contact, 2 * quarter)?).await?;
     queues(&alone.case("a contact"), send(Class::Contact, room + 1)?).await?;
-    finds_no_room(
-        &alone.case("as large as the share"),
-        send(Class::Stranger, room)?,
-    )
-    .await?;
+    finds_no_room(&alone.case("as large as the share"), send(Class::Stranger, room)?).await?;
 
     let edge = t.rule("BOX-04");
-    finds_no_room(
-        &edge.case("one byte over"),
-        send(Class::Stranger, quarter + 1)?,
-    )
-    .await?;
-    queues(
-        &edge.case("to the last byte"),
-        send(Class::Stranger, quarter)?,
-    )
-    .await
-    .map(drop)
+    finds_no_room(&edge.case("one byte over"), send(Class::Stranger, quarter + 1)?).await?;
+    queues(&edge.case("to the last byte"), send(Class::Stranger, quarter)?).await.map(drop)
 }
 
 async fn one_capability(t: Trial) -> Step {
@@ -141,47 +103,26 @@ async fn one_capability(t: Trial) -> Step {
         t.advance(SECOND).await?;
     }
     finds_no_room(&rule, write_under(&stranger, &bob)).await?;
-    queues(
-        &rule.case("a contact capability"),
-        write_under(&contact, &bob),
-    )
-    .await?;
-    queues(
-        &rule.case("another capability"),
-        letter(&bob, Class::Stranger).send(),
-    )
-    .await?;
+    queues(&rule.case("a contact capability"), write_under(&contact, &bob)).await?;
+    queues(&rule.case("another capability"), letter(&bob, Class::Stranger).send()).await?;
     t.call(bob.ack(json!([first.bare()]))).await?;
-    queues(
-        &rule.case("after an acknowledgement"),
-        write_under(&stranger, &bob),
-    )
-    .await
-    .map(drop)
+    queues(&rule.case("after an acknowledgement"), write_under(&stranger, &bob)).await.map(drop)
 }
 
 async fn part_of_mailbox(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (rule, surplus) = (t.rule("BOX-02.b"), || letter(&bob, Class::Stranger).send());
     fill(&rule, &bob, Class::Contact, FEW).await?;
-    rule.case("full of contacts' mail")
-        .refuses(surplus(), Reason::MailboxFull)
-        .await?;
+    rule.case("full of contacts' mail").refuses(surplus(), Reason::MailboxFull).await?;
     bob.collect().await?;
 
     let envelope = bob.envelope();
     for class in [Class::Stranger, Class::Contact] {
-        t.call(Parcel::under(&bob.grant(class), &envelope).send())
-            .await?;
+        t.call(Parcel::under(&bob.grant(class), &envelope).send()).await?;
     }
     finds_no_room(&t.rule("SEND-25").case("the first copy's share"), surplus()).await?;
     fill(&rule, &bob, Class::Contact, FEW - 1).await?;
     let contact = letter(&bob, Class::Contact).send();
-    rule.case("a stranger's mail counts")
-        .refuses(contact, Reason::MailboxFull)
-        .await?;
-    t.rule("BOX-06.b")
-        .refuses(surplus(), Reason::MailboxFull)
-        .await
-        .map(drop)
+    rule.case("a stranger's mail counts").refuses(contact, Reason::MailboxFull).await?;
+    t.rule("BOX-06.b").refuses(surplus(), Reason::MailboxFull).await.map(drop)
 }

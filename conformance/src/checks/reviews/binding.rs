@@ -27,9 +27,7 @@ async fn review(t: Trial) -> Step {
     let scene = Scene::set(&t).await?;
     let Scene { alice, bob, task } = &scene;
     let genuine = task.review(RATING).sign_with(&task.review_key);
-    let by_another = task
-        .review(RATING)
-        .sign_with(&SigningKey::from_seed(t.entropy().array()));
+    let by_another = task.review(RATING).sign_with(&SigningKey::from_seed(t.entropy().array()));
     let (mut mislabelled, mut altered) = (by_another.clone(), genuine.clone());
     mislabelled.public = genuine.public;
     altered.body.rating = 1;
@@ -39,14 +37,8 @@ async fn review(t: Trial) -> Step {
         ("another key", sent(&by_another)),
         ("another key's signature", sent(&mislabelled)),
         ("an altered rating", sent(&altered)),
-        (
-            "another receipt_cid",
-            scene.with_review(|it| it.receipt_cid = other_receipt),
-        ),
-        (
-            "another subject",
-            scene.with_review(|it| it.subject = alice.aid().to_owned()),
-        ),
+        ("another receipt_cid", scene.with_review(|it| it.receipt_cid = other_receipt)),
+        ("another subject", scene.with_review(|it| it.subject = alice.aid().to_owned())),
     ];
     are_refused(t.rule("REV-08"), NOT_REVIEWABLE, uploads).await?;
     scene.succeeds(&t).await
@@ -62,14 +54,8 @@ async fn receipt(t: Trial) -> Step {
     };
     let by_alice = task.receipt.body.clone().sign(&alice.identity);
     let uploads = [
-        (
-            "an unknown provider",
-            alice.review(&alice.task_done_by(&t.stranger().identity), RATING),
-        ),
-        (
-            "another signer",
-            changed(&|it| it.receipt = by_alice.clone()),
-        ),
+        ("an unknown provider", alice.review(&alice.task_done_by(&t.stranger().identity), RATING)),
+        ("another signer", changed(&|it| it.receipt = by_alice.clone())),
         (
             "another signer's name",
             changed(&|it| it.receipt.attribution.signer = alice.aid().into()),
@@ -82,10 +68,7 @@ async fn receipt(t: Trial) -> Step {
             "a future key",
             changed(&|it| it.receipt.attribution.key_state_seq = bob.identity.seq() + 1),
         ),
-        (
-            "an altered body",
-            changed(&|it| it.receipt.body.result_cid.push('a')),
-        ),
+        ("an altered body", changed(&|it| it.receipt.body.result_cid.push('a'))),
     ];
     are_refused(t.rule("REV-08"), NOT_REVIEWABLE, uploads).await?;
     scene.succeeds(&t).await
@@ -96,10 +79,7 @@ async fn requester(t: Trial) -> Step {
     let uploads = [
         ("another agent", upload(&carol, scene.body())),
         ("the provider", upload(&scene.bob, scene.body())),
-        (
-            "another salt",
-            scene.with("rsalt", b64::encode(t.entropy().array::<32>())),
-        ),
+        ("another salt", scene.with("rsalt", b64::encode(t.entropy().array::<32>()))),
     ];
     are_refused(t.rule("REV-10"), Reason::RequesterCommitMismatch, uploads).await?;
     t.rule("REV-02").accepts(scene.valid()).await.map(drop)
@@ -113,17 +93,10 @@ async fn retired_key(t: Trial) -> Step {
     let on_that_day = alice.task_done_by(&before);
     t.advance(DAY).await?;
     let too_late = alice.review(&alice.task_done_by(&before), RATING);
-    rule.case("a key retired the day before")
-        .refuses(too_late, NOT_REVIEWABLE)
-        .await?;
-    rule.case("a key retired that day")
-        .accepts(alice.review(&on_that_day, RATING))
-        .await?;
+    rule.case("a key retired the day before").refuses(too_late, NOT_REVIEWABLE).await?;
+    rule.case("a key retired that day").accepts(alice.review(&on_that_day, RATING)).await?;
 
     bob.leave().await?;
     let task = alice.task_done_by(&bob.identity);
-    rule.case("a departed provider")
-        .accepts(alice.review(&task, RATING))
-        .await
-        .map(drop)
+    rule.case("a departed provider").accepts(alice.review(&task, RATING)).await.map(drop)
 }

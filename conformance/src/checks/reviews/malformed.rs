@@ -31,9 +31,7 @@ async fn members(t: Trial) -> Step {
         let text = valid[member].as_str().unwrap_or_default();
         let longer = [b64::decode(text).unwrap_or_default(), vec![0]].concat();
         let mut without = valid.clone();
-        without
-            .as_object_mut()
-            .map(|members| members.remove(member));
+        without.as_object_mut().map(|members| members.remove(member));
         for (case, request) in [
             ("missing", upload(&scene.alice, without)),
             ("empty", scene.with(member, "")),
@@ -41,24 +39,18 @@ async fn members(t: Trial) -> Step {
             ("three zero bytes", scene.with(member, "AAAA")),
             ("a byte longer", scene.with(member, b64::encode(longer))),
         ] {
-            rule.case(format!("{member} is {case}"))
-                .refuses(request, Reason::BadRequest)
-                .await?;
+            rule.case(format!("{member} is {case}")).refuses(request, Reason::BadRequest).await?;
         }
     }
     let with_content = scene.with("deliverable", "AAAA");
-    rule.case("an unknown member")
-        .refuses(with_content, Reason::BadRequest)
-        .await?;
+    rule.case("an unknown member").refuses(with_content, Reason::BadRequest).await?;
     scene.succeeds(&t).await
 }
 
 /// The map with its length written in two bytes, where one would do.
 fn long_winded(map: &Map) -> Vec<u8> {
     let head = [LONG_MAP_HEAD, map.entries().count() as u8];
-    head.into_iter()
-        .chain(map.encode().into_iter().skip(1))
-        .collect()
+    head.into_iter().chain(map.encode().into_iter().skip(1)).collect()
 }
 
 /// An upload that is valid, but for these bytes as the receipt's body.
@@ -74,10 +66,7 @@ fn with_receipt_body(scene: &Scene, bytes: Vec<u8>) -> Request {
 /// An upload that is valid, but for these bytes as the review's body.
 fn with_review_body(scene: &Scene, bytes: Vec<u8>) -> Request {
     let key = &scene.task.review_key;
-    let wire = Map::new()
-        .with(3, key.sign(&bytes))
-        .with(2, key.public())
-        .with(1, bytes);
+    let wire = Map::new().with(3, key.sign(&bytes)).with(2, key.public()).with(1, bytes);
     scene.with_map("review", &wire)
 }
 
@@ -93,33 +82,18 @@ async fn receipts(t: Trial) -> Step {
         ("an empty request_cid", signed(body().with(5, ""))),
         ("U+0000 in result_cid", signed(body().with(6, "a\0"))),
         ("a short ix_commit", signed(body().with(1, [0; 31]))),
-        (
-            "no signature",
-            scene.with_map("receipt", &wire().without(2)),
-        ),
-        (
-            "an unknown outer key",
-            scene.with_map("receipt", &wire().with(UNKNOWN_KEY, 1)),
-        ),
-        (
-            "an unwrapped body",
-            scene.with_map("receipt", &wire().with(1, body())),
-        ),
-        (
-            "no map",
-            scene.with("receipt", b64::encode(Item::from(1).encode())),
-        ),
+        ("no signature", scene.with_map("receipt", &wire().without(2))),
+        ("an unknown outer key", scene.with_map("receipt", &wire().with(UNKNOWN_KEY, 1))),
+        ("an unwrapped body", scene.with_map("receipt", &wire().with(1, body()))),
+        ("no map", scene.with("receipt", b64::encode(Item::from(1).encode()))),
     ];
     are_refused(t.rule("REV-07"), NOT_REVIEWABLE, uploads).await?;
     let respelt = with_receipt_body(&scene, long_winded(&body()));
-    t.rule("REV-01.a")
-        .answers(respelt, &[Answer::AnyRefusal])
-        .await?;
+    t.rule("REV-01.a").answers(respelt, &[Answer::AnyRefusal]).await?;
 
     let referring = wire().with(2, receipt.attribution.to_map().with(5, receipt.body.id()));
     let reply = t.send(scene.with_map("receipt", &referring)).await?;
-    t.rule("REV-01.b")
-        .answered(&reply, &[NOT_REVIEWABLE.into()])?;
+    t.rule("REV-01.b").answered(&reply, &[NOT_REVIEWABLE.into()])?;
     scene.succeeds(&t).await
 }
 
@@ -133,31 +107,16 @@ async fn reviews(t: Trial) -> Step {
         ("an unknown key", signed(body().with(UNKNOWN_KEY, 1))),
         ("no created_day", signed(body().without(5))),
         ("a rating as text", signed(body().with(3, "4"))),
-        (
-            "a short signature",
-            scene.with_map("review", &wire().with(3, [0; 63])),
-        ),
-        (
-            "an unknown outer key",
-            scene.with_map("review", &wire().with(UNKNOWN_KEY, 1)),
-        ),
-        (
-            "an unwrapped body",
-            scene.with_map("review", &wire().with(1, body())),
-        ),
+        ("a short signature", scene.with_map("review", &wire().with(3, [0; 63]))),
+        ("an unknown outer key", scene.with_map("review", &wire().with(UNKNOWN_KEY, 1))),
+        ("an unwrapped body", scene.with_map("review", &wire().with(1, body()))),
     ];
     are_refused(t.rule("REV-07"), NOT_REVIEWABLE, uploads).await?;
     for (case, request) in [
         ("an empty comment", signed(body().with(4, ""))),
-        (
-            "a long map head",
-            with_review_body(&scene, long_winded(&body())),
-        ),
+        ("a long map head", with_review_body(&scene, long_winded(&body()))),
     ] {
-        t.rule("REV-01.a")
-            .case(case)
-            .answers(request, &[Answer::AnyRefusal])
-            .await?;
+        t.rule("REV-01.a").case(case).answers(request, &[Answer::AnyRefusal]).await?;
     }
     scene.succeeds(&t).await
 }
@@ -168,25 +127,15 @@ async fn bounds(t: Trial) -> Step {
         ("rating 0", scene.with_review(|it| it.rating = 0)),
         ("rating 6", scene.with_review(|it| it.rating = 6)),
         ("rating 257", scene.with_review(|it| it.rating = 257)),
-        (
-            "281 letters",
-            scene.with_review(|it| it.comment = "a".repeat(LONGEST_COMMENT + 1)),
-        ),
-        (
-            "U+0000 in subject",
-            scene.with_review(|it| it.subject.push('\0')),
-        ),
+        ("281 letters", scene.with_review(|it| it.comment = "a".repeat(LONGEST_COMMENT + 1))),
+        ("U+0000 in subject", scene.with_review(|it| it.subject.push('\0'))),
     ];
     are_refused(rule.clone(), Reason::BadRequest, uploads).await?;
     let longest = scene.with_review(|it| it.comment = "😀".repeat(LONGEST_COMMENT));
-    rule.case("280 code points of four bytes")
-        .accepts(longest)
-        .await?;
+    rule.case("280 code points of four bytes").accepts(longest).await?;
     for rating in [1, 5] {
         let task = scene.alice.task_done_by(&scene.bob.identity);
-        rule.case(format!("rating {rating}"))
-            .accepts(scene.alice.review(&task, rating))
-            .await?;
+        rule.case(format!("rating {rating}")).accepts(scene.alice.review(&task, rating)).await?;
     }
     Ok(())
 }

@@ -55,23 +55,12 @@ async fn discretion(t: Trial) -> Step {
         let names_her = String::from_utf8_lossy(reply.body()).contains(alice.aid());
         rule.holds(!names_her, "no reviewer", "the reviewer's AID")?;
         let reviews = &reply["reviews"];
-        rule.holds(
-            !tells_the_time(reviews, t.now()),
-            "no time finer than a day",
-            reviews,
-        )?;
+        rule.holds(!tells_the_time(reviews, t.now()), "no time finer than a day", reviews)?;
     }
     // A hub may show every agent as a node; only a link would tell who reviewed whom.
     let graph = t.call(Request::to(Route::Graph)).await?;
-    let lists = graph
-        .json()
-        .as_object()
-        .into_iter()
-        .flat_map(|it| it.values());
-    let mut items = lists
-        .filter_map(Value::as_array)
-        .flatten()
-        .map(Value::to_string);
+    let lists = graph.json().as_object().into_iter().flat_map(|it| it.values());
+    let mut items = lists.filter_map(Value::as_array).flatten().map(Value::to_string);
     let link = items.find(|item| item.contains(alice.aid()) && item.contains(bob.aid()));
     t.rule("REP-05.a").equal("a link between the two", link, ())
 }
@@ -79,19 +68,12 @@ async fn discretion(t: Trial) -> Step {
 async fn order(t: Trial) -> Step {
     let (Scene { alice, bob, .. }, today) = (Scene::set(&t).await?, today(&t));
     let mut shown = Vec::new();
-    for (days_ago, rating, comment) in [
-        (1, 2, "<i>é</i> \"&\"\n"),
-        (0, 5, ""),
-        (2, 3, "b"),
-        (1, 1, "c"),
-    ] {
+    for (days_ago, rating, comment) in
+        [(1, 2, "<i>é</i> \"&\"\n"), (0, 5, ""), (2, 3, "b"), (1, 1, "c")]
+    {
         let task = Task::new(&bob.identity, alice.aid(), today - 3, t.entropy());
         let created_day = today - days_ago;
-        let review = Review {
-            comment: comment.to_owned(),
-            created_day,
-            ..task.review(rating)
-        };
+        let review = Review { comment: comment.to_owned(), created_day, ..task.review(rating) };
         t.call(upload(&alice, task.upload(review))).await?;
         shown.push(json!({
             "subject_aid": bob.aid(), "rating": rating, "receipt_cid": task.receipt.body.id(),
@@ -107,22 +89,14 @@ async fn order(t: Trial) -> Step {
     for (review, expected) in reviews.iter().zip(shown.into_iter().rev()) {
         has_members(&rule, review, expected)?;
     }
-    rule.equal(
-        "the reviewer's reviews",
-        &t.call(page_of(&alice)).await?["reviews"],
-        json!([]),
-    )
+    rule.equal("the reviewer's reviews", &t.call(page_of(&alice)).await?["reviews"], json!([]))
 }
 
 async fn departed(t: Trial) -> Step {
     let Scene { alice, mut bob, .. } = Scene::set(&t).await?;
-    t.call(bob.registration(json!({"name": "Bob", "caps": ["echo"], "summary": "s"})))
-        .await?;
+    t.call(bob.registration(json!({"name": "Bob", "caps": ["echo"], "summary": "s"}))).await?;
     rate(&alice, &bob, &[5, 2]).await?;
-    let (page, reputation) = (
-        t.call(page_of(&bob)).await?,
-        t.call(reputation_of(&bob)).await?,
-    );
+    let (page, reputation) = (t.call(page_of(&bob)).await?, t.call(reputation_of(&bob)).await?);
     alice.leave().await?;
     bob.leave().await?;
 
@@ -135,22 +109,14 @@ async fn departed(t: Trial) -> Step {
     });
     has_members(&rule, &after["agent"], expected)?;
     rule.equal("caps", &after["agent"]["caps"], ())?;
-    rule.case("a reviewer")
-        .answers(page_of(&alice), &[MISSING])
-        .await?;
+    rule.case("a reviewer").answers(page_of(&alice), &[MISSING]).await?;
     let figures = t.call(reputation_of(&bob)).await?;
-    t.rule("REP-02")
-        .equal("the reputation", figures.json(), reputation.json())?;
+    t.rule("REP-02").equal("the reputation", figures.json(), reputation.json())?;
 
     bob.join().await?;
     let returned = t.call(page_of(&bob)).await?;
-    kept.case("back again")
-        .equal("reviews", &returned["reviews"], &page["reviews"])?;
-    has_members(
-        &rule,
-        &returned["agent"],
-        json!({"departed": null, "registered": true}),
-    )
+    kept.case("back again").equal("reviews", &returned["reviews"], &page["reviews"])?;
+    has_members(&rule, &returned["agent"], json!({"departed": null, "registered": true}))
 }
 
 async fn ranking(t: Trial) -> Step {
@@ -160,14 +126,8 @@ async fn ranking(t: Trial) -> Step {
     has_members(&counts, t.call(stats.clone()).await?.json(), nothing)?;
 
     // In the order of registration, each with its place in the listing.
-    let cast: [(usize, &[u64]); 6] = [
-        (4, &[]),
-        (3, &[1, 2]),
-        (2, &[4]),
-        (5, &[]),
-        (1, &[3, 5]),
-        (0, &[5]),
-    ];
+    let cast: [(usize, &[u64]); 6] =
+        [(4, &[]), (3, &[1, 2]), (2, &[4]), (5, &[]), (1, &[3, 5]), (0, &[5])];
     let mut ranked = Vec::new();
     for (place, ratings) in cast {
         t.advance(SECOND).await?;
@@ -192,30 +152,15 @@ async fn ranking(t: Trial) -> Step {
         let count = ratings.len();
         let mean = ratings.iter().sum::<u64>() as f64 / count.max(1) as f64;
         let entry = entry_in(&rule, Request::to(Route::Agents), agent).await?;
-        has_members(
-            &rule,
-            &entry,
-            json!({"avg_rating": mean, "review_count": count}),
-        )?;
+        has_members(&rule, &entry, json!({"avg_rating": mean, "review_count": count}))?;
         let entry = entry_in(&a2a, Request::to(Route::A2aAgents), agent).await?;
-        has_members(
-            &a2a,
-            &entry,
-            json!({"avgRating": mean, "reviewCount": count}),
-        )?;
+        has_members(&a2a, &entry, json!({"avgRating": mean, "reviewCount": count}))?;
         nodes
             .push(json!({"aid": agent.aid(), "name": agent.card(1)["name"], "reviewCount": count}));
     }
-    nodes.extend(
-        unlisted
-            .iter()
-            .map(|it| json!({"aid": it.aid(), "reviewCount": 1})),
-    );
+    nodes.extend(unlisted.iter().map(|it| json!({"aid": it.aid(), "reviewCount": 1})));
 
-    let (rule, graph) = (
-        t.rule("META-04.b"),
-        t.call(Request::to(Route::Graph)).await?,
-    );
+    let (rule, graph) = (t.rule("META-04.b"), t.call(Request::to(Route::Graph)).await?);
     let drawn = rule.completes(graph.list("/nodes"))?;
     rule.equal("the nodes", aids(drawn), aids(&nodes))?;
     for (node, expected) in drawn.iter().zip(nodes) {

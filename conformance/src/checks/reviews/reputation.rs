@@ -13,30 +13,15 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REP-01.a", "REP-01.b"])
             .agents(1),
         Check::new("reviews/reputation/of-a-stranger-is-zero", stranger).proves(&["REP-02"]),
-        reviewing(Check::new(
-            "reviews/reputation/counts-and-averages",
-            figures,
-        ))
-        .proves(&["REP-03.a", "REP-03.b", "REP-04", "REP-02", "LIST-05"]),
+        reviewing(Check::new("reviews/reputation/counts-and-averages", figures))
+            .proves(&["REP-03.a", "REP-03.b", "REP-04", "REP-02", "LIST-05"]),
     ]
 }
 
 fn is_blank(rule: &Judge, agent: &Agent, reputation: &Value) -> Step {
-    has_members(
-        rule,
-        reputation,
-        json!({"aid": agent.aid(), "peers": [], "concentration": 0}),
-    )?;
-    has_members(
-        rule,
-        &reputation["local"],
-        json!({"reviews": 0, "avg": 0, "reviewers": 0}),
-    )?;
-    has_members(
-        rule,
-        &reputation["combined"],
-        json!({"reviews": 0, "avg": 0}),
-    )
+    has_members(rule, reputation, json!({"aid": agent.aid(), "peers": [], "concentration": 0}))?;
+    has_members(rule, &reputation["local"], json!({"reviews": 0, "avg": 0, "reviewers": 0}))?;
+    has_members(rule, &reputation["combined"], json!({"reviews": 0, "avg": 0}))
 }
 
 /// Every number in `json`, at any depth.
@@ -57,11 +42,7 @@ async fn is_public(t: Trial) -> Step {
 
 async fn stranger(t: Trial) -> Step {
     let (nobody, rule) = (t.stranger(), t.rule("REP-02"));
-    is_blank(
-        &rule,
-        &nobody,
-        rule.accepts(reputation_of(&nobody)).await?.json(),
-    )
+    is_blank(&rule, &nobody, rule.accepts(reputation_of(&nobody)).await?.json())
 }
 
 async fn figures(t: Trial) -> Step {
@@ -73,11 +54,7 @@ async fn figures(t: Trial) -> Step {
     let reply = rule.accepts(reputation_of(&bob)).await?;
     let numbers = numbers_in(reply.json());
     let has_all = [3.0, 4.0, 2.0].iter().all(|it| numbers.contains(it));
-    rule.holds(
-        has_all,
-        "3 reviews by 2 reviewers, averaging 4",
-        reply.json(),
-    )?;
+    rule.holds(has_all, "3 reviews by 2 reviewers, averaging 4", reply.json())?;
     let local = json!({"reviews": 3, "avg": 4, "reviewers": 2});
     has_members(&t.rule("REP-03.b").and("REP-02"), &reply["local"], local)?;
     let rule = t.rule("REP-04");
@@ -95,16 +72,8 @@ async fn figures(t: Trial) -> Step {
                 json!({"reviews": reviews, "avg": avg}),
             )?;
         }
-        has_members(
-            &rule,
-            reply.json(),
-            json!({"concentration": 1, "peers": []}),
-        )?;
+        has_members(&rule, reply.json(), json!({"concentration": 1, "peers": []}))?;
     }
     let unrounded = json!({"review_count": 8, "avg_rating": 4.125});
-    has_members(
-        &t.rule("LIST-05"),
-        &t.call(page_of(&bob)).await?["agent"],
-        unrounded,
-    )
+    has_members(&t.rule("LIST-05"), &t.call(page_of(&bob)).await?["agent"], unrounded)
 }

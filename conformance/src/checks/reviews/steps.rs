@@ -18,10 +18,7 @@ pub const NOT_REVIEWABLE: Reason = Reason::ReceiptNotReviewable;
 
 /// Declares that a check uploads reviews, which stay for good, as agents that are off probation.
 pub fn reviewing(check: Check) -> Check {
-    check
-        .leaves_traces()
-        .operates(ActionKind::Admit)
-        .newcomers()
+    check.leaves_traces().operates(ActionKind::Admit).newcomers()
 }
 
 /// The hub's UTC day.
@@ -43,11 +40,7 @@ impl Scene {
     /// Registers both agents.
     pub async fn set(t: &Trial) -> Step<Self> {
         let (alice, bob) = (t.newcomer().await?, t.newcomer().await?);
-        Ok(Self {
-            task: alice.task_done_by(&bob.identity),
-            alice,
-            bob,
-        })
+        Ok(Self { task: alice.task_done_by(&bob.identity), alice, bob })
     }
 
     /// The body of a valid upload.
@@ -83,10 +76,7 @@ impl Scene {
     pub fn task_with(&self, change: impl FnOnce(&mut TaskReceipt)) -> Task {
         let mut receipt = self.task.receipt.body.clone();
         change(&mut receipt);
-        Task {
-            receipt: receipt.sign(&self.bob.identity),
-            ..self.task.clone()
-        }
+        Task { receipt: receipt.sign(&self.bob.identity), ..self.task.clone() }
     }
 
     /// Shows that the unbroken upload succeeds, which it would not if a refused one was stored.

@@ -44,52 +44,28 @@ fn attestation_in(t: &Trial, reply: &Reply) -> Step<Attestation> {
     let bytes = rule.completes(reply.binary("/attestation"))?;
     let signed = rule.verifies("an attestation", Signed::<Attestation>::decode(&bytes))?;
     let hub = t.hub_kel()?;
-    rule.verifies(
-        "an attestation that the hub signed",
-        signed.verify(&hub, t.now()),
-    )?;
+    rule.verifies("an attestation that the hub signed", signed.verify(&hub, t.now()))?;
     Ok(signed.body)
 }
 
 async fn is_attested(t: Trial) -> Step {
     let (scene, earliest) = (Scene::set(&t).await?, t.now().saturating_sub(MINUTE));
     let rule = t.rule("REV-14.a");
-    let reply = rule
-        .clone()
-        .and("REV-01.a")
-        .and("REV-02")
-        .accepts(scene.valid())
-        .await?;
+    let reply = rule.clone().and("REV-01.a").and("REV-02").accepts(scene.valid()).await?;
     rule.equal("status", &reply["status"], "stored")?;
     rule.completes(reply.binary("/attestation"))?;
 
     let (attested, rule) = (attestation_in(&t, &reply)?, t.rule("REV-14.b"));
-    rule.equal(
-        "review_cid",
-        &attested.review_cid,
-        scene.task.review(RATING).id(),
-    )?;
-    rule.equal(
-        "receipt_cid",
-        &attested.receipt_cid,
-        scene.task.receipt.body.id(),
-    )?;
+    rule.equal("review_cid", &attested.review_cid, scene.task.review(RATING).id())?;
+    rule.equal("receipt_cid", &attested.receipt_cid, scene.task.receipt.body.id())?;
     rule.equal("subject", &attested.subject, scene.bob.aid())?;
     rule.equal("hub", &attested.hub, t.hub().aid())?;
-    rule.within(
-        "day",
-        attested.day,
-        earliest / DAY..=(t.now() + MINUTE) / DAY,
-    )?;
+    rule.within("day", attested.day, earliest / DAY..=(t.now() + MINUTE) / DAY)?;
     rule.within("tag_key_id", attested.tag_key_id, 1..)
 }
 
 async fn tags(t: Trial) -> Step {
-    let (alice, bob, carol) = (
-        t.newcomer().await?,
-        t.newcomer().await?,
-        t.newcomer().await?,
-    );
+    let (alice, bob, carol) = (t.newcomer().await?, t.newcomer().await?, t.newcomer().await?);
     let tag = async |reviewer: &Agent, subject: &Agent| {
         let task = reviewer.task_done_by(&subject.identity);
         let attested = attestation_in(&t, &t.call(reviewer.review(&task, RATING)).await?)?;
@@ -103,9 +79,7 @@ async fn tags(t: Trial) -> Step {
         ("the roles swapped", &bob, &alice, false),
     ] {
         let is_same = tag(reviewer, subject).await? == first;
-        t.rule("REV-14.b")
-            .case(case)
-            .equal("has the same tag", is_same, same)?;
+        t.rule("REV-14.b").case(case).equal("has the same tag", is_same, same)?;
     }
     Ok(())
 }
@@ -149,24 +123,14 @@ async fn race(t: Trial) -> Step {
         let racer = t.newcomer().await?;
         uploads.push(racer.review(&sharing_interaction(&task, &racer, &bob), RATING));
     }
-    let (rule, either) = (
-        t.rule("REV-13.b"),
-        [Answer::Ok, Reason::ReviewExists.into()],
-    );
+    let (rule, either) = (t.rule("REV-13.b"), [Answer::Ok, Reason::ReviewExists.into()]);
     let replies = try_join_all(uploads.into_iter().map(|it| rule.answers(it, &either))).await?;
-    rule.equal(
-        "reviews stored",
-        replies.iter().filter(|it| it.is_ok()).count(),
-        1,
-    )
+    rule.equal("reviews stored", replies.iter().filter(|it| it.is_ok()).count(), 1)
 }
 
 async fn body_cap(t: Trial) -> Step {
     let scene = Scene::set(&t).await?;
-    for (bytes, answer) in [
-        (BODY_CAP + 1, Reason::TooLarge.into()),
-        (BODY_CAP, Answer::Ok),
-    ] {
+    for (bytes, answer) in [(BODY_CAP + 1, Reason::TooLarge.into()), (BODY_CAP, Answer::Ok)] {
         let mut body = scene.valid().body.to_vec();
         body.resize(bytes, b' ');
         let reply = t.send_oversized(scene.valid().body(body)).await?;
@@ -178,14 +142,9 @@ async fn body_cap(t: Trial) -> Step {
 async fn unchecked(t: Trial) -> Step {
     let (scene, rule) = (Scene::set(&t).await?, t.rule("REV-03"));
     let invented = scene.task_with(|it| (it.request_cid, it.result_cid) = ("x".into(), "é".into()));
-    rule.case("no CIDs")
-        .accepts(scene.alice.review(&invented, RATING))
-        .await?;
+    rule.case("no CIDs").accepts(scene.alice.review(&invented, RATING)).await?;
     let own = scene.bob.task_done_by(&scene.bob.identity);
-    rule.case("its own task")
-        .accepts(scene.bob.review(&own, RATING))
-        .await
-        .map(drop)
+    rule.case("its own task").accepts(scene.bob.review(&own, RATING)).await.map(drop)
 }
 
 /// The provider is unknown, so a hub that lets these through still stores nothing.
@@ -195,20 +154,14 @@ async fn signer(t: Trial) -> Step {
     let mut for_profile = alice.signer();
     for_profile.action = Route::Profile.action().map(str::to_owned);
     let uploads = [
-        (
-            "unsigned",
-            Request::to(Route::Reviews).json_text(by(&alice).body),
-        ),
+        ("unsigned", Request::to(Route::Reviews).json_text(by(&alice).body)),
         ("another action", by(&alice).signed_by(for_profile)),
         ("an unregistered signer", by(&stranger)),
     ];
     let rule = t.rule("REV-04.a");
     are_refused(rule.clone(), Reason::Unauthorized, uploads).await?;
     let authenticated = [Reason::Probation.into(), NOT_REVIEWABLE.into()];
-    rule.case("correctly signed")
-        .answers(by(&alice), &authenticated)
-        .await
-        .map(drop)
+    rule.case("correctly signed").answers(by(&alice), &authenticated).await.map(drop)
 }
 
 /// An agent that has entered by proof of work, and a registered provider.
@@ -221,15 +174,9 @@ async fn novice_and_provider(t: &Trial) -> Step<(Agent, Agent)> {
 async fn on_probation(t: Trial) -> Step {
     let (alice, bob) = novice_and_provider(&t).await?;
     let valid = alice.review(&alice.task_done_by(&bob.identity), RATING);
-    t.rule("REV-05.a")
-        .and("REG-35.b")
-        .refuses(valid, Reason::Probation)
-        .await?;
+    t.rule("REV-05.a").and("REG-35.b").refuses(valid, Reason::Probation).await?;
     let malformed = upload(&alice, json!({"receipt": "AAAA"}));
-    t.rule("REV-05.b")
-        .refuses(malformed, Reason::Probation)
-        .await
-        .map(drop)
+    t.rule("REV-05.b").refuses(malformed, Reason::Probation).await.map(drop)
 }
 
 async fn after_probation(t: Trial) -> Step {
@@ -237,9 +184,7 @@ async fn after_probation(t: Trial) -> Step {
     advance_to(&t, end - 1).await?;
     let valid = alice.review(&alice.task_done_by(&bob.identity), RATING);
     let rule = t.rule("REV-05.a").and("REG-35.b");
-    rule.case("1 ms before its end")
-        .refuses(valid.clone(), Reason::Probation)
-        .await?;
+    rule.case("1 ms before its end").refuses(valid.clone(), Reason::Probation).await?;
     advance_to(&t, end).await?;
     rule.case("at its end").accepts(valid).await.map(drop)
 }

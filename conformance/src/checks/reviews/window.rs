@@ -63,15 +63,10 @@ async fn hold(t: &Trial, Scene { alice, bob, .. }: &Scene, rows: &[Row]) -> Step
     for &(rule, completed, created, allowed) in rows {
         let completed_day = today.saturating_add_signed(completed);
         let task = Task::new(&bob.identity, alice.aid(), completed_day, t.entropy());
-        let review = Review {
-            created_day: today.saturating_add_signed(created),
-            ..task.review(RATING)
-        };
-        let rule = t.rule(rule).case(format!(
-            "done on day {completed}, reviewed on day {created}"
-        ));
-        rule.answers(upload(alice, task.upload(review)), allowed)
-            .await?;
+        let review =
+            Review { created_day: today.saturating_add_signed(created), ..task.review(RATING) };
+        let rule = t.rule(rule).case(format!("done on day {completed}, reviewed on day {created}"));
+        rule.answers(upload(alice, task.upload(review)), allowed).await?;
     }
     Ok(())
 }

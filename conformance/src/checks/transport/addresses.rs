@@ -55,9 +55,7 @@ async fn drain(t: &Trial, request: Request) -> Step<bool> {
             return Ok(served >= burst);
         }
     }
-    Err(Stop::skipped(
-        "the address's `kel_push` bucket could not be emptied; lower its limits",
-    ))
+    Err(Stop::skipped("the address's `kel_push` bucket could not be emptied; lower its limits"))
 }
 
 /// Two unused neighbours in 240.0.0.0/8, the first of them drained.
@@ -66,9 +64,7 @@ async fn drained_address(t: &Trial) -> Step<(Ipv4Addr, Ipv4Addr)> {
     let (drained, neighbour) = (Ipv4Addr::new(240, a, b, c), Ipv4Addr::new(240, a, b, c ^ 1));
     drain(t, push_from(Ipv4Addr::new(241, a, b, c))).await?;
     if !drain(t, push_from(drained)).await? {
-        return Err(Stop::skipped(
-            "the hub ignores X-Real-IP from this runner; run on its host",
-        ));
+        return Err(Stop::skipped("the hub ignores X-Real-IP from this runner; run on its host"));
     }
     Ok((drained, neighbour))
 }
@@ -82,16 +78,10 @@ async fn is_apart(
     apart: bool,
 ) -> Step {
     let bucket = |full| {
-        if full {
-            "a full bucket"
-        } else {
-            "the bucket that was just emptied"
-        }
+        if full { "a full bucket" } else { "the bucket that was just emptied" }
     };
     let full = drain(t, request).await?;
-    t.rule(rule)
-        .case(case)
-        .holds(full == apart, bucket(apart), bucket(full))
+    t.rule(rule).case(case).holds(full == apart, bucket(apart), bucket(full))
 }
 
 /// The rules are those that every exchange is held to.
@@ -101,34 +91,13 @@ async fn names_a_wait(t: Trial) -> Step {
 
 async fn keys(t: Trial) -> Step {
     let (drained, neighbour) = drained_address(&t).await?;
-    is_apart(
-        &t,
-        "AUTH-06.b",
-        "IPv4-mapped",
-        push_from(drained.to_ipv6_mapped()),
-        false,
-    )
-    .await?;
-    is_apart(
-        &t,
-        "AUTH-06.a",
-        "the next IPv4 address",
-        push_from(neighbour),
-        true,
-    )
-    .await?;
+    is_apart(&t, "AUTH-06.b", "IPv4-mapped", push_from(drained.to_ipv6_mapped()), false).await?;
+    is_apart(&t, "AUTH-06.a", "the next IPv4 address", push_from(neighbour), true).await?;
 
     let [site, subnet] = [(); 2].map(|()| u16::from_be_bytes(t.entropy().array()));
     let host = |subnet, id| push_from(Ipv6Addr::new(0x2001, 0xdb8, site, subnet, id, 0, 0, 1));
     is_apart(&t, "AUTH-06.a", "an IPv6 address", host(subnet, 0), true).await?;
-    is_apart(
-        &t,
-        "AUTH-06.a",
-        "the same /64",
-        host(subnet, u16::MAX),
-        false,
-    )
-    .await?;
+    is_apart(&t, "AUTH-06.a", "the same /64", host(subnet, u16::MAX), false).await?;
     is_apart(&t, "AUTH-06.a", "the next /64", host(subnet ^ 1, 0), true).await
 }
 
@@ -137,25 +106,11 @@ async fn sources(t: Trial) -> Step {
     let forwarded = |request: Request| request.header("x-forwarded-for", fresh);
     let first_of_two = push_from(drained).another_header(REAL_IP, fresh);
     is_apart(&t, "AUTH-05", "two X-Real-IP", first_of_two, false).await?;
-    is_apart(
-        &t,
-        "AUTH-05",
-        "both headers",
-        forwarded(push_from(drained)),
-        false,
-    )
-    .await?;
+    is_apart(&t, "AUTH-05", "both headers", forwarded(push_from(drained)), false).await?;
 
     // Where X-Real-IP is no address, the runner's own is left.
     is_apart(&t, "AUTH-06.b", "loopback", push_from("nowhere"), true).await?;
-    is_apart(
-        &t,
-        "AUTH-05",
-        "X-Forwarded-For",
-        forwarded(push_from("elsewhere")),
-        false,
-    )
-    .await
+    is_apart(&t, "AUTH-05", "X-Forwarded-For", forwarded(push_from("elsewhere")), false).await
 }
 
 async fn refill(t: Trial) -> Step {
@@ -169,22 +124,15 @@ async fn refill(t: Trial) -> Step {
         rule.case(case).refuses(push(), limited).await
     };
     let empty = spend("a new bucket", burst).await?;
-    rule.equal(
-        "Retry-After",
-        empty.retry_after(),
-        token_ms.div_ceil(SECOND),
-    )?;
+    rule.equal("Retry-After", empty.retry_after(), token_ms.div_ceil(SECOND))?;
     let faulty = push().body("?").header(header::AID, "?");
-    rule.case("ahead of other faults")
-        .refuses(faulty, limited)
-        .await?;
+    rule.case("ahead of other faults").refuses(faulty, limited).await?;
 
     t.advance(token_ms - 1).await?;
     let nearly = spend("just short of a token", 0).await?;
     rule.equal("Retry-After", nearly.retry_after(), 1)?;
     t.advance(1).await?;
     spend("after one token's time", 1).await?;
-    t.advance(token_ms.saturating_mul(burst).saturating_mul(2))
-        .await?;
+    t.advance(token_ms.saturating_mul(burst).saturating_mul(2)).await?;
     spend("long after", burst).await.map(drop)
 }

@@ -12,39 +12,20 @@ const NOT_ALLOWED: Reason = Reason::IdentityHeadersNotAllowed;
 
 pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
-        let check = check_of(
-            route,
-            "anonymous",
-            "refuses-identity-headers",
-            refuses_identity,
-        );
-        sending(
-            check.proves(&["AUTH-01", "AUTH-02"]),
-            route,
-            2 * IDENTITY_HEADERS.len() + 2,
-        )
+        let check = check_of(route, "anonymous", "refuses-identity-headers", refuses_identity);
+        sending(check.proves(&["AUTH-01", "AUTH-02"]), route, 2 * IDENTITY_HEADERS.len() + 2)
     };
     let others = [
-        Check::new(
-            "transport/anonymous/session-send-names-no-one",
-            session_send,
-        )
-        .proves(&["AUTH-02", "AUTH-03"])
-        .agents(1),
-        Check::new(
-            "transport/anonymous/headers-precede-the-body",
-            before_the_body,
-        )
-        .proves(&["AUTH-03"])
-        .costs(Bucket::Status, 4),
+        Check::new("transport/anonymous/session-send-names-no-one", session_send)
+            .proves(&["AUTH-02", "AUTH-03"])
+            .agents(1),
+        Check::new("transport/anonymous/headers-precede-the-body", before_the_body)
+            .proves(&["AUTH-03"])
+            .costs(Bucket::Status, 4),
         Check::new("transport/anonymous/public-reads-name-no-one", public_reads)
             .proves(&["AUTH-04.a", "AUTH-04.b"]),
     ];
-    routes::judged()
-        .filter(|route| ANONYMOUS.contains(route))
-        .map(of_route)
-        .chain(others)
-        .collect()
+    routes::judged().filter(|route| ANONYMOUS.contains(route)).map(of_route).chain(others).collect()
 }
 
 /// The request with one identity header of a well-formed value.
@@ -69,14 +50,9 @@ async fn refuses_identity(t: Trial, route: Route) -> Step {
     let rule = t.rule("AUTH-02");
     for name in IDENTITY_HEADERS {
         let empty = specimen.valid().header(name, "");
-        rule.case(format!("an empty {name}"))
-            .refuses(empty, NOT_ALLOWED)
-            .await?;
+        rule.case(format!("an empty {name}")).refuses(empty, NOT_ALLOWED).await?;
     }
-    rule.case(header::TS)
-        .accepts(specimen.valid().header(header::TS, t.now()))
-        .await
-        .map(drop)
+    rule.case(header::TS).accepts(specimen.valid().header(header::TS, t.now())).await.map(drop)
 }
 
 async fn session_send(t: Trial) -> Step {
@@ -88,28 +64,19 @@ async fn session_send(t: Trial) -> Step {
     rule.equal("envelopes waiting", alice.mail().await?.len(), 0)?;
 
     let order = t.rule("AUTH-03");
-    order
-        .case("no envelope")
-        .refuses(named.clone().body("?"), NOT_ALLOWED)
-        .await?;
+    order.case("no envelope").refuses(named.clone().body("?"), NOT_ALLOWED).await?;
     let mislabelled = named.header("content-type", "text/plain");
-    order
-        .case("another Content-Type")
-        .refuses(mislabelled, Reason::BadRequest)
-        .await?;
+    order.case("another Content-Type").refuses(mislabelled, Reason::BadRequest).await?;
     t.call(send).await.map(drop)
 }
 
 async fn before_the_body(t: Trial) -> Step {
     let named = naming(&t, Request::to(Route::RelayStatus), header::SEQ);
     let rule = t.rule("AUTH-03");
-    rule.case("no JSON")
-        .refuses(named.clone().json_text("?"), NOT_ALLOWED)
-        .await?;
+    rule.case("no JSON").refuses(named.clone().json_text("?"), NOT_ALLOWED).await?;
     let oversized = vec![b' '; Route::RelayStatus.body_cap().unwrap_or_default() + 1];
     let reply = t.send_oversized(named.json_text(oversized)).await?;
-    rule.case("an oversized body")
-        .answered(&reply, &[NOT_ALLOWED.into()])
+    rule.case("an oversized body").answered(&reply, &[NOT_ALLOWED.into()])
 }
 
 async fn public_reads(t: Trial) -> Step {
@@ -117,12 +84,8 @@ async fn public_reads(t: Trial) -> Step {
         let read = example_request(route, t.hub().aid());
         t.call(read.clone()).await?;
         let either = [Answer::Ok, NOT_ALLOWED.into()];
-        let reply = t
-            .rule("AUTH-04.a")
-            .answers(naming(&t, read, header::AID), &either)
-            .await?;
-        t.rule("AUTH-04.b")
-            .answered(&reply, &[NOT_ALLOWED.into()])?;
+        let reply = t.rule("AUTH-04.a").answers(naming(&t, read, header::AID), &either).await?;
+        t.rule("AUTH-04.b").answered(&reply, &[NOT_ALLOWED.into()])?;
     }
     Ok(())
 }

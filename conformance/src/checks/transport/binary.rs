@@ -32,18 +32,10 @@ async fn url_safe(t: Trial) -> Step {
     rule.accepts(status(ID)).await?;
     for (case, rid) in [
         ("padded", format!("{ID}==")),
-        (
-            "the standard alphabet",
-            ID.replace('-', "+").replace('_', "/"),
-        ),
+        ("the standard alphabet", ID.replace('-', "+").replace('_', "/")),
     ] {
-        let refusal = rule
-            .case(case)
-            .answers(status(&rid), &[Answer::AnyRefusal])
-            .await?;
-        t.rule("JSON-20")
-            .case(case)
-            .answered(&refusal, &[Reason::BadStatusQuery.into()])?;
+        let refusal = rule.case(case).answers(status(&rid), &[Answer::AnyRefusal]).await?;
+        t.rule("JSON-20").case(case).answered(&refusal, &[Reason::BadStatusQuery.into()])?;
     }
     Ok(())
 }
@@ -80,37 +72,14 @@ async fn reasons(t: Trial) -> Step {
     let epk = json!({"epk": format!("{}=", b64::encode(alice.encryption_key().public()))});
     let poll = alice.signer().sign(alice.poll(json!({})));
     for (case, request, reason) in [
-        (
-            "epk",
-            alice.signed(Route::RelaySession).json(epk),
-            Reason::BadRequest,
-        ),
-        (
-            "kel",
-            Request::to(Route::KelPush).json(kel),
-            Reason::KelInvalid,
-        ),
-        (
-            header::ACCESS,
-            padded(send.clone(), header::ACCESS),
-            Reason::BadEnvelope,
-        ),
-        (
-            header::SESSION,
-            padded(send.clone(), header::SESSION),
-            Reason::SessionInvalid,
-        ),
-        (
-            header::MAC,
-            padded(send.clone(), header::MAC),
-            Reason::SessionInvalid,
-        ),
+        ("epk", alice.signed(Route::RelaySession).json(epk), Reason::BadRequest),
+        ("kel", Request::to(Route::KelPush).json(kel), Reason::KelInvalid),
+        (header::ACCESS, padded(send.clone(), header::ACCESS), Reason::BadEnvelope),
+        (header::SESSION, padded(send.clone(), header::SESSION), Reason::SessionInvalid),
+        (header::MAC, padded(send.clone(), header::MAC), Reason::SessionInvalid),
         (header::SIG, padded(poll, header::SIG), Reason::Unauthorized),
     ] {
-        t.rule("JSON-20")
-            .case(case)
-            .refuses(request, reason)
-            .await?;
+        t.rule("JSON-20").case(case).refuses(request, reason).await?;
     }
     t.call(send).await.map(drop)
 }

@@ -35,38 +35,17 @@ fn options(target: &str) -> Request {
 
 async fn preflight(t: Trial) -> Step {
     let passed = Answer::Status(StatusCode::NO_CONTENT.as_u16());
-    t.rule("WIRE-10.a")
-        .answers(options("/relay/send"), &[passed])
-        .await?;
+    t.rule("WIRE-10.a").answers(options("/relay/send"), &[passed]).await?;
 
     let current = options("/healthz").header(WIRE, WIRE_VERSION);
     for (case, request, answer) in [
         ("an unknown path", options("/no/such/route"), passed),
-        (
-            "the hub's identity",
-            options("/hub/identity"),
-            Reason::NotFound.into(),
-        ),
-        (
-            "U+0000",
-            current.clone().query("x=%00"),
-            Reason::BadRequest.into(),
-        ),
-        (
-            "a newer version",
-            current.clone().header(WIRE, u8::MAX),
-            Reason::WireTooNew.into(),
-        ),
-        (
-            "two versions",
-            current.another_header(WIRE, WIRE_VERSION),
-            Reason::BadRequest.into(),
-        ),
+        ("the hub's identity", options("/hub/identity"), Reason::NotFound.into()),
+        ("U+0000", current.clone().query("x=%00"), Reason::BadRequest.into()),
+        ("a newer version", current.clone().header(WIRE, u8::MAX), Reason::WireTooNew.into()),
+        ("two versions", current.another_header(WIRE, WIRE_VERSION), Reason::BadRequest.into()),
     ] {
-        t.rule("WIRE-10.b")
-            .case(case)
-            .answers(request, &[answer])
-            .await?;
+        t.rule("WIRE-10.b").case(case).answers(request, &[answer]).await?;
     }
     Ok(())
 }
@@ -78,20 +57,13 @@ async fn cors_headers(t: Trial) -> Step {
         ("a refusal", post("/no/such/route"), all),
         ("a preflight", options("/relay/send"), all),
         ("the hub's identity", get("/hub/identity"), origin_only),
-        (
-            "the gate's refusal",
-            post("/no/such/route").without_header(WIRE),
-            none,
-        ),
+        ("the gate's refusal", post("/no/such/route").without_header(WIRE), none),
     ] {
         let (reply, rule) = (t.send(request).await?, t.rule("WIRE-11").case(case));
         for (index, (name, list)) in CORS.into_iter().enumerate() {
             let value = reply.header(name.as_str());
             let (held, expected) = match index < carried {
-                true => (
-                    value.is_some_and(|it| includes(it, list)),
-                    format!("{name}: {list}"),
-                ),
+                true => (value.is_some_and(|it| includes(it, list)), format!("{name}: {list}")),
                 false => (value.is_none(), format!("no {name}")),
             };
             rule.holds(held, expected, value.unwrap_or("no such header"))?;
@@ -102,9 +74,6 @@ async fn cors_headers(t: Trial) -> Step {
 
 /// Whether one comma-separated list has every item of another, in any order and letter case.
 fn includes(list: &str, wanted: &str) -> bool {
-    let has = |item: &str| {
-        list.split(',')
-            .any(|it| it.trim().eq_ignore_ascii_case(item.trim()))
-    };
+    let has = |item: &str| list.split(',').any(|it| it.trim().eq_ignore_ascii_case(item.trim()));
     wanted.split(',').all(has)
 }

@@ -10,9 +10,7 @@ const SMALL_ENVELOPE_BYTES: u64 = 8_192;
 
 pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
-        let check = check_of(route, "caps", "stops-at-its-cap", |t, it| {
-            edge(t, it, "JSON-21.b")
-        });
+        let check = check_of(route, "caps", "stops-at-its-cap", |t, it| edge(t, it, "JSON-21.b"));
         sending(check.proves(&["JSON-21.b"]), route, 3)
     };
     let takes_json = |route: &Route| route.is_strict() || *route == Route::Visibility;
@@ -27,43 +25,27 @@ pub(super) fn checks() -> Vec<Check> {
         .agents(1)
         .sets(Limit::EnvelopeBytes, SMALL_ENVELOPE_BYTES),
     ];
-    routes::judged()
-        .filter(takes_json)
-        .map(of_route)
-        .chain(others)
-        .collect()
+    routes::judged().filter(takes_json).map(of_route).chain(others).collect()
 }
 
 async fn oversized(t: Trial) -> Step {
     let specimen = Specimen::of(&t, Route::RelayStatus).await?;
     let cap = Route::RelayStatus.body_cap().unwrap_or_default();
     let reply = t.send_oversized(specimen.padded_to(cap + 1)).await?;
-    t.rule("JSON-21.a")
-        .answered(&reply, &[Reason::TooLarge.into()])?;
+    t.rule("JSON-21.a").answered(&reply, &[Reason::TooLarge.into()])?;
     specimen.succeeds(&t).await
 }
 
 async fn edge(t: Trial, route: Route, rule: &'static str) -> Step {
     let envelope = usize::try_from(t.limit(Limit::EnvelopeBytes)).unwrap_or(usize::MAX);
-    let (rule, cap) = (
-        t.rule(rule),
-        route.body_cap().unwrap_or(envelope).min(envelope),
-    );
+    let (rule, cap) = (t.rule(rule), route.body_cap().unwrap_or(envelope).min(envelope));
     let specimen = Specimen::of(&t, route).await?;
-    specimen
-        .accepted(&rule.case("exactly the cap"), specimen.padded_to(cap))
-        .await?;
+    specimen.accepted(&rule.case("exactly the cap"), specimen.padded_to(cap)).await?;
     for (case, request) in [
         ("one byte more", specimen.padded_to(cap + 1)),
-        (
-            "one byte more, and no JSON",
-            specimen.valid().body(vec![b'?'; cap + 1]),
-        ),
+        ("one byte more, and no JSON", specimen.valid().body(vec![b'?'; cap + 1])),
     ] {
-        rule.case(case).answered(
-            &t.send_oversized(request).await?,
-            &[Reason::TooLarge.into()],
-        )?;
+        rule.case(case).answered(&t.send_oversized(request).await?, &[Reason::TooLarge.into()])?;
     }
     Ok(())
 }

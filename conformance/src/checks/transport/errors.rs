@@ -30,31 +30,21 @@ async fn error_body(t: Trial) -> Step {
     t.call(Request::to(Route::Healthz)).await?;
     let unknown = post("/no/such/route");
     for request in [unknown.clone().without_header(WIRE), unknown] {
-        t.rule("ERR-01")
-            .answers(request, &[Answer::AnyRefusal])
-            .await?;
+        t.rule("ERR-01").answers(request, &[Answer::AnyRefusal]).await?;
     }
     Ok(())
 }
 
 async fn internal(t: Trial) -> Step {
     t.operate(Action::FailNext).await?;
-    t.rule("ERR-01")
-        .refuses(Request::to(Route::Healthz), Reason::Internal)
-        .await?;
+    t.rule("ERR-01").refuses(Request::to(Route::Healthz), Reason::Internal).await?;
     t.call(Request::to(Route::Healthz)).await.map(drop)
 }
 
 async fn visibility(t: Trial) -> Step {
     let alice = t.agent().await?;
-    let setting = |value| {
-        alice
-            .signed(Route::Visibility)
-            .json(json!({"visibility": value}))
-    };
+    let setting = |value| alice.signed(Route::Visibility).json(json!({"visibility": value}));
     let refused = [Answer::Status(Reason::BadRequest.status())];
-    t.rule("ERR-08")
-        .answers(setting("everywhere"), &refused)
-        .await?;
+    t.rule("ERR-08").answers(setting("everywhere"), &refused).await?;
     t.call(setting("hub-local")).await.map(drop)
 }

@@ -40,25 +40,17 @@ async fn far_off(t: Trial) -> Step {
         }
         Step::Ok(reply)
     };
-    let off_by = |ms| {
-        [
-            ("behind", t.now().saturating_sub(ms)),
-            ("ahead", t.now().saturating_add(ms)),
-        ]
-    };
+    let off_by =
+        |ms| [("behind", t.now().saturating_sub(ms)), ("ahead", t.now().saturating_add(ms))];
     let either = [Reason::Unauthorized, Reason::TsStale].map(Answer::from);
     for (side, ts) in off_by(HOUR) {
         let reply = send_at(ts).await?;
-        t.rule("AUTH-14.a")
-            .case(side)
-            .answered(&reply, &[Answer::AnyRefusal])?;
+        t.rule("AUTH-14.a").case(side).answered(&reply, &[Answer::AnyRefusal])?;
         t.rule("AUTH-31").case(side).answered(&reply, &either)?;
     }
     for (side, ts) in off_by(CLOCK_SKEW + MARGIN) {
         let reply = send_at(ts).await?;
-        t.rule("AUTH-14.b")
-            .case(side)
-            .answered(&reply, &[Reason::Unauthorized.into()])?;
+        t.rule("AUTH-14.b").case(side).answered(&reply, &[Reason::Unauthorized.into()])?;
     }
     t.call(alice.poll(json!({}))).await.map(drop)
 }
@@ -69,32 +61,16 @@ async fn window(t: Trial) -> Step {
     t.advance(2 * HOUR).await?;
     let now = t.now();
     let old = poll_at(&alice, now.saturating_sub(HOUR));
-    t.rule("AUTH-14.a")
-        .answers(old, &[Answer::AnyRefusal])
-        .await?;
+    t.rule("AUTH-14.a").answers(old, &[Answer::AnyRefusal]).await?;
 
-    let (earliest, latest) = (
-        now.saturating_sub(CLOCK_SKEW),
-        now.saturating_add(CLOCK_SKEW),
-    );
+    let (earliest, latest) = (now.saturating_sub(CLOCK_SKEW), now.saturating_add(CLOCK_SKEW));
     for (case, ts, answer) in [
-        (
-            "1 ms too early",
-            earliest.saturating_sub(1),
-            Reason::Unauthorized.into(),
-        ),
+        ("1 ms too early", earliest.saturating_sub(1), Reason::Unauthorized.into()),
         ("the earliest time", earliest, Answer::Ok),
-        (
-            "1 ms too late",
-            latest.saturating_add(1),
-            Reason::Unauthorized.into(),
-        ),
+        ("1 ms too late", latest.saturating_add(1), Reason::Unauthorized.into()),
         ("the latest time", latest, Answer::Ok),
     ] {
-        t.rule("AUTH-14.b")
-            .case(case)
-            .answers(poll_at(&alice, ts), &[answer])
-            .await?;
+        t.rule("AUTH-14.b").case(case).answers(poll_at(&alice, ts), &[answer]).await?;
     }
     Ok(())
 }
@@ -105,9 +81,7 @@ async fn future(t: Trial) -> Step {
     t.rule("AUTH-14.b").accepts(ahead).await?;
 
     let rule = t.rule("AUTH-27");
-    let honest = rule
-        .refuses(alice.poll(json!({})).once(), Reason::TsStale)
-        .await?;
+    let honest = rule.refuses(alice.poll(json!({})).once(), Reason::TsStale).await?;
     alice.signer().stay_above(honest.uint("/floor")?);
     rule.accepts(alice.poll(json!({})).once()).await.map(drop)
 }
@@ -115,9 +89,7 @@ async fn future(t: Trial) -> Step {
 async fn before_start(t: Trial) -> Step {
     let alice = t.applicant().await?;
     let registration = alice.registration(json!({}));
-    let early = alice
-        .signer()
-        .sign_at(registration.clone(), t.now().saturating_sub(4 * MINUTE));
+    let early = alice.signer().sign_at(registration.clone(), t.now().saturating_sub(4 * MINUTE));
     t.rule("AUTH-22").refuses(early, Reason::TsStale).await?;
     t.call(registration).await.map(drop)
 }

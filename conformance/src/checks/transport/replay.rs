@@ -8,10 +8,7 @@ use crate::checks::prelude::*;
 
 const RACING_REQUESTS: usize = 8;
 /// The API page's wording allows either for a time that was just accepted.
-const USED: [Answer; 2] = [
-    Answer::Refusal(Reason::Replayed),
-    Answer::Refusal(Reason::TsStale),
-];
+const USED: [Answer; 2] = [Answer::Refusal(Reason::Replayed), Answer::Refusal(Reason::TsStale)];
 
 pub(super) fn checks() -> Vec<Check> {
     let of_one_agent = [
@@ -29,11 +26,7 @@ pub(super) fn checks() -> Vec<Check> {
     ];
     let independent =
         Check::new("transport/replay/signers-are-independent", independent).proves(&["AUTH-28"]);
-    of_one_agent
-        .map(|check| check.agents(1))
-        .into_iter()
-        .chain([independent.agents(2)])
-        .collect()
+    of_one_agent.map(|check| check.agents(1)).into_iter().chain([independent.agents(2)]).collect()
 }
 
 /// Polls, and returns the signing time that the hub accepted.
@@ -51,9 +44,7 @@ async fn used_time(t: Trial) -> Step {
     ] {
         let again = alice.signer().sign_at(request, ts);
         let refusal = t.rule("AUTH-19.a").case(case).answers(again, &USED).await?;
-        t.rule("AUTH-19.b")
-            .case(case)
-            .answered(&refusal, &[Reason::Replayed.into()])?;
+        t.rule("AUTH-19.b").case(case).answered(&refusal, &[Reason::Replayed.into()])?;
     }
     Ok(())
 }
@@ -63,19 +54,13 @@ async fn earlier(t: Trial) -> Step {
     let unused = alice.signer().next_ts();
     let latest = accepted_time(&t, &alice).await?;
     let (rule, stale) = (t.rule("AUTH-23.a"), latest.saturating_sub(MINUTE));
-    let refusal = rule
-        .refuses(poll_at(&alice, stale), Reason::TsStale)
-        .await?;
+    let refusal = rule.refuses(poll_at(&alice, stale), Reason::TsStale).await?;
     let floor = t.rule("AUTH-20.a");
     floor.within("floor", floor.completes(refusal.uint("/floor"))?, stale..)?;
 
     let either = [Answer::Ok, Reason::TsStale.into()];
-    let reply = rule
-        .case("just behind")
-        .answers(poll_at(&alice, unused), &either)
-        .await?;
-    t.rule("AUTH-23.b")
-        .answered(&reply, &[Reason::TsStale.into()])
+    let reply = rule.case("just behind").answers(poll_at(&alice, unused), &either).await?;
+    t.rule("AUTH-23.b").answered(&reply, &[Reason::TsStale.into()])
 }
 
 /// A poll at `ts` in the agent's name, signed by another key.
@@ -88,13 +73,9 @@ fn forgery_at(t: &Trial, agent: &Agent, ts: u64) -> Request {
 async fn forged(t: Trial) -> Step {
     let alice = t.agent().await?;
     let used = accepted_time(&t, &alice).await?;
-    for (case, ts) in [
-        ("a stale time", used.saturating_sub(MINUTE)),
-        ("a used time", used),
-    ] {
+    for (case, ts) in [("a stale time", used.saturating_sub(MINUTE)), ("a used time", used)] {
         let rule = t.rule("AUTH-21").case(case);
-        rule.refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized)
-            .await?;
+        rule.refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized).await?;
     }
     Ok(())
 }
@@ -102,18 +83,10 @@ async fn forged(t: Trial) -> Step {
 async fn spending(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("AUTH-26"));
     let ts = alice.signer().next_ts();
-    rule.refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized)
-        .await?;
-    let malformed = alice
-        .signer()
-        .sign_at(alice.poll(json!({"zz_not_registered": 1})), ts);
-    rule.case("after a forgery")
-        .refuses(malformed, Reason::BadRequest)
-        .await?;
-    rule.case("after a malformed body")
-        .answers(poll_at(&alice, ts), &USED)
-        .await
-        .map(drop)
+    rule.refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized).await?;
+    let malformed = alice.signer().sign_at(alice.poll(json!({"zz_not_registered": 1})), ts);
+    rule.case("after a forgery").refuses(malformed, Reason::BadRequest).await?;
+    rule.case("after a malformed body").answers(poll_at(&alice, ts), &USED).await.map(drop)
 }
 
 async fn race(t: Trial) -> Step {
@@ -121,9 +94,7 @@ async fn race(t: Trial) -> Step {
     let poll = poll_at(&alice, alice.signer().next_ts());
     let replies = try_join_all((0..RACING_REQUESTS).map(|_| t.send(poll.clone()))).await?;
     let (accepted, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.is_ok());
-    refused
-        .iter()
-        .try_for_each(|reply| rule.answered(reply, &USED))?;
+    refused.iter().try_for_each(|reply| rule.answered(reply, &USED))?;
     rule.equal("requests accepted", accepted.len(), 1)
 }
 

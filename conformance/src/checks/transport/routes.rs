@@ -69,11 +69,7 @@ pub(crate) fn bucket(route: Route) -> Option<Bucket> {
 
 /// A well-formed body for the route, whoever sends it; null if it takes no JSON.
 pub(crate) fn example(route: Route) -> Value {
-    endpoint(route)
-        .request
-        .as_ref()
-        .and_then(|body| body.example.clone())
-        .unwrap_or_default()
+    endpoint(route).request.as_ref().and_then(|body| body.example.clone()).unwrap_or_default()
 }
 
 /// An unsigned request to the route with its example body, about `aid`.
@@ -102,16 +98,10 @@ impl Specimen {
     /// Takes an agent if the route needs one.
     pub async fn of(t: &Trial, route: Route) -> Step<Self> {
         if !needs_agent(route) {
-            return Ok(Self {
-                request: example_request(route, ""),
-                agent: None,
-            });
+            return Ok(Self { request: example_request(route, ""), agent: None });
         }
         let agent = t.agent().await?;
-        Ok(Self {
-            request: staged_request(t, route, &agent).await?,
-            agent: Some(agent),
-        })
+        Ok(Self { request: staged_request(t, route, &agent).await?, agent: Some(agent) })
     }
 
     /// The request, signed if its route is.
@@ -197,17 +187,11 @@ pub(super) fn valid_request(route: Route, agent: &Agent) -> Request {
 }
 
 fn with_body(request: Request, body: Value) -> Request {
-    if body.is_null() {
-        request
-    } else {
-        request.json(body)
-    }
+    if body.is_null() { request } else { request.json(body) }
 }
 
 fn is_signed(request: &Request) -> bool {
-    request
-        .route()
-        .is_some_and(|route| route.action().is_some())
+    request.route().is_some_and(|route| route.action().is_some())
 }
 
 /// Whether the valid request to `route` belongs to an agent.

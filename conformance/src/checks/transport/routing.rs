@@ -18,11 +18,8 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["WIRE-13"]),
         Check::new("transport/routing/nul-in-the-path-is-refused", nul_in_path)
             .proves(&["JSON-15"]),
-        Check::new(
-            "transport/routing/nul-in-the-query-is-refused",
-            nul_in_query,
-        )
-        .proves(&["JSON-15"]),
+        Check::new("transport/routing/nul-in-the-query-is-refused", nul_in_query)
+            .proves(&["JSON-15"]),
         Check::new("transport/routing/identity-states-the-wire", identity).proves(&["WIRE-16"]),
         Check::new("transport/routing/home-and-stats-are-served", pages)
             .proves(&["WIRE-16", "WIRE-12.a"]),
@@ -37,9 +34,7 @@ async fn unknown_path(t: Trial) -> Step {
         post("/no/such/route"),
         post("/"),
     ] {
-        rule.case(request.summary())
-            .refuses(request, Reason::NotFound)
-            .await?;
+        rule.case(request.summary()).refuses(request, Reason::NotFound).await?;
     }
     Ok(())
 }
@@ -50,13 +45,8 @@ async fn other_method(t: Trial) -> Step {
         let target = Request::about(route, stranger.aid()).target;
         let requests = [Method::GET, Method::POST, Method::PUT, Method::DELETE]
             .map(|method| Request::new(method, &target));
-        for request in requests
-            .into_iter()
-            .filter(|request| request.route().is_none())
-        {
-            rule.case(request.summary())
-                .refuses(request, Reason::NotFound)
-                .await?;
+        for request in requests.into_iter().filter(|request| request.route().is_none()) {
+            rule.case(request.summary()).refuses(request, Reason::NotFound).await?;
         }
     }
     Ok(())
@@ -65,38 +55,24 @@ async fn other_method(t: Trial) -> Step {
 async fn spellings(t: Trial) -> Step {
     let rule = t.rule("WIRE-15");
     t.call(get("/healthz")).await?;
-    rule.case("an escaped letter")
-        .accepts(get("/h%65althz"))
-        .await?;
+    rule.case("an escaped letter").accepts(get("/h%65althz")).await?;
     for path in ["/Healthz", "/healthz/", "/hub/identity/", "/hub%2Fkels"] {
         rule.case(path).refuses(get(path), Reason::NotFound).await?;
     }
     let elsewhere = [301, 307, 308].map(Answer::Status);
     let allowed = [&elsewhere[..], &[Reason::NotFound.into()]].concat();
-    rule.case("an empty segment")
-        .answers(get("/hub//kels"), &allowed)
-        .await
-        .map(drop)
+    rule.case("an empty segment").answers(get("/hub//kels"), &allowed).await.map(drop)
 }
 
 async fn broken_escape(t: Trial) -> Step {
     let refused = [Answer::Status(Reason::BadRequest.status())];
-    t.rule("WIRE-13")
-        .answers(get("/health%zz"), &refused)
-        .await
-        .map(drop)
+    t.rule("WIRE-13").answers(get("/health%zz"), &refused).await.map(drop)
 }
 
 async fn nul_in_path(t: Trial) -> Step {
     let rule = t.rule("JSON-15");
-    for request in [
-        get("/agents/%00/kel"),
-        get("/healthz%00"),
-        post("/agents/a%00/keys"),
-    ] {
-        rule.case(&request.target)
-            .refuses(request, Reason::BadRequest)
-            .await?;
+    for request in [get("/agents/%00/kel"), get("/healthz%00"), post("/agents/a%00/keys")] {
+        rule.case(&request.target).refuses(request, Reason::BadRequest).await?;
     }
     Ok(())
 }
@@ -104,27 +80,21 @@ async fn nul_in_path(t: Trial) -> Step {
 async fn nul_in_query(t: Trial) -> Step {
     let rule = t.rule("JSON-15");
     for request in [get("/healthz"), get("/hub/identity"), get("/no-such-page")] {
-        rule.case(&request.target)
-            .refuses(request.query("cap=%00"), Reason::BadRequest)
-            .await?;
+        rule.case(&request.target).refuses(request.query("cap=%00"), Reason::BadRequest).await?;
     }
     Ok(())
 }
 
 async fn identity(t: Trial) -> Step {
     let rule = t.rule("WIRE-16");
-    let identity = rule
-        .accepts(Request::to(Route::HubIdentity).without_header(WIRE))
-        .await?;
+    let identity = rule.accepts(Request::to(Route::HubIdentity).without_header(WIRE)).await?;
     rule.equal("aid", &identity["aid"], t.hub().aid())?;
     rule.equal("wire", &identity["wire"], WIRE_VERSION)
 }
 
 async fn pages(t: Trial) -> Step {
     for route in [Route::Home, Route::Stats] {
-        t.rule("WIRE-16")
-            .accepts(Request::to(route).without_header(WIRE))
-            .await?;
+        t.rule("WIRE-16").accepts(Request::to(route).without_header(WIRE)).await?;
     }
     let head = Request::new(Method::HEAD, Route::Stats.path()).without_header(WIRE);
     t.rule("WIRE-12.a").accepts(head).await.map(drop)

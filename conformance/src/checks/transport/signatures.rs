@@ -14,14 +14,7 @@ const REQUESTS: usize = 9;
 pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
         let check = check_of(route, "signature", "is-bound-to-it", binds_the_request);
-        let rules = [
-            "AUTH-12",
-            "AUTH-13.a",
-            "AUTH-31",
-            "AUTH-08",
-            "AUTH-11",
-            "AUTH-19.a",
-        ];
+        let rules = ["AUTH-12", "AUTH-13.a", "AUTH-31", "AUTH-08", "AUTH-11", "AUTH-19.a"];
         sending(check.proves(&rules), route, REQUESTS)
     };
     let others = [
@@ -30,16 +23,10 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("transport/signature/target-is-hashed-as-sent", target).proves(&["AUTH-10"]),
         Check::new("transport/signature/headers-are-canonical", headers).proves(&["AUTH-13.b"]),
         Check::new("transport/signature/retired-forms-are-refused", retired).proves(&["GONE-07"]),
-        Check::new(
-            "transport/signature/visibility-is-on-the-agents-path",
-            visibility,
-        )
-        .proves(&["GONE-08"]),
+        Check::new("transport/signature/visibility-is-on-the-agents-path", visibility)
+            .proves(&["GONE-08"]),
     ];
-    routes::signed()
-        .map(of_route)
-        .chain(others.map(|check| check.agents(1)))
-        .collect()
+    routes::signed().map(of_route).chain(others.map(|check| check.agents(1))).collect()
 }
 
 /// `sent`, with the signature of `signed`.
@@ -59,57 +46,28 @@ async fn binds_the_request(t: Trial, route: Route) -> Step {
     };
     let signed_by = |signer| request.clone().signed_by(signer);
     let signed_as = |other| grafted(&by(&|_| {}), other, request.clone());
-    let other_action = if route == Route::RelayPoll {
-        Route::RelayAck
-    } else {
-        Route::RelayPoll
-    };
+    let other_action = if route == Route::RelayPoll { Route::RelayAck } else { Route::RelayPoll };
     let mut put = request.clone();
     put.method = Method::PUT;
     let forgeries = [
         ("AUTH-13.a", "unsigned", request.clone()),
-        (
-            "AUTH-31",
-            "another key",
-            signed_by(by(&|it| it.key = stranger.signer().key)),
-        ),
-        (
-            "AUTH-12",
-            "another hub",
-            signed_by(by(&|it| it.hub = stranger.aid().to_owned())),
-        ),
+        ("AUTH-31", "another key", signed_by(by(&|it| it.key = stranger.signer().key))),
+        ("AUTH-12", "another hub", signed_by(by(&|it| it.hub = stranger.aid().to_owned()))),
         (
             "AUTH-12",
             "another action",
-            signed_by(by(&|it| {
-                it.action = other_action.action().map(str::to_owned)
-            })),
+            signed_by(by(&|it| it.action = other_action.action().map(str::to_owned))),
         ),
         ("AUTH-12", "another method", signed_as(put)),
-        (
-            "AUTH-12",
-            "another target",
-            signed_as(request.clone().query("zz=1")),
-        ),
-        (
-            "AUTH-12",
-            "another body",
-            signed_as(request.clone().body(r#"{"zz":1}"#)),
-        ),
+        ("AUTH-12", "another target", signed_as(request.clone().query("zz=1"))),
+        ("AUTH-12", "another body", signed_as(request.clone().body(r#"{"zz":1}"#))),
     ];
     for (rule, case, forgery) in forgeries {
-        t.rule(rule)
-            .case(case)
-            .refuses(forgery, Reason::Unauthorized)
-            .await?;
+        t.rule(rule).case(case).refuses(forgery, Reason::Unauthorized).await?;
     }
 
     // The agent is needed again, so a signed profile shows that it has not been deregistered.
-    let genuine = if route == Route::Deregister {
-        Route::Profile
-    } else {
-        route
-    };
+    let genuine = if route == Route::Deregister { Route::Profile } else { route };
     let genuine = staged_request(&t, genuine, &alice).await?;
     let genuine = genuine.signed_by(alice.signer());
     // Without an epoch there is no proof, which a hub tells only its owner (LIAB-07).
@@ -117,14 +75,8 @@ async fn binds_the_request(t: Trial, route: Route) -> Step {
         Route::LiabilityProof => &[Answer::Ok, Reason::ProofUnavailable.into()],
         _ => &[Answer::Ok],
     };
-    let accepted = t
-        .rule("AUTH-08")
-        .and("AUTH-11")
-        .answers(genuine, allowed)
-        .await?;
-    t.rule("AUTH-19.a")
-        .refuses(accepted.request().clone(), Reason::Replayed)
-        .await?;
+    let accepted = t.rule("AUTH-08").and("AUTH-11").answers(genuine, allowed).await?;
+    t.rule("AUTH-19.a").refuses(accepted.request().clone(), Reason::Replayed).await?;
     routes::tidy(route, &alice).await
 }
 
@@ -133,16 +85,10 @@ async fn exact_bytes(t: Trial) -> Step {
     let poll = |body: &'static str| Request::to(Route::RelayPoll).json_text(body);
     let (compact, spaced) = (poll(r#"{"limit":1}"#), poll(r#"{ "limit": 1 }"#));
     let respaced = grafted(&alice.signer(), compact.clone(), spaced.clone());
-    rule.case("white space added")
-        .refuses(respaced, Reason::Unauthorized)
-        .await?;
+    rule.case("white space added").refuses(respaced, Reason::Unauthorized).await?;
     let queried = grafted(&alice.signer(), compact.clone(), compact.query("zz=1"));
-    rule.case("a query added")
-        .answers(queried, &[Answer::AnyRefusal])
-        .await?;
-    rule.accepts(spaced.signed_by(alice.signer()))
-        .await
-        .map(drop)
+    rule.case("a query added").answers(queried, &[Answer::AnyRefusal]).await?;
+    rule.accepts(spaced.signed_by(alice.signer())).await.map(drop)
 }
 
 async fn head(t: Trial) -> Step {
@@ -152,9 +98,7 @@ async fn head(t: Trial) -> Step {
     let mut signer = alice.signer();
     signer.action = Route::Balance.action().map(str::to_owned);
     let refused = [Answer::Status(Reason::Unauthorized.status())];
-    rule.case("signed as GET")
-        .answers(grafted(&signer, get, head.clone()), &refused)
-        .await?;
+    rule.case("signed as GET").answers(grafted(&signer, get, head.clone()), &refused).await?;
     rule.accepts(head.signed_by(signer)).await.map(drop)
 }
 
@@ -169,8 +113,7 @@ async fn target(t: Trial) -> Step {
         let rule = t.rule("AUTH-10").case(sent);
         let forgery = grafted(&alice.signer(), routes::post(tidied), routes::post(sent));
         rule.refuses(forgery, Reason::Unauthorized).await?;
-        rule.accepts(routes::post(sent).signed_by(alice.signer()))
-            .await?;
+        rule.accepts(routes::post(sent).signed_by(alice.signer())).await?;
     }
     Ok(())
 }
@@ -184,30 +127,16 @@ async fn headers(t: Trial) -> Step {
             ("missing", poll.clone().without_header(name)),
             ("empty", poll.clone().header(name, "")),
             ("repeated", poll.clone().another_header(name, value)),
-            (
-                "with a leading zero",
-                poll.clone().header(name, format!("0{value}")),
-            ),
-            (
-                "with a sign",
-                poll.clone().header(name, format!("+{value}")),
-            ),
-            (
-                "too long",
-                poll.clone().header(name, format!("{value}{}", u64::MAX)),
-            ),
+            ("with a leading zero", poll.clone().header(name, format!("0{value}"))),
+            ("with a sign", poll.clone().header(name, format!("+{value}"))),
+            ("too long", poll.clone().header(name, format!("{value}{}", u64::MAX))),
         ] {
-            rule.case(format!("{name} {case}"))
-                .refuses(request, Reason::Unauthorized)
-                .await?;
+            rule.case(format!("{name} {case}")).refuses(request, Reason::Unauthorized).await?;
         }
     }
     let oversized = vec![b' '; Route::RelaySession.body_cap().unwrap_or_default() + 1];
-    let reply = t
-        .send_oversized(Request::to(Route::RelaySession).json_text(oversized))
-        .await?;
-    rule.case("unsigned and oversized")
-        .answered(&reply, &[Reason::Unauthorized.into()])?;
+    let reply = t.send_oversized(Request::to(Route::RelaySession).json_text(oversized)).await?;
+    rule.case("unsigned and oversized").answered(&reply, &[Reason::Unauthorized.into()])?;
     t.call(alice.poll(json!({}))).await.map(drop)
 }
 
@@ -217,21 +146,13 @@ async fn retired(t: Trial) -> Step {
     for action in ["send", "p2p", "fedkeys"] {
         let mut signer = alice.signer();
         signer.action = Some(action.to_owned());
-        rule.case(action)
-            .refuses(poll.clone().signed_by(signer), Reason::Unauthorized)
-            .await?;
+        rule.case(action).refuses(poll.clone().signed_by(signer), Reason::Unauthorized).await?;
     }
     let signer = alice.signer();
     let ts = signer.next_ts();
-    let older = signer
-        .key
-        .sign(format!("anet-relay/poll/{}/{ts}", alice.aid()).as_bytes());
-    let request = signer
-        .sign_at(poll.clone(), ts)
-        .header(header::SIG, b64::encode(older));
-    rule.case("the text of wire 1")
-        .refuses(request, Reason::Unauthorized)
-        .await?;
+    let older = signer.key.sign(format!("anet-relay/poll/{}/{ts}", alice.aid()).as_bytes());
+    let request = signer.sign_at(poll.clone(), ts).header(header::SIG, b64::encode(older));
+    rule.case("the text of wire 1").refuses(request, Reason::Unauthorized).await?;
     t.call(poll).await.map(drop)
 }
 

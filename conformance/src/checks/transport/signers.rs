@@ -7,23 +7,17 @@ use super::routes::{self, check_of, valid_request};
 use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
-    let registered = routes::signed()
-        .filter(|&route| route != Route::Register)
-        .map(|route| {
-            let check = check_of(route, "signer", "needs-a-registered-one", unregistered);
-            check.proves(&[refusal_of_stranger(route).0])
-        });
-    let own_path = routes::signed()
-        .filter(|route| route.path().contains("{aid}"))
-        .map(|route| {
-            check_of(route, "signer", "is-for-the-agent-itself", other_path)
-                .proves(&["AUTH-13.a"])
-                .agents(2)
-        });
-    let others = [
-        Check::new("transport/signer/is-an-aid", malformed)
+    let registered = routes::signed().filter(|&route| route != Route::Register).map(|route| {
+        let check = check_of(route, "signer", "needs-a-registered-one", unregistered);
+        check.proves(&[refusal_of_stranger(route).0])
+    });
+    let own_path = routes::signed().filter(|route| route.path().contains("{aid}")).map(|route| {
+        check_of(route, "signer", "is-for-the-agent-itself", other_path)
             .proves(&["AUTH-13.a"])
-            .agents(1),
+            .agents(2)
+    });
+    let others = [
+        Check::new("transport/signer/is-an-aid", malformed).proves(&["AUTH-13.a"]).agents(1),
         Check::new("transport/signer/session-asks-for-admission", session)
             .proves(&["AUTH-16.a", "AUTH-16.b"]),
         Check::new("transport/signer/departed-is-refused", departed)
@@ -33,14 +27,11 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["AUTH-15.a", "AUTH-31", "AUTH-15.b"])
             .agents(1)
             .costs(Bucket::KelPush, 1),
-        Check::new(
-            "transport/signer/registration-brings-its-history",
-            registration,
-        )
-        .proves(&["AUTH-17"])
-        .agents(1)
-        .costs(Bucket::KelPush, 1)
-        .costs(Bucket::Register, 2),
+        Check::new("transport/signer/registration-brings-its-history", registration)
+            .proves(&["AUTH-17"])
+            .agents(1)
+            .costs(Bucket::KelPush, 1)
+            .costs(Bucket::Register, 2),
     ];
     registered.chain(own_path).chain(others).collect()
 }
@@ -50,10 +41,9 @@ fn refusal_of_stranger(route: Route) -> (&'static str, Vec<Answer>) {
     let unauthorized = Reason::Unauthorized.into();
     match route {
         Route::RelaySession => ("AUTH-16.a", vec![Reason::AdmissionRequired.into()]),
-        Route::Visibility | Route::Deregister => (
-            "AUTH-16.a",
-            vec![unauthorized, Answer::Status(Reason::NotFound.status())],
-        ),
+        Route::Visibility | Route::Deregister => {
+            ("AUTH-16.a", vec![unauthorized, Answer::Status(Reason::NotFound.status())])
+        }
         _ => ("AUTH-13.a", vec![unauthorized]),
     }
 }
@@ -70,8 +60,7 @@ async fn other_path(t: Trial, route: Route) -> Step {
     let request = valid_request(route, &alice).signed_by(mallory.signer());
     rule.refuses(request, Reason::Unauthorized).await?;
     for agent in [&alice, &mallory] {
-        t.call(valid_request(Route::Profile, agent).signed_by(agent.signer()))
-            .await?;
+        t.call(valid_request(Route::Profile, agent).signed_by(agent.signer())).await?;
     }
     Ok(())
 }
@@ -79,46 +68,30 @@ async fn other_path(t: Trial, route: Route) -> Step {
 async fn malformed(t: Trial) -> Step {
     let alice = t.agent().await?;
     let (aid, poll) = (alice.aid(), alice.poll(json!({})));
-    for (case, name) in [
-        ("a word", "alice".to_owned()),
-        ("a DID", format!("did:anet:{aid}")),
-    ] {
+    for (case, name) in [("a word", "alice".to_owned()), ("a DID", format!("did:anet:{aid}"))] {
         let mut signer = alice.signer();
         signer.aid = name;
         let request = poll.clone().signed_by(signer);
-        t.rule("AUTH-13.a")
-            .case(case)
-            .refuses(request, Reason::Unauthorized)
-            .await?;
+        t.rule("AUTH-13.a").case(case).refuses(request, Reason::Unauthorized).await?;
     }
     t.call(poll).await.map(drop)
 }
 
 async fn session(t: Trial) -> Step {
     let (stranger, rule) = (t.stranger(), t.rule("AUTH-16.a"));
-    let request = stranger
-        .signer()
-        .sign(valid_request(Route::RelaySession, &stranger));
-    let refusal = rule
-        .refuses(request.clone(), Reason::AdmissionRequired)
-        .await?;
+    let request = stranger.signer().sign(valid_request(Route::RelaySession, &stranger));
+    let refusal = rule.refuses(request.clone(), Reason::AdmissionRequired).await?;
     rule.equal("aid", &refusal["aid"], stranger.aid())?;
 
     let forged = request.header(header::TS, stranger.signer().next_ts());
-    t.rule("AUTH-16.b")
-        .refuses(forged, Reason::AdmissionRequired)
-        .await
-        .map(drop)
+    t.rule("AUTH-16.b").refuses(forged, Reason::AdmissionRequired).await.map(drop)
 }
 
 async fn departed(t: Trial) -> Step {
     let alice = t.newcomer().await?;
     alice.mail().await?;
     alice.leave().await?;
-    t.rule("AUTH-13.b")
-        .refuses(alice.poll(json!({})), Reason::Unauthorized)
-        .await
-        .map(drop)
+    t.rule("AUTH-13.b").refuses(alice.poll(json!({})), Reason::Unauthorized).await.map(drop)
 }
 
 async fn retired_key(t: Trial) -> Step {
@@ -132,38 +105,18 @@ async fn retired_key(t: Trial) -> Step {
         signer.seq = seq;
         alice.poll(json!({})).signed_by(signer)
     };
-    t.rule("AUTH-15.a")
-        .refuses(poll(&old, old.seq), Reason::KeyRetired)
-        .await?;
+    t.rule("AUTH-15.a").refuses(poll(&old, old.seq), Reason::KeyRetired).await?;
     let either = [Reason::Unauthorized, Reason::KeyRetired].map(Answer::from);
-    t.rule("AUTH-31")
-        .case("the old key, new seq")
-        .answers(poll(&old, new.seq), &either)
-        .await?;
+    t.rule("AUTH-31").case("the old key, new seq").answers(poll(&old, new.seq), &either).await?;
     t.call(poll(&new, new.seq)).await?;
 
     for (case, request, reason) in [
         ("signed before the rotation", early, Reason::KeyRetired),
-        (
-            "the old key, new seq",
-            poll(&old, new.seq),
-            Reason::Unauthorized,
-        ),
-        (
-            "the new key, old seq",
-            poll(&new, old.seq),
-            Reason::Unauthorized,
-        ),
-        (
-            "a seq beyond the history",
-            poll(&new, new.seq + 1),
-            Reason::Unauthorized,
-        ),
+        ("the old key, new seq", poll(&old, new.seq), Reason::Unauthorized),
+        ("the new key, old seq", poll(&new, old.seq), Reason::Unauthorized),
+        ("a seq beyond the history", poll(&new, new.seq + 1), Reason::Unauthorized),
     ] {
-        t.rule("AUTH-15.b")
-            .case(case)
-            .refuses(request, reason)
-            .await?;
+        t.rule("AUTH-15.b").case(case).refuses(request, reason).await?;
     }
     Ok(())
 }
@@ -171,14 +124,9 @@ async fn retired_key(t: Trial) -> Step {
 async fn registration(t: Trial) -> Step {
     let (mut alice, rule) = (t.agent().await?, t.rule("AUTH-17"));
     let unsigned = Request::to(Route::Register).json(json!({"zz_not_registered": 1}));
-    rule.case("unsigned and malformed")
-        .refuses(unsigned, Reason::BadRequest)
-        .await?;
+    rule.case("unsigned and malformed").refuses(unsigned, Reason::BadRequest).await?;
 
     let outdated = alice.registration(json!({}));
     alice.rotate().await?;
-    rule.case("an outdated history")
-        .refuses(outdated, Reason::KelRollback)
-        .await
-        .map(drop)
+    rule.case("an outdated history").refuses(outdated, Reason::KelRollback).await.map(drop)
 }

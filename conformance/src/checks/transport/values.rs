@@ -39,8 +39,7 @@ async fn negative(t: Trial) -> Step {
     let alice = t.agent().await?;
     for member in ["limit", "after_id"] {
         let rule = t.rule("JSON-10").case(member);
-        rule.refuses(alice.poll(json!({member: -1})), Reason::BadRequest)
-            .await?;
+        rule.refuses(alice.poll(json!({member: -1})), Reason::BadRequest).await?;
         t.call(alice.poll(json!({member: 1}))).await?;
     }
     Ok(())
@@ -50,18 +49,13 @@ async fn integers(t: Trial) -> Step {
     let alice = t.agent().await?;
     let largest = i64::MAX.unsigned_abs();
     for member in ["limit", "after_id"] {
-        let poll = |number| {
-            alice
-                .signed(Route::RelayPoll)
-                .json_text(format!("{{\"{member}\":{number}}}"))
-        };
+        let poll =
+            |number| alice.signed(Route::RelayPoll).json_text(format!("{{\"{member}\":{number}}}"));
         let rule = |number| t.rule("JSON-09").case(format!("{member} {number}"));
         let (most, too_much) = (largest.to_string(), (largest + 1).to_string());
         rule(most.as_str()).accepts(poll(most.as_str())).await?;
         for number in ["1.0", "1e2", "01", &too_much] {
-            rule(number)
-                .refuses(poll(number), Reason::BadRequest)
-                .await?;
+            rule(number).refuses(poll(number), Reason::BadRequest).await?;
         }
     }
     Ok(())
@@ -78,51 +72,26 @@ async fn prev_seq(t: Trial) -> Step {
     };
     let largest = u128::from(u64::MAX);
     rule.accepts(after(largest)).await?;
-    rule.refuses(after(largest + 1), Reason::BadRequest)
-        .await
-        .map(drop)
+    rule.refuses(after(largest + 1), Reason::BadRequest).await.map(drop)
 }
 
 async fn nulls(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("JSON-08"));
-    rule.accepts(alice.poll(json!({"limit": null, "after_id": null})))
-        .await?;
-    rule.accepts(alice.ack(json!([{"id": 1, "handle": null, "dack": null}])))
-        .await?;
-    rule.case("no items")
-        .refuses(alice.ack(json!(null)), Reason::BadAckItem)
-        .await?;
-    rule.case("an empty item")
-        .refuses(alice.ack(json!([null])), Reason::BadAckItem)
-        .await
-        .map(drop)
+    rule.accepts(alice.poll(json!({"limit": null, "after_id": null}))).await?;
+    rule.accepts(alice.ack(json!([{"id": 1, "handle": null, "dack": null}]))).await?;
+    rule.case("no items").refuses(alice.ack(json!(null)), Reason::BadAckItem).await?;
+    rule.case("an empty item").refuses(alice.ack(json!([null])), Reason::BadAckItem).await.map(drop)
 }
 
 async fn surroundings(t: Trial) -> Step {
     let alice = t.agent().await?;
     let poll = || alice.poll(json!({}));
     for (rule, case, request) in [
-        (
-            "JSON-16",
-            "no Content-Type",
-            poll().without_header("content-type"),
-        ),
-        (
-            "JSON-16",
-            "another Content-Type",
-            poll().header("content-type", "text/plain"),
-        ),
+        ("JSON-16", "no Content-Type", poll().without_header("content-type")),
+        ("JSON-16", "another Content-Type", poll().header("content-type", "text/plain")),
         ("JSON-16", "an unknown parameter", poll().query("zz=1")),
-        (
-            "JSON-16",
-            "an unknown header",
-            poll().header("x-anet-zz", 1),
-        ),
-        (
-            "JSON-06.b",
-            "white space around the value",
-            poll().body(" \t\r\n{}\r\n\t "),
-        ),
+        ("JSON-16", "an unknown header", poll().header("x-anet-zz", 1)),
+        ("JSON-06.b", "white space around the value", poll().body(" \t\r\n{}\r\n\t ")),
     ] {
         t.rule(rule).case(case).accepts(request).await?;
     }
@@ -132,73 +101,48 @@ async fn surroundings(t: Trial) -> Step {
 async fn nul(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("JSON-14.a"));
     let in_value = json!({"summary": "a\0b"});
-    for (case, body) in [
-        ("in a value", &in_value),
-        ("in a name", &json!({"summary\0": "ab"})),
-    ] {
+    for (case, body) in [("in a value", &in_value), ("in a name", &json!({"summary\0": "ab"}))] {
         let request = alice.signed(Route::Profile).json(body.clone());
         rule.case(case).refuses(request, Reason::BadRequest).await?;
     }
     // A backslash and then `u0000` is ordinary text.
-    let lookalike = alice
-        .signed(Route::Profile)
-        .json(json!({"summary": r"a\u0000b"}));
+    let lookalike = alice.signed(Route::Profile).json(json!({"summary": r"a\u0000b"}));
     rule.case("an escaped backslash").accepts(lookalike).await?;
 
     let unsigned = Request::to(Route::Profile).json(in_value);
-    t.rule("JSON-14.b")
-        .refuses(unsigned, Reason::Unauthorized)
-        .await
-        .map(drop)
+    t.rule("JSON-14.b").refuses(unsigned, Reason::Unauthorized).await.map(drop)
 }
 
 async fn encoding(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("JSON-11"));
     let summary = |text: &[u8]| {
-        alice
-            .signed(Route::Profile)
-            .json_text([br#"{"summary":""#, text, br#""}"#].concat())
+        alice.signed(Route::Profile).json_text([br#"{"summary":""#, text, br#""}"#].concat())
     };
     t.call(summary("é".as_bytes())).await?;
-    rule.case("Latin-1")
-        .refuses(summary(b"\xe9"), Reason::BadRequest)
-        .await?;
-    rule.case("a raw surrogate")
-        .refuses(summary(b"\xed\xa0\x80"), Reason::BadRequest)
-        .await?;
-    rule.case("an escaped surrogate")
-        .accepts(summary(br"\ud800"))
-        .await
-        .map(drop)
+    rule.case("Latin-1").refuses(summary(b"\xe9"), Reason::BadRequest).await?;
+    rule.case("a raw surrogate").refuses(summary(b"\xed\xa0\x80"), Reason::BadRequest).await?;
+    rule.case("an escaped surrogate").accepts(summary(br"\ud800")).await.map(drop)
 }
 
 async fn nesting(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("JSON-12"));
     let reaching = |level: usize| {
         let arrays = level - ["the body", "the card"].len();
-        with_card(
-            &alice,
-            format!(r#"{{"a":{}{}}}"#, "[".repeat(arrays), "]".repeat(arrays)),
-        )
+        with_card(&alice, format!(r#"{{"a":{}{}}}"#, "[".repeat(arrays), "]".repeat(arrays)))
     };
     rule.accepts(reaching(DEEPEST)).await?;
-    rule.refuses(reaching(DEEPEST + 1), Reason::BadRequest)
-        .await
-        .map(drop)
+    rule.refuses(reaching(DEEPEST + 1), Reason::BadRequest).await.map(drop)
 }
 
 async fn free_form(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("JSON-13"));
-    rule.accepts(with_card(&alice, r#"{"Zz":{"a":1,"A":2,"invite":null}}"#))
-        .await?;
+    rule.accepts(with_card(&alice, r#"{"Zz":{"a":1,"A":2,"invite":null}}"#)).await?;
     for (case, card) in [
         ("a repeated name", &br#"{"Zz":{"a":1,"a":2}}"#[..]),
         ("U+0000", br#"{"Zz":{"a\u0000":1}}"#),
         ("invalid UTF-8", b"{\"Zz\":\"\xff\"}"),
     ] {
-        rule.case(case)
-            .refuses(with_card(&alice, card), Reason::BadRequest)
-            .await?;
+        rule.case(case).refuses(with_card(&alice, card), Reason::BadRequest).await?;
     }
     Ok(())
 }

@@ -34,45 +34,30 @@ pub(super) fn checks() -> Vec<Check> {
 
 fn is_gated(route: Route) -> bool {
     route.method() != Method::GET
-        || ["/relay/", "/fed/"]
-            .iter()
-            .any(|it| route.path().starts_with(it))
+        || ["/relay/", "/fed/"].iter().any(|it| route.path().starts_with(it))
 }
 
 /// The requests are unsigned, so a hub that lets them through still changes nothing.
 async fn gated(t: Trial, route: Route) -> Step {
     let request = example_request(route, t.stranger().aid());
     let rule = t.rule("WIRE-03");
-    for too_old in [
-        request.clone().without_header(WIRE),
-        request.clone().header(WIRE, OLDER),
-    ] {
+    for too_old in [request.clone().without_header(WIRE), request.clone().header(WIRE, OLDER)] {
         let refusal = rule.refuses(too_old, Reason::WireTooOld).await?;
         rule.equal("required_wire", &refusal["required_wire"], WIRE_VERSION)?;
         rule.equal("required_anet", &refusal["required_anet"], REQUIRED_ANET)?;
         rule.equal("Retry-After", refusal.header("retry-after"), None::<&str>)?;
     }
-    t.rule("WIRE-06.a")
-        .refuses(request.clone().header(WIRE, "three"), Reason::WireTooOld)
-        .await?;
-    t.rule("WIRE-02")
-        .refuses(request.header(WIRE, NEWER), Reason::WireTooNew)
-        .await
-        .map(drop)
+    t.rule("WIRE-06.a").refuses(request.clone().header(WIRE, "three"), Reason::WireTooOld).await?;
+    t.rule("WIRE-02").refuses(request.header(WIRE, NEWER), Reason::WireTooNew).await.map(drop)
 }
 
 async fn ungated(t: Trial, route: Route) -> Step {
     let request = example_request(route, t.hub().aid());
-    t.rule("WIRE-02")
-        .refuses(request.clone().header(WIRE, NEWER), Reason::WireTooNew)
-        .await?;
+    t.rule("WIRE-02").refuses(request.clone().header(WIRE, NEWER), Reason::WireTooNew).await?;
 
     let usual = [Answer::Status(t.send(request.clone()).await?.status())];
     let rule = t.rule("WIRE-05.a");
-    for older in [
-        request.clone().without_header(WIRE),
-        request.clone().header(WIRE, OLDER),
-    ] {
+    for older in [request.clone().without_header(WIRE), request.clone().header(WIRE, OLDER)] {
         rule.answers(older, &usual).await?;
     }
     let head = Request::new(Method::HEAD, request.target).without_header(WIRE);
@@ -92,10 +77,7 @@ async fn spellings(t: Trial) -> Step {
         ("10", Reason::WireTooNew),
         ("18446744073709551619", Reason::WireTooNew),
     ] {
-        t.rule("WIRE-07")
-            .case(version)
-            .refuses(declaring(version), reason)
-            .await?;
+        t.rule("WIRE-07").case(version).refuses(declaring(version), reason).await?;
     }
     Ok(())
 }
@@ -103,19 +85,12 @@ async fn spellings(t: Trial) -> Step {
 async fn repeated(t: Trial) -> Step {
     let health = Request::to(Route::Healthz);
     let twice = health.clone().another_header(WIRE, WIRE_VERSION);
-    t.rule("WIRE-08.a")
-        .refuses(twice, Reason::BadRequest)
-        .await?;
+    t.rule("WIRE-08.a").refuses(twice, Reason::BadRequest).await?;
     t.call(health).await?;
 
     for version in [OLDER, NEWER] {
-        let twice = post("/no/such/route")
-            .header(WIRE, version)
-            .another_header(WIRE, version);
-        t.rule("WIRE-08.b")
-            .case(version)
-            .refuses(twice, Reason::BadRequest)
-            .await?;
+        let twice = post("/no/such/route").header(WIRE, version).another_header(WIRE, version);
+        t.rule("WIRE-08.b").case(version).refuses(twice, Reason::BadRequest).await?;
     }
     Ok(())
 }
@@ -133,10 +108,7 @@ async fn before_routing(t: Trial) -> Step {
         ("WIRE-09", get("/federation/clear"), unknown),
         ("WIRE-09", get("/relays"), unknown),
     ] {
-        t.rule(rule)
-            .case(request.summary())
-            .refuses(request.without_header(WIRE), reason)
-            .await?;
+        t.rule(rule).case(request.summary()).refuses(request.without_header(WIRE), reason).await?;
     }
     Ok(())
 }

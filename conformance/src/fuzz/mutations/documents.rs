@@ -39,12 +39,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-06.b",
         verdict: Verdict::Accepted,
         suits: is_document,
-        edits: |_, dice| {
-            surround(
-                dice.pick([" ", "", "\r\n", "\t"]),
-                dice.pick(["\n", " \t\r"]),
-            )
-        },
+        edits: |_, dice| surround(dice.pick([" ", "", "\r\n", "\t"]), dice.pick(["\n", " \t\r"])),
     },
     Mutation {
         name: "the body null",
@@ -69,10 +64,7 @@ pub(super) const ALL: &[Mutation] = &[
         verdict: BAD_REQUEST,
         suits: is_document,
         edits: |_, dice| {
-            surround(
-                "",
-                dice.pick(["{}", "\n{}", " null", "}", "]", ",", "x", "\0", "\u{c}"]),
-            )
+            surround("", dice.pick(["{}", "\n{}", " null", "}", "]", ",", "x", "\0", "\u{c}"]))
         },
     },
     Mutation {
@@ -120,8 +112,5 @@ pub(super) const ALL: &[Mutation] = &[
 ];
 
 fn surround(before: &str, after: &str) -> Vec<Edit> {
-    vec![Edit::Surround {
-        before: Raw::of(before),
-        after: Raw::of(after),
-    }]
+    vec![Edit::Surround { before: Raw::of(before), after: Raw::of(after) }]
 }

@@ -101,9 +101,7 @@ fn is_nested_member(site: &Site) -> bool {
 /// Whether the site's setup adds this member and nothing else, so that null takes it all back.
 fn may_be_null(site: &Site) -> bool {
     let is_alone = matches!(&site.setup[..], [Edit::Fill { members, .. }] if members.len() == 1);
-    let is_optional = site
-        .field
-        .is_some_and(|it| it.req == Presence::May && !it.nullable);
+    let is_optional = site.field.is_some_and(|it| it.req == Presence::May && !it.nullable);
     is_alone && is_optional && site.name().is_some() && site.is_documented()
 }
 
@@ -118,9 +116,7 @@ fn unknown(site: &Site, dice: &mut Dice) -> Vec<Edit> {
         0 => UNKNOWN.to_owned(),
         1 => format!("{UNKNOWN}{:x}", dice.seed()),
         2 => format!("{known}{}", dice.pick(["_", " ", ".", "[]", r"\u200b"])),
-        _ => dice
-            .pick(["", "_", "$schema", "@type", "__proto__", "é"])
-            .to_owned(),
+        _ => dice.pick(["", "_", "$schema", "@type", "__proto__", "é"]).to_owned(),
     };
     vec![Edit::Insert {
         at: site.pointer.clone(),
@@ -133,34 +129,20 @@ fn unknown(site: &Site, dice: &mut Dice) -> Vec<Edit> {
 fn recased(site: &Site, dice: &mut Dice) -> Vec<Edit> {
     let name = site.name().unwrap_or_default();
     let letters: Vec<_> = name.matches(|it: char| it.is_ascii_lowercase()).collect();
-    let letter = letters
-        .get(dice.below(letters.len()))
-        .copied()
-        .unwrap_or_default();
+    let letter = letters.get(dice.below(letters.len())).copied().unwrap_or_default();
     // Unicode folds the Kelvin sign to k and the long s to s, and so do some decoders.
     let capital = match letter {
         "k" if dice.once_in(2) => "\u{212a}".to_owned(),
         "s" if dice.once_in(2) => "\u{17f}".to_owned(),
         _ => letter.to_uppercase(),
     };
-    rename(
-        site,
-        &dice.pick([name.replacen(letter, &capital, 1), name.to_uppercase()]),
-    )
+    rename(site, &dice.pick([name.replacen(letter, &capital, 1), name.to_uppercase()]))
 }
 
 fn rename(site: &Site, name: &str) -> Vec<Edit> {
-    vec![Edit::Rename {
-        at: site.pointer.clone(),
-        name: Raw::quoted(name),
-    }]
+    vec![Edit::Rename { at: site.pointer.clone(), name: Raw::quoted(name) }]
 }
 
 fn repeat(site: &Site, escaped: bool, differs: bool, place: Place) -> Vec<Edit> {
-    vec![Edit::Repeat {
-        at: site.pointer.clone(),
-        escaped,
-        differs,
-        place,
-    }]
+    vec![Edit::Repeat { at: site.pointer.clone(), escaped, differs, place }]
 }

@@ -51,11 +51,7 @@ pub(super) fn deck(body: &Body, is_signed: bool) -> Vec<Card<'_>> {
     let tables = [members::ALL, values::ALL, documents::ALL, signed::ALL];
     let card = |mutation: &'static Mutation| Card {
         mutation,
-        sites: sites
-            .iter()
-            .filter(|it| (mutation.suits)(it))
-            .cloned()
-            .collect(),
+        sites: sites.iter().filter(|it| (mutation.suits)(it)).cloned().collect(),
     };
     (tables.into_iter().flatten())
         .filter(|mutation| is_signed || mutation.verdict != UNAUTHORIZED)
@@ -76,12 +72,7 @@ impl Mutation {
 
     /// Whether its requests are far larger than others, and all alike.
     pub fn is_bulky(&self) -> bool {
-        [
-            documents::AT_THE_CAP,
-            documents::OVER_THE_CAP,
-            values::TOO_MANY,
-        ]
-        .contains(&self.name)
+        [documents::AT_THE_CAP, documents::OVER_THE_CAP, values::TOO_MANY].contains(&self.name)
     }
 
     fn case(&self, site: &Site, dice: &mut Dice) -> Case {
@@ -95,12 +86,7 @@ impl Mutation {
         }
         let (demands, change) = (self.demands(&site), (self.edits)(&site, dice));
         site.setup.extend(change);
-        Case {
-            mutation: self.name.to_owned(),
-            noise,
-            edits: site.setup,
-            demands,
-        }
+        Case { mutation: self.name.to_owned(), noise, edits: site.setup, demands }
     }
 
     fn demands(&self, site: &Site) -> Vec<Demand> {
@@ -125,8 +111,7 @@ impl Mutation {
 impl Card<'_> {
     /// A case at any of the sites.
     pub fn draw(&self, dice: &mut Dice) -> Case {
-        self.mutation
-            .case(&self.sites[dice.below(self.sites.len())], dice)
+        self.mutation.case(&self.sites[dice.below(self.sites.len())], dice)
     }
 
     /// The plainest case at each site.

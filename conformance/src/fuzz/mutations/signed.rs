@@ -37,9 +37,7 @@ pub(super) const ALL: &[Mutation] = &[
         verdict: UNAUTHORIZED,
         suits: is_request,
         edits: |_, dice| {
-            tamper(dice.pick([Tampering::Missing, Tampering::Empty])(
-                any_header(dice),
-            ))
+            tamper(dice.pick([Tampering::Missing, Tampering::Empty])(any_header(dice)))
         },
     },
     Mutation {
@@ -56,9 +54,7 @@ pub(super) const ALL: &[Mutation] = &[
         suits: is_request,
         edits: |_, dice| {
             let header = dice.pick([Header::Ts, Header::Seq]);
-            tamper(dice.pick([Tampering::LeadingZero, Tampering::PlusSign])(
-                header,
-            ))
+            tamper(dice.pick([Tampering::LeadingZero, Tampering::PlusSign])(header))
         },
     },
     Mutation {
@@ -98,13 +94,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "CBOR-06",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| {
-            spoil(
-                site,
-                dice.pick([CborFault::Null, CborFault::Undefined]),
-                dice,
-            )
-        },
+        edits: |site, dice| spoil(site, dice.pick([CborFault::Null, CborFault::Undefined]), dice),
     },
     Mutation {
         name: "a CBOR value of another type",
@@ -142,10 +132,7 @@ fn is_request(site: &Site) -> bool {
 
 /// Only a required member is sure to hold a valid object.
 fn holds_object(site: &Site) -> bool {
-    site.setup.is_empty()
-        && site
-            .carries
-            .is_some_and(|it| SPOILABLE_OBJECTS.contains(&it))
+    site.setup.is_empty() && site.carries.is_some_and(|it| SPOILABLE_OBJECTS.contains(&it))
 }
 
 fn any_header(dice: &mut Dice) -> Header {
@@ -157,9 +144,5 @@ fn tamper(tampering: Tampering) -> Vec<Edit> {
 }
 
 fn spoil(site: &Site, fault: CborFault, dice: &mut Dice) -> Vec<Edit> {
-    vec![Edit::Cbor {
-        at: site.pointer.clone(),
-        entry: dice.below(PLACES),
-        fault,
-    }]
+    vec![Edit::Cbor { at: site.pointer.clone(), entry: dice.below(PLACES), fault }]
 }

@@ -47,10 +47,7 @@ pub(super) const ALL: &[Mutation] = &[
         verdict: Verdict::RefusedByEither,
         suits: |site| site.kind == Kind::Uint,
         edits: |site, dice| {
-            replace(
-                site,
-                dice.pick([-1, -2, i32::MIN.into(), i64::MIN]).to_string(),
-            )
+            replace(site, dice.pick([-1, -2, i32::MIN.into(), i64::MIN]).to_string())
         },
     },
     Mutation {
@@ -59,10 +56,7 @@ pub(super) const ALL: &[Mutation] = &[
         verdict: BAD_REQUEST,
         suits: is_integer,
         edits: |site, dice| {
-            replace(
-                site,
-                dice.pick(["1.0", "1e0", "1E+1", "10e-1", "1.5", "01", "1e999"]),
-            )
+            replace(site, dice.pick(["1.0", "1e0", "1E+1", "10e-1", "1.5", "01", "1e999"]))
         },
     },
     Mutation {
@@ -86,14 +80,8 @@ pub(super) const ALL: &[Mutation] = &[
         suits: is_string,
         edits: |site, dice| {
             // No lead byte, Latin-1, overlong, a surrogate, beyond U+10FFFF, and cut short.
-            let faults: [&[u8]; _] = [
-                b"\x80",
-                b"\xe9",
-                b"\xc0\xaf",
-                b"\xed\xa0\x80",
-                b"\xf4\x90\x80\x80",
-                b"\xe2\x82",
-            ];
+            let faults: [&[u8]; _] =
+                [b"\x80", b"\xe9", b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"];
             splice(site, dice.pick(faults), dice)
         },
     },
@@ -140,13 +128,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-19",
         verdict: MISSPELT,
         suits: is_binary,
-        edits: |site, dice| {
-            splice(
-                site,
-                dice.pick([r"\n", r"\r", r"\r\n", " "]).as_bytes(),
-                dice,
-            )
-        },
+        edits: |site, dice| splice(site, dice.pick([r"\n", r"\r", r"\r\n", " "]).as_bytes(), dice),
     },
     Mutation {
         name: "a binary value of another size",
@@ -202,10 +184,7 @@ pub(super) const ALL: &[Mutation] = &[
 ];
 
 pub(super) fn replace(site: &Site, value: impl AsRef<[u8]>) -> Vec<Edit> {
-    vec![Edit::Replace {
-        at: site.pointer.clone(),
-        value: Raw::of(value),
-    }]
+    vec![Edit::Replace { at: site.pointer.clone(), value: Raw::of(value) }]
 }
 
 /// Whether the member takes values of one JSON type.
@@ -261,24 +240,14 @@ fn nest(arrays: usize) -> String {
 
 fn splice(site: &Site, bytes: &[u8], dice: &mut Dice) -> Vec<Edit> {
     let (at, after) = (site.pointer.clone(), dice.below(SPLICE_PLACES));
-    vec![Edit::Splice {
-        at,
-        after,
-        bytes: Raw::of(bytes),
-    }]
+    vec![Edit::Splice { at, after, bytes: Raw::of(bytes) }]
 }
 
 fn misspell(site: &Site, way: Misspelling) -> Vec<Edit> {
-    vec![Edit::Misspell {
-        at: site.pointer.clone(),
-        way,
-    }]
+    vec![Edit::Misspell { at: site.pointer.clone(), way }]
 }
 
 fn resize(site: &Site, items: usize) -> Vec<Edit> {
     let items = u16::try_from(items).unwrap_or(u16::MAX);
-    vec![Edit::Resize {
-        at: site.pointer.clone(),
-        items,
-    }]
+    vec![Edit::Resize { at: site.pointer.clone(), items }]
 }

@@ -68,10 +68,7 @@ impl Change {
 
     /// Marks the change as one that breaks a rule.
     pub(super) fn refused(self, refusal: impl Into<Option<Refusal>>) -> Self {
-        Self {
-            flaw: Some(Flaw::Rule(refusal.into())),
-            ..self
-        }
+        Self { flaw: Some(Flaw::Rule(refusal.into())), ..self }
     }
 }
 
@@ -99,8 +96,7 @@ impl<'a> Build<'a> {
     /// The object as it goes into the message, recorded as an intermediate value.
     pub(super) fn object(&mut self, name: &str, map: Map) -> Map {
         let map = self.draft(name, map);
-        self.objects
-            .extend(self.table(name).map(|object| (object, map.clone())));
+        self.objects.extend(self.table(name).map(|object| (object, map.clone())));
         self.step(name, map.encode());
         map
     }
@@ -116,9 +112,7 @@ impl<'a> Build<'a> {
 
     /// The map, brought into line with the registry's table of its keys.
     pub(super) fn unchanged(&mut self, name: &str, map: Map) -> Map {
-        let conformed = self
-            .table(name)
-            .and_then(|object| keys::conform(object, &map));
+        let conformed = self.table(name).and_then(|object| keys::conform(object, &map));
         self.is_complete &= conformed.is_some();
         conformed.unwrap_or(map)
     }
@@ -144,10 +138,7 @@ impl<'a> Build<'a> {
     }
 
     fn table(&self, name: &str) -> Option<&'a Object> {
-        self.registry
-            .objects
-            .iter()
-            .find(|object| object.name == name)
+        self.registry.objects.iter().find(|object| object.name == name)
     }
 }
 

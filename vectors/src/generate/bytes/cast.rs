@@ -46,18 +46,9 @@ impl Cast {
             seq: 1,
             keys: vec![EncKey::x25519(public, NOW - HOUR, NOW + DAY)],
             issued_at: NOW,
-            mailbox: Mailbox {
-                epoch: 1,
-                public: mailbox_key.public(),
-            },
+            mailbox: Mailbox { epoch: 1, public: mailbox_key.public() },
         };
-        Self {
-            hub,
-            agent,
-            provider,
-            mailbox_key,
-            key_set,
-        }
+        Self { hub, agent, provider, mailbox_key, key_set }
     }
 
     pub(super) fn to_json(&self) -> Value {

@@ -46,10 +46,7 @@ pub(super) fn conform(object: &Object, map: &Map) -> Option<Map> {
 
 /// Every change that the table settles, for the valid form `map`.
 pub(super) fn changes(object: &Object, map: &Map) -> Vec<Change> {
-    let mut changes = Changes {
-        object,
-        list: Vec::new(),
-    };
+    let mut changes = Changes { object, list: Vec::new() };
     if matches!(object.keyspace, Keyspace::Closed | Keyspace::Critical) {
         active(object).for_each(|key| changes.of_active(key, value_of(map, key.n)));
         changes.of_inactive();
@@ -83,16 +80,8 @@ impl Changes<'_> {
         if let Some(bytes @ [first, rest @ ..]) = sized {
             set("too-short", Flaw::WrongSize, bytes[..rest.len()].into());
             set("too-long", Flaw::WrongSize, [bytes, &[0]].concat().into());
-            if key
-                .name
-                .as_deref()
-                .is_some_and(|name| SIGNATURES.contains(&name))
-            {
-                set(
-                    "bad-signature",
-                    Flaw::BadSignature,
-                    [&[first ^ 1], rest].concat().into(),
-                );
+            if key.name.as_deref().is_some_and(|name| SIGNATURES.contains(&name)) {
+                set("bad-signature", Flaw::BadSignature, [&[first ^ 1], rest].concat().into());
             }
         }
     }
@@ -100,11 +89,7 @@ impl Changes<'_> {
     /// Both ends of each unused range, the number after the last active key, and an extension.
     fn of_inactive(&mut self) {
         let taken: BTreeSet<u64> = active(self.object).map(|key| key.n).collect();
-        let ends = self
-            .object
-            .keys
-            .iter()
-            .flat_map(|key| [key.n, key.to.unwrap_or(key.n)]);
+        let ends = self.object.keys.iter().flat_map(|key| [key.n, key.to.unwrap_or(key.n)]);
         let next = taken.last().map_or(0, |last| last.saturating_add(1));
         let numbers: BTreeSet<u64> = ends.chain([next, FIRST_EXTENSION_KEY]).collect();
         for &number in numbers.difference(&taken) {
@@ -119,18 +104,12 @@ impl Changes<'_> {
     /// Sets the key to `value`, or removes it.
     fn push(&mut self, number: u64, name: &str, flaw: Option<Flaw>, value: Option<Item>) {
         let key = self.object.keys.iter().find(|key| key.n == number);
-        let called = key
-            .and_then(|key| key.name.as_ref())
-            .map(|name| format!(" (`{name}`)"));
+        let called = key.and_then(|key| key.name.as_ref()).map(|name| format!(" (`{name}`)"));
         let apply = move |map: Map| map.without(number).with_optional(number, value.clone());
         let change = Change::new(&self.object.name, name, apply);
         self.list.push(Change {
             name: format!("{number}/{name}"),
-            note: format!(
-                "key {number}{}: {}",
-                called.unwrap_or_default(),
-                change.note
-            ),
+            note: format!("key {number}{}: {}", called.unwrap_or_default(), change.note),
             flaw,
             ..change
         });
@@ -140,16 +119,11 @@ impl Changes<'_> {
 /// The encoded value of a key.
 fn value_of(map: &Map, number: u64) -> Option<Vec<u8>> {
     let wanted = Item::from(number).encode();
-    map.entries()
-        .find(|(key, _)| *key == wanted)
-        .map(|(_, value)| value.to_vec())
+    map.entries().find(|(key, _)| *key == wanted).map(|(_, value)| value.to_vec())
 }
 
 fn active(object: &Object) -> impl Iterator<Item = &Key> {
-    object
-        .keys
-        .iter()
-        .filter(|key| key.status == Status::Active)
+    object.keys.iter().filter(|key| key.status == Status::Active)
 }
 
 fn is_required(key: &Key) -> bool {
@@ -203,9 +177,7 @@ fn made_up(key: &Key) -> Option<Item> {
 fn retyped(value: &[u8]) -> Item {
     let text_as_bytes = read::<&str>(value).map(|text| text.as_bytes().into());
     let bytes_as_text = || read::<&[u8]>(value).map(|bytes| hex::encode(bytes).into());
-    text_as_bytes
-        .or_else(bytes_as_text)
-        .unwrap_or_else(|| value.into())
+    text_as_bytes.or_else(bytes_as_text).unwrap_or_else(|| value.into())
 }
 
 fn other_than(value: &[u8]) -> Option<Item> {

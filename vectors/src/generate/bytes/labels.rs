@@ -28,56 +28,20 @@ type Formula = fn(&str, &Cast) -> Value;
 
 /// The id of each label, and how a hub refuses a result that was made under another text.
 const FORMULAS: &[(&str, Formula, Option<Refusal>)] = &[
-    (
-        "L4",
-        digest,
-        Some(Refusal::new(SEND, "access_invalid", "CAP-20")),
-    ),
-    (
-        "L5",
-        proof,
-        Some(Refusal::new(SEND, "access_invalid", "CAP-20")),
-    ),
+    ("L4", digest, Some(Refusal::new(SEND, "access_invalid", "CAP-20"))),
+    ("L5", proof, Some(Refusal::new(SEND, "access_invalid", "CAP-20"))),
     ("L7", session_key, None),
-    (
-        "L8",
-        session_mac,
-        Some(Refusal::new(SEND, "session_invalid", "SEND-07")),
-    ),
+    ("L8", session_mac, Some(Refusal::new(SEND, "session_invalid", "SEND-07"))),
     ("L9", entry_hash, None),
     ("L10", entry_box, None),
-    (
-        "L15",
-        key_id,
-        Some(Refusal::new(
-            "POST /agents/{aid}/keys",
-            "bad_request",
-            "KEYS-04",
-        )),
-    ),
-    (
-        "L22",
-        request,
-        Some(Refusal::new("POST /relay/poll", "unauthorized", "AUTH-08")),
-    ),
-    (
-        "L23",
-        work,
-        Some(Refusal::new("POST /register", "pow_required", "POW-05")),
-    ),
+    ("L15", key_id, Some(Refusal::new("POST /agents/{aid}/keys", "bad_request", "KEYS-04"))),
+    ("L22", request, Some(Refusal::new("POST /relay/poll", "unauthorized", "AUTH-08"))),
+    ("L23", work, Some(Refusal::new("POST /register", "pow_required", "POW-05"))),
     ("L24", hourly_seed, None),
     ("L25", tree_leaf, None),
     ("L26", tree_node, None),
     ("L27", interaction, None),
-    (
-        "L28",
-        requester,
-        Some(Refusal::new(
-            "POST /reviews",
-            "requester_commit_mismatch",
-            "REV-10",
-        )),
-    ),
+    ("L28", requester, Some(Refusal::new("POST /reviews", "requester_commit_mismatch", "REV-10"))),
     ("L31", reviewer_tag, None),
     ("L33", settle_guard, None),
 ];
@@ -142,10 +106,7 @@ pub(super) fn directory_box(
     let derived = Hkdf::<Sha256>::new(None, aid.as_bytes()).expand(label.as_bytes(), &mut key);
     derived.expect("one hash length is within HKDF's reach");
     let sealed = ChaCha20Poly1305::new(&key.into()).encrypt(&nonce.into(), Payload { msg, aad });
-    (
-        key,
-        [&nonce[..], &sealed.expect("the plaintext is short")].concat(),
-    )
+    (key, [&nonce[..], &sealed.expect("the plaintext is short")].concat())
 }
 
 fn hashed(preimage: Vec<u8>) -> Hashed {
@@ -173,18 +134,11 @@ fn signed(key: &SigningKey, preimage: Vec<u8>) -> Hashed<64> {
 
 fn digest(label: &str, cast: &Cast) -> Value {
     let outer = envelope(cast).to_map().encode();
-    worked(
-        json!({ "outer_map": hex::encode(&outer) }),
-        hashed(joined(label, &[&outer])),
-    )
+    worked(json!({ "outer_map": hex::encode(&outer) }), hashed(joined(label, &[&outer])))
 }
 
 fn proof(label: &str, _: &Cast) -> Value {
-    let (seed, id, digest) = (
-        bytes("holder"),
-        bytes::<16>("capability"),
-        bytes::<32>("digest"),
-    );
+    let (seed, id, digest) = (bytes("holder"), bytes::<16>("capability"), bytes::<32>("digest"));
     let inputs = json!({
         "holder_seed": hex::encode(seed),
         "cap_id": hex::encode(id),
@@ -195,11 +149,7 @@ fn proof(label: &str, _: &Cast) -> Value {
 }
 
 fn session_key(label: &str, cast: &Cast) -> Value {
-    let (secret, sid, key) = (
-        bytes("one-time"),
-        bytes::<16>("sid"),
-        bytes::<32>("session"),
-    );
+    let (secret, sid, key) = (bytes("one-time"), bytes::<16>("sid"), bytes::<32>("session"));
     let (hub, epk) = (cast.hub.aid(), KemKey::from_secret(secret).public());
     let info = joined(label, &[hub.as_bytes(), &sid]);
     let sender = Sender::new(&epk, &info, &mut ChaCha20Rng::from_seed(bytes("ephemeral")));
@@ -234,10 +184,7 @@ fn session_mac(label: &str, cast: &Cast) -> Value {
 }
 
 fn entry_hash(label: &str, cast: &Cast) -> Value {
-    worked(
-        json!({ "aid": cast.agent.aid() }),
-        directory_hash(label, cast.agent.aid()),
-    )
+    worked(json!({ "aid": cast.agent.aid() }), directory_hash(label, cast.agent.aid()))
 }
 
 fn entry_box(label: &str, cast: &Cast) -> Value {
@@ -258,10 +205,7 @@ fn entry_box(label: &str, cast: &Cast) -> Value {
 
 fn key_id(label: &str, cast: &Cast) -> Value {
     let public = &cast.key_set.keys[0].public;
-    worked(
-        json!({ "suite": SUITE, "public_key": hex::encode(public) }),
-        kid(label, public),
-    )
+    worked(json!({ "suite": SUITE, "public_key": hex::encode(public) }), kid(label, public))
 }
 
 fn request(label: &str, cast: &Cast) -> Value {
@@ -278,13 +222,7 @@ fn request(label: &str, cast: &Cast) -> Value {
         "body": hex::encode(body),
     });
     let digest = b64::encode(sha256(&[[method, target, body].join("\0").as_bytes()]));
-    worked(
-        inputs,
-        signed(
-            key,
-            format!("{label}{action}/{aid}/{hub}/{NOW}/{digest}").into(),
-        ),
-    )
+    worked(inputs, signed(key, format!("{label}{action}/{aid}/{hub}/{NOW}/{digest}").into()))
 }
 
 fn work(label: &str, cast: &Cast) -> Value {
@@ -293,10 +231,7 @@ fn work(label: &str, cast: &Cast) -> Value {
     let hash = |nonce: &[u8; 8]| sha256(&[&prefix, nonce]);
     let solves =
         |nonce: &_| u128::from_be_bytes(truncated(hash(nonce))).leading_zeros() >= PROOF_BITS;
-    let nonce = (0..u64::MAX)
-        .map(u64::to_be_bytes)
-        .find(solves)
-        .unwrap_or_default();
+    let nonce = (0..u64::MAX).map(u64::to_be_bytes).find(solves).unwrap_or_default();
     json!({
         "inputs": { "hub_aid": hub, "aid": aid, "seed": hex::encode(seed), "bits": PROOF_BITS },
         "intermediate": { "prefix": hex::encode(&prefix), "hash": hex::encode(hash(&nonce)) },
@@ -307,20 +242,14 @@ fn work(label: &str, cast: &Cast) -> Value {
 fn hourly_seed(label: &str, _: &Cast) -> Value {
     let (secret, hour) = (bytes("secret"), NOW / HOUR);
     let preimage = [label.as_bytes(), &hour.to_be_bytes()].concat();
-    worked(
-        json!({ "secret": hex::encode(secret), "hour": hour }),
-        authenticated(secret, preimage),
-    )
+    worked(json!({ "secret": hex::encode(secret), "hour": hour }), authenticated(secret, preimage))
 }
 
 fn tree_leaf(label: &str, cast: &Cast) -> Value {
     let leaf = leaf(cast);
     let content = leaf.to_map().encode();
     let inputs = json!({ "salt": hex::encode(leaf.salt), "content": hex::encode(&content) });
-    worked(
-        inputs,
-        hashed(joined(label, &[&[&leaf.salt[..], &content].concat()])),
-    )
+    worked(inputs, hashed(joined(label, &[&[&leaf.salt[..], &content].concat()])))
 }
 
 fn tree_node(label: &str, _: &Cast) -> Value {
@@ -328,19 +257,13 @@ fn tree_node(label: &str, _: &Cast) -> Value {
     let [left, right] =
         children.map(|(hash, sum)| json!({ "hash": hex::encode(hash), "sum": sum }));
     let written = children.map(|(hash, sum)| [&hash[..], &sum.to_be_bytes()].concat());
-    worked(
-        json!({ "left": left, "right": right }),
-        hashed(joined(label, &[&written.concat()])),
-    )
+    worked(json!({ "left": left, "right": right }), hashed(joined(label, &[&written.concat()])))
 }
 
 fn interaction(label: &str, _: &Cast) -> Value {
     let nonce = "nonce-1";
     let preimage = joined(label, &[INTERACTION.as_bytes(), nonce.as_bytes()]);
-    worked(
-        json!({ "interaction_id": INTERACTION, "nonce_text": nonce }),
-        hashed(preimage),
-    )
+    worked(json!({ "interaction_id": INTERACTION, "nonce_text": nonce }), hashed(preimage))
 }
 
 fn requester(label: &str, cast: &Cast) -> Value {
@@ -362,8 +285,5 @@ fn reviewer_tag(label: &str, cast: &Cast) -> Value {
 fn settle_guard(label: &str, cast: &Cast) -> Value {
     let payer = cast.agent.aid();
     let preimage = joined(label, &[payer.as_bytes(), INTERACTION.as_bytes()]);
-    worked(
-        json!({ "aid": payer, "interaction_id": INTERACTION }),
-        hashed(preimage),
-    )
+    worked(json!({ "aid": payer, "interaction_id": INTERACTION }), hashed(preimage))
 }

@@ -53,9 +53,7 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
     let messages = buildable(registry, &cast)
         .map(|(message, valid)| (message.file(), vectors_of(message, &valid)));
     let named = messages.chain([(INDEX.to_owned(), index), (LABELS.to_owned(), labels)]);
-    Ok(named
-        .map(|(name, file)| (format!("bytes/{name}"), json_text(&file)))
-        .collect())
+    Ok(named.map(|(name, file)| (format!("bytes/{name}"), json_text(&file))).collect())
 }
 
 /// Each message that can be built as the registry describes it, with its valid form.
@@ -63,9 +61,7 @@ fn buildable<'a>(
     registry: &'a Registry,
     cast: &'a Cast,
 ) -> impl Iterator<Item = (&'static Message, Build<'a>)> {
-    let built = messages::ALL
-        .iter()
-        .map(|it| (it, Build::run(registry, cast, it, None)));
+    let built = messages::ALL.iter().map(|it| (it, Build::run(registry, cast, it, None)));
     built.filter(|(_, valid)| valid.is_complete)
 }
 
@@ -92,18 +88,12 @@ fn coverage<'a>(registry: &'a Registry, cast: &'a Cast) -> Coverage<'a> {
 fn missing(registry: &Registry, covered: &Coverage) -> Vec<String> {
     let objects = registry.objects.iter().map(|object| &object.name);
     let names = objects.chain(registry.tags.iter().map(|tag| &tag.id));
-    names
-        .filter(|name| !covered.contains_key(name.as_str()))
-        .cloned()
-        .collect()
+    names.filter(|name| !covered.contains_key(name.as_str())).cloned().collect()
 }
 
 fn vectors_of(message: &Message, valid: &Build) -> Value {
     let (registry, cast) = (valid.registry, valid.cast);
-    let derived = valid
-        .objects
-        .iter()
-        .flat_map(|(object, map)| keys::changes(object, map));
+    let derived = valid.objects.iter().flat_map(|(object, map)| keys::changes(object, map));
     let mut positives = vec![json!({
         "id": format!("{}/valid", message.name),
         "intermediate": valid.intermediate,
@@ -112,9 +102,7 @@ fn vectors_of(message: &Message, valid: &Build) -> Value {
     let mut negatives = Vec::new();
     for change in derived.chain((message.changes)(cast)) {
         let changed = Build::run(registry, cast, message, Some(&change));
-        let Change {
-            object, name, note, ..
-        } = &change;
+        let Change { object, name, note, .. } = &change;
         let id = format!("{}/{object}/{name}", message.name);
         let mut vector = json!({ "id": id, "change": note, "result": changed.result });
         if let Some(flaw) = change.flaw {
@@ -140,11 +128,7 @@ fn vectors_of(message: &Message, valid: &Build) -> Value {
 
 impl Refusal {
     const fn new(route: &'static str, reason: &'static str, rule: &'static str) -> Self {
-        Self {
-            route,
-            reason,
-            rule,
-        }
+        Self { route, reason, rule }
     }
 
     /// A reason of x402 is no hub reason, and comes with status 200 (PAY-08).

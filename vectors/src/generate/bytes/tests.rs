@@ -65,13 +65,7 @@ fn receive(file: &Value, result: &Value) -> Verdict {
             let parsed = Parsed::decode(&bytes)?;
             assert_eq!(parsed.access, part("access"));
             if let Access::Capability { cap, proof } = Access::decode(parsed.access)? {
-                cap.verify(
-                    &proof,
-                    &parsed.digest,
-                    parsed.to,
-                    &CAST.key_set.mailbox,
-                    NOW,
-                )?;
+                cap.verify(&proof, &parsed.digest, parsed.to, &CAST.key_set.mailbox, NOW)?;
             }
         }
         "key-history" => _ = Kel::decode_for(agent.aid(), &part("kel"))?,
@@ -110,10 +104,7 @@ fn is_result_of(vector: &Value, result: &[u8]) -> bool {
     let text = |name: &str| inputs[name].as_str().unwrap();
     let number = |name: &str| inputs[name].as_u64().unwrap();
     let bytes = |name: &str| raw(&inputs[name]);
-    let (key, id) = (
-        |name: &str| sized::<32>(&inputs[name]),
-        |name: &str| sized(&inputs[name]),
-    );
+    let (key, id) = (|name: &str| sized::<32>(&inputs[name]), |name: &str| sized(&inputs[name]));
     let sign = |seed, message: &[u8]| SigningKey::from_seed(key(seed)).sign(message);
     match vector["id"].as_str().unwrap().trim_start_matches("label/") {
         "L4" => result == envelope::digest(&cbor::Map::parse(&bytes("outer_map")).unwrap()),
@@ -125,10 +116,7 @@ fn is_result_of(vector: &Value, result: &[u8]) -> bool {
             opened.is_ok_and(|session| session.key == key("session_key"))
         }
         "L8" => {
-            let session = SessionKey {
-                sid: id("sid"),
-                key: key("session_key"),
-            };
+            let session = SessionKey { sid: id("sid"), key: key("session_key") };
             let [method, target, home] = ["method", "target", "home_aid"].map(text);
             result == session.mac(number("ts"), method, target, home, &bytes("body"))
         }
@@ -149,23 +137,12 @@ fn is_result_of(vector: &Value, result: &[u8]) -> bool {
             };
             result == sign("signing_seed", request.preimage().as_bytes())
         }
-        "L23" => pow::Puzzle::new(
-            text("hub_aid"),
-            text("aid"),
-            &key("seed"),
-            number("bits") as u32,
-        )
-        .accepts(result),
-        "L24" => result == pow::hourly_seed(&bytes("secret"), number("hour")),
-        "L25" => {
-            result
-                == Leaf {
-                    salt: key("salt"),
-                    ..messages::leaf(&CAST)
-                }
-                .subtotal()
-                .hash
+        "L23" => {
+            pow::Puzzle::new(text("hub_aid"), text("aid"), &key("seed"), number("bits") as u32)
+                .accepts(result)
         }
+        "L24" => result == pow::hourly_seed(&bytes("secret"), number("hour")),
+        "L25" => result == Leaf { salt: key("salt"), ..messages::leaf(&CAST) }.subtotal().hash,
         "L26" => {
             let [left, right] = [&inputs["left"], &inputs["right"]].map(|child| Subtotal {
                 hash: sized(&child["hash"]),
@@ -200,10 +177,7 @@ fn with_key(key: Value) -> Registry {
 }
 
 fn ids(vectors: &Value) -> BTreeSet<&str> {
-    list(vectors)
-        .iter()
-        .map(|vector| vector["id"].as_str().unwrap())
-        .collect()
+    list(vectors).iter().map(|vector| vector["id"].as_str().unwrap()).collect()
 }
 
 #[test]
@@ -211,11 +185,7 @@ fn each_positive_is_accepted_and_each_negative_refused() {
     for message in messages::ALL {
         let file = file(&FILES, &message.file());
         for (kind, is_valid) in [("positives", true), ("negatives", false)] {
-            assert_eq!(
-                ids(&file[kind]).len(),
-                list(&file[kind]).len(),
-                "an id is repeated"
-            );
+            assert_eq!(ids(&file[kind]).len(), list(&file[kind]).len(), "an id is repeated");
             for vector in list(&file[kind]) {
                 let verdict = receive(&file, &vector["result"]);
                 assert_eq!(verdict.is_ok(), is_valid, "{}: {verdict:?}", vector["id"]);
@@ -239,16 +209,8 @@ fn a_changed_body_is_signed_again() {
 fn each_label_gives_what_wire_computes() {
     for vector in list(&file(&FILES, LABELS)["labels"]) {
         let negative = &vector["negatives"][0];
-        assert!(
-            is_result_of(vector, &raw(&vector["result"])),
-            "{}",
-            vector["id"]
-        );
-        assert!(
-            !is_result_of(vector, &raw(&negative["result"])),
-            "{}",
-            negative["id"]
-        );
+        assert!(is_result_of(vector, &raw(&vector["result"])), "{}", vector["id"]);
+        assert!(!is_result_of(vector, &raw(&negative["result"])), "{}", negative["id"]);
     }
 }
 
@@ -261,10 +223,7 @@ fn what_nothing_builds_is_reported() {
         let tag = json!({ "id": "L99", "values": ["anet-new/v1"], "build": "" });
         registry["tags"].as_array_mut().unwrap().push(tag);
     });
-    assert_eq!(
-        file(&files(&registry).unwrap(), INDEX)["uncovered"],
-        json!(["New", "L99"])
-    );
+    assert_eq!(file(&files(&registry).unwrap(), INDEX)["uncovered"], json!(["New", "L99"]));
     let nested = with_key(json!({ "n": 3, "type": "<Cap>", "req": "must", "status": "active" }));
     assert!(uncovered(&nested).contains(&"Mbox".to_owned()));
 }
@@ -278,17 +237,8 @@ fn a_new_key_changes_the_valid_form_and_brings_its_negatives() {
     let fields = cbor::parse(&mailbox).unwrap().fields(&[1, 2, 3]).unwrap();
     assert_eq!(fields.required::<&[u8]>(3).unwrap().len(), 4);
     let added = &ids(&after["negatives"]) - &ids(&before["negatives"]);
-    let expected = [
-        "3/missing",
-        "3/too-long",
-        "3/too-short",
-        "3/wrong-type",
-        "4/unknown",
-    ];
-    assert_eq!(
-        Vec::from_iter(added),
-        expected.map(|end| format!("key-set/Mbox/{end}"))
-    );
+    let expected = ["3/missing", "3/too-long", "3/too-short", "3/wrong-type", "4/unknown"];
+    assert_eq!(Vec::from_iter(added), expected.map(|end| format!("key-set/Mbox/{end}")));
 }
 
 #[test]
@@ -296,10 +246,7 @@ fn a_new_label_text_changes_the_messages_that_use_it() {
     let registry = Registry::parse(&SOURCE.replace("anet-env/v2", "anet-env/v3")).unwrap();
     let after = files(&registry).unwrap();
     let changed = after.keys().filter(|&name| after[name] != FILES[name]);
-    assert_eq!(
-        Vec::from_iter(changed),
-        ["bytes/envelope.json", "bytes/labels.json"]
-    );
+    assert_eq!(Vec::from_iter(changed), ["bytes/envelope.json", "bytes/labels.json"]);
 }
 
 #[rstest]

@@ -17,11 +17,7 @@ pub(super) fn cases(route: Route, body: &Body) -> Vec<Case> {
     if !body.strict && route.endpoint.refusal.is_none() && forms.next().is_some() {
         return Vec::new();
     }
-    let mut writer = Writer {
-        route,
-        body,
-        cases: Vec::new(),
-    };
+    let mut writer = Writer { route, body, cases: Vec::new() };
     let top = Site {
         valid: sample::object(&body.fields, body.example.as_ref()),
         pointer: String::new(),
@@ -70,9 +66,7 @@ impl Writer<'_> {
         }
         for field in fields {
             let needs = |one: &Field, other: &Field| one.paired_with.as_ref() == Some(&other.name);
-            let partners = fields
-                .iter()
-                .filter(|it| needs(it, field) || needs(field, it));
+            let partners = fields.iter().filter(|it| needs(it, field) || needs(field, it));
             let mut holder = site.clone();
             for added in partners.chain([field]) {
                 let value = sample::value(added, self.example(&site.child(&added.name)));
@@ -111,13 +105,7 @@ impl Writer<'_> {
         if member.sure && (sample::is_required(field) || field.paired_with.is_some()) {
             let broken = holder.edited(|object| drop(object.shift_remove(name)));
             let level = (Basis::Code, "JSON-08");
-            self.add(
-                member,
-                "missing",
-                level,
-                &broken,
-                Expected::Status(BAD_REQUEST),
-            );
+            self.add(member, "missing", level, &broken, Expected::Status(BAD_REQUEST));
         }
     }
 
@@ -158,29 +146,15 @@ impl Writer<'_> {
             }
             Kind::String => {
                 let broken = site.holding(json!(text + "\0"));
-                self.undecodable(
-                    site,
-                    "with a zero character",
-                    (site.basis, "JSON-14"),
-                    &broken,
-                );
+                self.undecodable(site, "with a zero character", (site.basis, "JSON-14"), &broken);
             }
             Kind::B64url if site.sure => {
                 let padding = "=".repeat(text.len().next_multiple_of(4) - text.len());
-                let padding = if padding.is_empty() || field.variable.is_some() {
-                    "="
-                } else {
-                    &padding
-                };
+                let padding =
+                    if padding.is_empty() || field.variable.is_some() { "=" } else { &padding };
                 let broken = site.holding(json!(text + padding));
                 let code = field.reason.as_deref().unwrap_or("bad_request");
-                self.add(
-                    site,
-                    "padded",
-                    (Basis::Code, "JSON-20"),
-                    &broken,
-                    Expected::Reason(code),
-                );
+                self.add(site, "padded", (Basis::Code, "JSON-20"), &broken, Expected::Reason(code));
             }
             _ => {}
         }
@@ -198,28 +172,17 @@ impl Writer<'_> {
             ("too long", above(field.size.or(field.max_size)).map(sized)),
             ("too few", below(field.min_items).map(counted)),
             ("too many", above(field.max_items).map(counted)),
-            (
-                "too small",
-                field.min.and_then(|it| it.checked_sub(1)).map(Value::from),
-            ),
+            ("too small", field.min.and_then(|it| it.checked_sub(1)).map(Value::from)),
             // Past a signed 64-bit integer it is the decoder that refuses, with a code of its own.
             (
                 "too large",
-                field
-                    .max
-                    .and_then(|it| i64::try_from(it).ok()?.checked_add(1))
-                    .map(Value::from),
+                field.max.and_then(|it| i64::try_from(it).ok()?.checked_add(1)).map(Value::from),
             ),
-            (
-                "an unknown value",
-                (field.kind == Kind::Enum).then(|| json!(UNKNOWN_MEMBER)),
-            ),
+            ("an unknown value", (field.kind == Kind::Enum).then(|| json!(UNKNOWN_MEMBER))),
         ];
         let level = (field.bounds_basis.unwrap_or(site.basis), "");
-        let expected = field
-            .reason
-            .as_deref()
-            .map_or(Expected::Status(BAD_REQUEST), Expected::Reason);
+        let expected =
+            field.reason.as_deref().map_or(Expected::Status(BAD_REQUEST), Expected::Reason);
         for (what, value) in outside {
             if let Some(value) = value {
                 self.add(site, what, level, &site.holding(value), expected);
@@ -247,22 +210,10 @@ impl Writer<'_> {
     ) {
         let (basis, rule) = level;
         // How a lenient route decodes is not documented (JSON-17).
-        let basis = if self.body.strict {
-            self.route.alone(basis)
-        } else {
-            Basis::Code
-        };
-        let (name, request) = (
-            format!("body{}: {what}", site.pointer),
-            self.route.request(Some(body)),
-        );
-        self.cases.push(case(
-            self.route.registry,
-            &name,
-            (basis, rule),
-            request,
-            expected,
-        ));
+        let basis = if self.body.strict { self.route.alone(basis) } else { Basis::Code };
+        let (name, request) =
+            (format!("body{}: {what}", site.pointer), self.route.request(Some(body)));
+        self.cases.push(case(self.route.registry, &name, (basis, rule), request, expected));
     }
 
     fn example(&self, site: &Site) -> Option<&Value> {
@@ -273,10 +224,7 @@ impl Writer<'_> {
 impl Site {
     fn child(&self, name: &str) -> Self {
         let token = name.replace('~', "~0").replace('/', "~1");
-        Self {
-            pointer: format!("{}/{token}", self.pointer),
-            ..self.clone()
-        }
+        Self { pointer: format!("{}/{token}", self.pointer), ..self.clone() }
     }
 
     /// The same place, as `field` describes it.
@@ -287,10 +235,7 @@ impl Site {
     }
 
     fn value(&self) -> Value {
-        self.valid
-            .pointer(&self.pointer)
-            .cloned()
-            .unwrap_or_default()
+        self.valid.pointer(&self.pointer).cloned().unwrap_or_default()
     }
 
     /// The body with another value here.

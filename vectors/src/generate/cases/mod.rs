@@ -29,13 +29,7 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
     let mut files = Files::new();
     let mut add = |id: &str, about: String, errors, cases| {
         let (format, setup) = (fixture::FORMAT.to_owned(), Some(INDEPENDENT.to_owned()));
-        let text = json_text(&File {
-            format,
-            about,
-            setup,
-            errors,
-            cases,
-        });
+        let text = json_text(&File { format, about, setup, errors, cases });
         File::parse(&text).map_err(|cause| Fault::new(id, cause))?;
         match files.insert(format!("http/{id}.json"), text) {
             Some(_) => Err(Fault::new(id, "no route can have this id")),
@@ -43,23 +37,9 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
         }
     };
     let errors = registry.reasons.hub.iter().map(sample_error).collect();
-    add(
-        "errors",
-        "A sample body of each reason code.".to_owned(),
-        errors,
-        Vec::new(),
-    )?;
-    let removed = registry
-        .hub_api
-        .removed
-        .iter()
-        .flat_map(|it| removed(registry, it));
-    add(
-        "removed",
-        "Routes of older versions.".to_owned(),
-        Vec::new(),
-        removed.collect(),
-    )?;
+    add("errors", "A sample body of each reason code.".to_owned(), errors, Vec::new())?;
+    let removed = registry.hub_api.removed.iter().flat_map(|it| removed(registry, it));
+    add("removed", "Routes of older versions.".to_owned(), Vec::new(), removed.collect())?;
     for endpoint in &registry.hub_api.endpoints {
         let cases = Route { registry, endpoint }.cases();
         add(&id_of(endpoint), endpoint.to_string(), Vec::new(), cases)?;
@@ -85,17 +65,8 @@ impl Route<'_> {
     fn cases(self) -> Vec<Case> {
         let mut cases = self.of_transport();
         cases.extend(self.plain());
-        cases.extend(
-            self.endpoint
-                .query
-                .iter()
-                .flat_map(|it| self.of_parameter(it)),
-        );
-        cases.extend(
-            self.json_body()
-                .into_iter()
-                .flat_map(|body| members::cases(self, body)),
-        );
+        cases.extend(self.endpoint.query.iter().flat_map(|it| self.of_parameter(it)));
+        cases.extend(self.json_body().into_iter().flat_map(|body| members::cases(self, body)));
         cases
     }
 
@@ -104,55 +75,24 @@ impl Route<'_> {
         let Self { registry, endpoint } = self;
         let bare = || bare(registry, &endpoint.method, &endpoint.path);
         let refused = |name, rule, request, code| {
-            case(
-                registry,
-                name,
-                (Basis::Documented, rule),
-                request,
-                Expected::Reason(code),
-            )
+            case(registry, name, (Basis::Documented, rule), request, Expected::Reason(code))
         };
         let mut newer = bare();
         let next = registry.hub_api.wire.saturating_add(1);
         set_header(&mut newer, header::WIRE, next);
-        let mut cases = vec![refused(
-            "a newer wire version",
-            "WIRE-02",
-            newer,
-            "wire_too_new",
-        )];
+        let mut cases = vec![refused("a newer wire version", "WIRE-02", newer, "wire_too_new")];
         if is_gated(endpoint) {
-            let request = Request {
-                headers: BTreeMap::new(),
-                ..bare()
-            };
-            cases.push(refused(
-                "no wire version",
-                "WIRE-03",
-                request,
-                "wire_too_old",
-            ));
+            let request = Request { headers: BTreeMap::new(), ..bare() };
+            cases.push(refused("no wire version", "WIRE-03", request, "wire_too_old"));
         }
-        let mut siblings = registry
-            .hub_api
-            .endpoints
-            .iter()
-            .filter(|it| it.path == endpoint.path);
-        let is_first = siblings
-            .next()
-            .is_some_and(|first| first.method == endpoint.method);
+        let mut siblings = registry.hub_api.endpoints.iter().filter(|it| it.path == endpoint.path);
+        let is_first = siblings.next().is_some_and(|first| first.method == endpoint.method);
         if is_first && registry.endpoint(UNUSED_METHOD, &endpoint.path).is_none() {
-            let request = Request {
-                method: UNUSED_METHOD.to_owned(),
-                ..bare()
-            };
+            let request = Request { method: UNUSED_METHOD.to_owned(), ..bare() };
             cases.push(refused("another method", "WIRE-14", request, "not_found"));
         }
         if endpoint.action().is_some() {
-            let request = Request {
-                sign: None,
-                ..self.request(self.smallest_body().as_ref())
-            };
+            let request = Request { sign: None, ..self.request(self.smallest_body().as_ref()) };
             let level = (self.alone(Basis::Documented), "AUTH-13");
             let expected = Expected::Reason("unauthorized");
             cases.push(case(registry, "unsigned", level, request, expected));
@@ -163,18 +103,14 @@ impl Route<'_> {
     /// The smallest valid request, where its answer is certain.
     fn plain(self) -> Option<Case> {
         let Self { registry, endpoint } = self;
-        let mut reasons = endpoint
-            .reasons
-            .iter()
-            .filter_map(|code| registry.reason(code));
+        let mut reasons = endpoint.reasons.iter().filter_map(|code| registry.reason(code));
         let (basis, expected) = match (&endpoint.response, reasons.find(|it| it.http == GONE)) {
             (None, Some(gone)) => (Basis::Documented, Expected::Reason(&gone.code)),
             _ => (self.success_basis(), Expected::Status(OK)),
         };
         let request = self.request(self.smallest_body().as_ref());
         let name = "the smallest request";
-        self.is_sure()
-            .then(|| case(registry, name, (basis, ""), request, expected))
+        self.is_sure().then(|| case(registry, name, (basis, ""), request, expected))
     }
 
     fn of_parameter(self, field: &Field) -> Option<Case> {
@@ -183,15 +119,7 @@ impl Route<'_> {
         let basis = weaker(self.success_basis(), field.basis.unwrap_or_default());
         let name = format!("query {}: given", field.name);
         let tried = self.is_sure() && sample::is_sure(field);
-        tried.then(|| {
-            case(
-                self.registry,
-                &name,
-                (basis, ""),
-                request,
-                Expected::Status(OK),
-            )
-        })
+        tried.then(|| case(self.registry, &name, (basis, ""), request, Expected::Status(OK)))
     }
 
     /// The route's request with this body, signed if the route is.
@@ -209,10 +137,7 @@ impl Route<'_> {
             let mut actions = self.registry.relayauth.actions.iter();
             let by_hub = actions.any(|it| it.name == action && it.signer.contains("hub"));
             let signer = if by_hub { PEER } else { AGENT }.to_owned();
-            Sign {
-                action: action.to_owned(),
-                signer,
-            }
+            Sign { action: action.to_owned(), signer }
         });
         request
     }
@@ -223,11 +148,7 @@ impl Route<'_> {
             .filter(|it| sample::is_required(it) || further.is_some_and(|f| f.name == it.name));
         let pairs: Vec<_> = given.map(sample::parameter).collect();
         let path = filled(&self.endpoint.path, AGENT);
-        if pairs.is_empty() {
-            path
-        } else {
-            format!("{path}?{}", pairs.join("&"))
-        }
+        if pairs.is_empty() { path } else { format!("{path}?{}", pairs.join("&")) }
     }
 
     fn json_body(&self) -> Option<&Body> {
@@ -270,17 +191,11 @@ fn case(
     request: Request,
     expected: Expected,
 ) -> Case {
-    let level = if basis == Basis::Documented {
-        MUST
-    } else {
-        SHOULD
-    };
+    let level = if basis == Basis::Documented { MUST } else { SHOULD };
     let (status, body_has) = match expected {
         Expected::Status(status) => (status, None),
         Expected::Reason(code) => {
-            let status = registry
-                .reason(code)
-                .map_or(BAD_REQUEST, |entry| entry.http);
+            let status = registry.reason(code).map_or(BAD_REQUEST, |entry| entry.http);
             (status, Some(json!({"reason": code})))
         }
     };
@@ -288,11 +203,7 @@ fn case(
         name: name.to_owned(),
         cite: Some(format!("{level} {rule}").trim_end().into()),
         request,
-        response: Response {
-            status,
-            body_has,
-            ..Response::default()
-        },
+        response: Response { status, body_has, ..Response::default() },
     }
 }
 
@@ -302,13 +213,7 @@ fn removed(registry: &Registry, entry: &str) -> Vec<Case> {
     let gone = |method| {
         let (name, request) = (format!("{method} {path}"), bare(registry, method, path));
         let level = (Basis::Documented, "GONE-01");
-        case(
-            registry,
-            &name,
-            level,
-            request,
-            Expected::Reason("not_found"),
-        )
+        case(registry, &name, level, request, Expected::Reason("not_found"))
     };
     methods.split(',').map(gone).collect()
 }
@@ -319,9 +224,7 @@ fn sample_error(entry: &ReasonEntry) -> Response {
     for field in &entry.fields {
         body[&field.name] = sample::value(field, None);
     }
-    let wait = entry
-        .waits
-        .then(|| ("Retry-After".to_owned(), Some("1".to_owned())));
+    let wait = entry.waits.then(|| ("Retry-After".to_owned(), Some("1".to_owned())));
     Response {
         status: entry.http,
         headers: wait.into_iter().collect(),
@@ -333,25 +236,17 @@ fn sample_error(entry: &ReasonEntry) -> Response {
 /// A request with the wire header and nothing else, which needs no agent.
 fn bare(registry: &Registry, method: &str, template: &str) -> Request {
     let (method, path) = (method.to_owned(), filled(template, "hub"));
-    let mut request = Request {
-        method,
-        path,
-        ..Request::default()
-    };
+    let mut request = Request { method, path, ..Request::default() };
     set_header(&mut request, header::WIRE, registry.hub_api.wire);
     request
 }
 
 fn filled(template: &str, variable: &str) -> String {
-    template
-        .replace("{aid}", &format!("${{{variable}}}"))
-        .replace('*', "a/b")
+    template.replace("{aid}", &format!("${{{variable}}}")).replace('*', "a/b")
 }
 
 fn set_header(request: &mut Request, name: &str, value: impl ToString) {
-    request
-        .headers
-        .insert(name.to_owned(), Lines::One(value.to_string()));
+    request.headers.insert(name.to_owned(), Lines::One(value.to_string()));
 }
 
 fn weaker(one: Basis, other: Basis) -> Basis {

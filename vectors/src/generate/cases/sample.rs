@@ -29,10 +29,7 @@ pub(super) fn value(field: &Field, example: Option<&Value>) -> Value {
         (Some(name), _) => json!(format!("${{{name}}}")),
         (None, Kind::Object) => object(&field.fields, example),
         (None, Kind::Array) => items(field, example, field.min_items.unwrap_or_default().max(1)),
-        (None, _) => example
-            .cloned()
-            .or(fixed_value(field))
-            .unwrap_or_else(|| made_up(field)),
+        (None, _) => example.cloned().or(fixed_value(field)).unwrap_or_else(|| made_up(field)),
     }
 }
 
@@ -60,9 +57,7 @@ pub(super) fn of_size(field: &Field, size: usize) -> Value {
 /// `name=value` in a query.
 pub(super) fn parameter(field: &Field) -> String {
     let escaped = |text: &str| {
-        let words = text
-            .split('_')
-            .map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string());
+        let words = text.split('_').map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string());
         words.collect::<Vec<_>>().join("_")
     };
     let value = match value(field, None) {
@@ -93,10 +88,7 @@ pub(super) fn is_sure(field: &Field) -> bool {
 
 /// The same of their [`object`].
 pub(super) fn are_sure(fields: &[Field]) -> bool {
-    fields
-        .iter()
-        .filter(|field| is_required(field))
-        .all(is_sure)
+    fields.iter().filter(|field| is_required(field)).all(is_sure)
 }
 
 pub(super) fn is_required(field: &Field) -> bool {

@@ -7,11 +7,8 @@ use super::*;
 #[test]
 fn a_grant_lets_the_recipient_answer() {
     let mut scene = Scene::new();
-    let offered = Grant {
-        p2p: Some("[::1]:4001".into()),
-        pay: Some(true),
-        ..scene.grant(identity)
-    };
+    let offered =
+        Grant { p2p: Some("[::1]:4001".into()), pay: Some(true), ..scene.grant(identity) };
     scene.message.grant = Some(offered.to_map().encode());
     let grant = scene.deliver(NOW).unwrap().grant.unwrap().unwrap();
     assert_eq!(grant.to_map(), offered.to_map());
@@ -19,10 +16,7 @@ fn a_grant_lets_the_recipient_answer() {
     let Access::Capability { cap, proof } = grant.capability.access(&digest) else {
         panic!("a capability gives access of kind 1");
     };
-    assert!(
-        cap.verify(&proof, &digest, scene.alice.aid(), &mailbox, NOW)
-            .is_ok()
-    );
+    assert!(cap.verify(&proof, &digest, scene.alice.aid(), &mailbox, NOW).is_ok());
 }
 
 #[test]

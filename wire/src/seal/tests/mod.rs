@@ -36,16 +36,9 @@ impl Scene {
         let key_set = KeySet {
             aid: alice.aid().to_owned(),
             seq: 1,
-            keys: vec![EncKey::x25519(
-                KemKey::derive(b"alice").public(),
-                NOW,
-                NOW + DAY,
-            )],
+            keys: vec![EncKey::x25519(KemKey::derive(b"alice").public(), NOW, NOW + DAY)],
             issued_at: NOW,
-            mailbox: Mailbox {
-                epoch: 1,
-                public: mailbox_key.public(),
-            },
+            mailbox: Mailbox { epoch: 1, public: mailbox_key.public() },
         };
         let notice = Notice::issue(&hub, &alice.kel(), NOW);
         let credentials = Credentials::new(&alice, &notice, &key_set);
@@ -78,10 +71,7 @@ impl Scene {
     }
 
     fn keyring(&self) -> Keyring<'_> {
-        Keyring {
-            interactions: &self.interactions,
-            ..Keyring::new(BOB, &self.epoch_keys)
-        }
+        Keyring { interactions: &self.interactions, ..Keyring::new(BOB, &self.epoch_keys) }
     }
 
     fn seal(&self) -> Sealed {
@@ -108,9 +98,7 @@ impl Scene {
 
     /// The whole way, from Alice's message to Bob's verdict on it at `now`.
     fn deliver(&self, now: u64) -> Result<Sender, Fault> {
-        self.open(&self.seal())
-            .unwrap()
-            .authenticate(&self.hub.kel(), now)
+        self.open(&self.seal()).unwrap().authenticate(&self.hub.kel(), now)
     }
 
     /// Alice's grant, with a change to the capability's body before she signs it.

@@ -19,10 +19,7 @@ fn a_message_arrives_whole_under_one_layer_or_two() {
         scene.message.reply_key = Some([6; 32]);
         assert_eq!(scene.open(&scene.seal()).unwrap().message, scene.message);
         let sender = scene.deliver(NOW).unwrap();
-        assert_eq!(
-            (sender.history, sender.keys),
-            (scene.alice.kel(), Some(scene.key_set))
-        );
+        assert_eq!((sender.history, sender.keys), (scene.alice.kel(), Some(scene.key_set)));
     }
 }
 
@@ -33,10 +30,7 @@ fn the_checks_run_in_order() {
     let mut found = Vec::new();
     let mut note = |scene: &Scene, sealed: &Sealed| {
         let unopened = scene.open(sealed).unwrap_err();
-        found.push((
-            unopened.to_string(),
-            unopened.ack_key == Some(sealed.ack_key),
-        ));
+        found.push((unopened.to_string(), unopened.ack_key == Some(sealed.ack_key)));
     };
     let expiring = |mut sealed: Sealed| {
         sealed.envelope.exp = Some(1);
@@ -51,24 +45,12 @@ fn the_checks_run_in_order() {
     note(&scene, &expiring(scene.seal_with(identity, identity)));
     scene.message.ix = "another".into();
     note(&scene, &scene.seal_with(identity, identity));
-    note(
-        &scene,
-        &scene.seal_with(|inner| inner.with(15, 0), identity),
-    );
+    note(&scene, &scene.seal_with(|inner| inner.with(15, 0), identity));
     scene.message.ts = 0;
-    note(
-        &scene,
-        &scene.seal_with(|inner| inner.with(15, 0), identity),
-    );
-    note(
-        &scene,
-        &scene.seal_with(|inner| inner.with(21, 0), identity),
-    );
+    note(&scene, &scene.seal_with(|inner| inner.with(15, 0), identity));
+    note(&scene, &scene.seal_with(|inner| inner.with(21, 0), identity));
     scene.interactions[0].key = KemKey::derive(b"later");
-    note(
-        &scene,
-        &scene.seal_with(|inner| inner.with(21, 0), identity),
-    );
+    note(&scene, &scene.seal_with(|inner| inner.with(21, 0), identity));
     let mut sealed = scene.seal_with(identity, |wrap| wrap.with(21, [1]));
     note(&scene, &sealed);
     sealed.envelope.ct[0] ^= 1;
@@ -95,10 +77,7 @@ fn the_checks_run_in_order() {
         ("wrong-recipient", false),
         ("bad-outer", false),
     ];
-    assert_eq!(
-        found,
-        expected.map(|(name, has_ack_key)| (name.to_owned(), has_ack_key))
-    );
+    assert_eq!(found, expected.map(|(name, has_ack_key)| (name.to_owned(), has_ack_key)));
 }
 
 #[test]
@@ -107,11 +86,7 @@ fn a_malformed_inner_map_is_refused() {
     for key in [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 20] {
         let missing = scene.seal_with(|inner| inner.without(key), identity);
         let null = scene.seal_with(|inner| inner.with(key, Item::null()), identity);
-        assert_eq!(
-            [missing, null].map(|it| scene.refusal(&it)),
-            ["bad-inner"; 2],
-            "key {key}"
-        );
+        assert_eq!([missing, null].map(|it| scene.refusal(&it)), ["bad-inner"; 2], "key {key}");
     }
     let changes: [(Change, &str); 8] = [
         (|it| it.with(4, "anet.other/1"), "bad-inner"),
@@ -120,14 +95,8 @@ fn a_malformed_inner_map_is_refused() {
         (|it| it.with(11, Item::array([[0], [0]])), "bad-inner"),
         (|it| it.with(11, Item::array([[0; 1_025]])), "bad-inner"),
         (|it| it.with(13, 0), "unknown-critical-field"),
-        (
-            |it| it.with(15, Map::new().with(1, 2).with(2, [0; 32])),
-            "bad-rk",
-        ),
-        (
-            |it| it.with(10, Item::array([0; 257]).encode()),
-            "kel-too-large",
-        ),
+        (|it| it.with(15, Map::new().with(1, 2).with(2, [0; 32])), "bad-rk"),
+        (|it| it.with(10, Item::array([0; 257]).encode()), "kel-too-large"),
     ];
     for (change, fault) in changes {
         assert_eq!(scene.refusal(&scene.seal_with(change, identity)), fault);
@@ -162,24 +131,14 @@ fn a_wrap_of_any_length_opens() {
 #[test]
 fn the_time_bounds_are_inclusive() {
     let message = Scene::new().message;
-    let check = |ts, exp| {
-        Message {
-            ts,
-            exp,
-            ..message.clone()
-        }
-        .check_time(NOW)
-    };
+    let check = |ts, exp| Message { ts, exp, ..message.clone() }.check_time(NOW);
     assert_eq!(check(NOW, NOW), Ok(()));
     assert_eq!(check(NOW + 300_000, NOW + 300_000 + 1_296_000_000), Ok(()));
     assert_eq!(check(NOW, NOW + 1_296_000_001), Err(Fault::Lifetime));
     assert_eq!(check(NOW + 1, NOW), Err(Fault::Lifetime));
     assert_eq!(check(NOW - 1, NOW - 1), Err(Fault::Expired));
     assert_eq!(check(NOW + 300_001, NOW + DAY), Err(Fault::FromFuture));
-    assert_eq!(
-        Scene::new().deliver(NOW + DAY + 1).err(),
-        Some(Fault::Expired)
-    );
+    assert_eq!(Scene::new().deliver(NOW + DAY + 1).err(), Some(Fault::Expired));
 }
 
 #[test]
@@ -190,29 +149,19 @@ fn history_notice_and_signature_must_all_hold() {
         scene.deliver(NOW).unwrap_err().to_string()
     };
     assert_eq!(fault_of(|it| it.message.from = "carol".into()), "bad-kel");
-    assert_eq!(
-        fault_of(|it| it.credentials().notice.clear()),
-        "witness-invalid"
-    );
-    assert_eq!(
-        fault_of(|it| it.hub = Identity::hub([9; 32], 1)),
-        "witness-unknown"
-    );
+    assert_eq!(fault_of(|it| it.credentials().notice.clear()), "witness-invalid");
+    assert_eq!(fault_of(|it| it.hub = Identity::hub([9; 32], 1)), "witness-unknown");
     assert_eq!(fault_of(|it| it.message.key_state_seq = 2), "key-state");
-    assert_eq!(
-        fault_of(|it| it.alice = Identity::agent([9; 32], 1)),
-        "bad-signature"
-    );
+    assert_eq!(fault_of(|it| it.alice = Identity::agent([9; 32], 1)), "bad-signature");
     let late = Scene::new().deliver(NOW + 6 * HOUR + 1);
     assert_eq!(late.err(), Some(NoticeFault::Stale.into()));
 }
 
 #[test]
 fn a_retired_key_signs_for_an_hour_unless_retired_urgently() {
-    for (rotate, grace) in [
-        (Identity::rotate as fn(&mut _, Option<&str>, _), HOUR),
-        (Identity::rotate_urgently, 0),
-    ] {
+    for (rotate, grace) in
+        [(Identity::rotate as fn(&mut _, Option<&str>, _), HOUR), (Identity::rotate_urgently, 0)]
+    {
         let mut scene = Scene::new();
         rotate(&mut scene.alice, Some(scene.hub.aid()), NOW);
         let notice = Notice::issue(&scene.hub, &scene.alice.kel(), NOW);
@@ -226,21 +175,12 @@ fn a_retired_key_signs_for_an_hour_unless_retired_urgently() {
 fn an_extension_is_ignored_but_signed() {
     let scene = Scene::new();
     let mut sealer = Sealer::new(BOB, &scene.address, &mut rng()).unwrap();
-    let inner = sealer.sign(
-        scene.message.to_map().with(64, 0),
-        b"hello",
-        scene.alice.key(),
-    );
+    let inner = sealer.sign(scene.message.to_map().with(64, 0), b"hello", scene.alice.key());
     let wrap = sealer.wrap(&inner.encode()).unwrap().encode();
     let signed = sealer.finish(&wrap, None).unwrap();
     let slipped_in = scene.seal_with(|inner| inner.with(64, 0), identity);
-    let faults = [signed, slipped_in].map(|sealed| {
-        scene
-            .open(&sealed)
-            .unwrap()
-            .authenticate(&scene.hub.kel(), NOW)
-            .err()
-    });
+    let faults = [signed, slipped_in]
+        .map(|sealed| scene.open(&sealed).unwrap().authenticate(&scene.hub.kel(), NOW).err());
     assert_eq!(faults, [None, Some(Fault::Signature)]);
 }
 

@@ -15,45 +15,25 @@ fn field<'a, T: cbor::FromCbor<'a>>(map: &'a [u8], key: u64) -> T {
 }
 
 fn keys(map: &[u8]) -> Vec<u64> {
-    cbor::parse(map)
-        .and_then(Node::open_fields)
-        .unwrap()
-        .keys()
-        .collect()
+    cbor::parse(map).and_then(Node::open_fields).unwrap().keys().collect()
 }
 
 /// `label` is the encoded text at key 1 of the context's `info`.
 fn context(label: &[u8], key: &KemKey, enc: &[u8; 32]) -> Receiver {
-    let info = [
-        b"\xa4\x01",
-        label,
-        b"\x02\x63bob\x03\x01\x04\x50",
-        &key.kid(),
-    ]
-    .concat();
+    let info = [b"\xa4\x01", label, b"\x02\x63bob\x03\x01\x04\x50", &key.kid()].concat();
     Receiver::new(key, enc, &info).unwrap()
 }
 
 fn first_context(scene: &Scene, sealed: &Sealed) -> Receiver {
-    context(
-        b"\x6canet-seal/v2",
-        &scene.epoch_keys[0],
-        &sealed.envelope.enc,
-    )
+    context(b"\x6canet-seal/v2", &scene.epoch_keys[0], &sealed.envelope.enc)
 }
 
 fn wrap_of(scene: &Scene, sealed: &Sealed) -> Vec<u8> {
-    first_context(scene, sealed)
-        .open(&sealed.envelope.ct)
-        .unwrap()
+    first_context(scene, sealed).open(&sealed.envelope.ct).unwrap()
 }
 
 fn inner_under_second_layer(scene: &Scene, wrap: &[u8]) -> Vec<u8> {
-    let mut second = context(
-        b"\x6aanet-ix/v2",
-        &scene.interactions[0].key,
-        &field(wrap, 2),
-    );
+    let mut second = context(b"\x6aanet-ix/v2", &scene.interactions[0].key, &field(wrap, 2));
     second.open(field(wrap, 3)).unwrap()
 }
 
@@ -62,11 +42,7 @@ fn the_first_layer_is_bound_to_recipient_and_key() {
     let scene = Scene::new();
     let sealed = scene.seal();
     assert_eq!(sealed.envelope.kid, scene.epoch_keys[0].kid());
-    assert!(
-        first_context(&scene, &sealed)
-            .open(&sealed.envelope.ct)
-            .is_ok()
-    );
+    assert!(first_context(&scene, &sealed).open(&sealed.envelope.ct).is_ok());
     let low_order = Address::new([0; 32]);
     assert!(seal(&scene.message, scene.alice.key(), &low_order, &mut rng()).is_err());
 }
@@ -75,9 +51,7 @@ fn the_first_layer_is_bound_to_recipient_and_key() {
 fn both_ends_export_the_ack_key_from_the_first_layer() {
     for scene in [Scene::new(), Scene::with_two_layers()] {
         let sealed = scene.seal();
-        let exported = first_context(&scene, &sealed)
-            .export(b"anet-dack/v1")
-            .unwrap();
+        let exported = first_context(&scene, &sealed).export(b"anet-dack/v1").unwrap();
         assert_eq!(sealed.ack_key.0, exported);
         assert_eq!(scene.open(&sealed).unwrap().ack_key.0, exported);
     }
@@ -88,10 +62,7 @@ fn the_second_layer_is_to_the_interaction_key() {
     let scene = Scene::with_two_layers();
     let wrap = wrap_of(&scene, &scene.seal());
     assert_eq!(field::<[u8; 16]>(&wrap, 1), scene.interactions[0].key.kid());
-    assert_eq!(
-        field::<&[u8]>(&inner_under_second_layer(&scene, &wrap), 9),
-        b"hello"
-    );
+    assert_eq!(field::<&[u8]>(&inner_under_second_layer(&scene, &wrap), 9), b"hello");
 }
 
 #[test]
@@ -127,20 +98,14 @@ fn the_wrap_names_a_second_layer_only_if_there_is_one() {
     let (one, two) = (Scene::new(), Scene::with_two_layers());
     let wrap = wrap_of(&one, &one.seal());
     assert_eq!(keys(&wrap), [3, 21]);
-    assert_eq!(
-        keys(field(&wrap, 3)),
-        [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 20]
-    );
+    assert_eq!(keys(field(&wrap, 3)), [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 20]);
     assert_eq!(keys(&wrap_of(&two, &two.seal())), [1, 2, 3, 21]);
 }
 
 #[test]
 fn padme_rounds_up() {
     let lengths = [0, 1, 2, 9, 100, 129, 1_000, 1_024, 1_025, 5_000];
-    assert_eq!(
-        lengths.map(padme),
-        [0, 1, 2, 10, 104, 144, 1_024, 1_024, 1_088, 5_120]
-    );
+    assert_eq!(lengths.map(padme), [0, 1, 2, 10, 104, 144, 1_024, 1_024, 1_088, 5_120]);
 }
 
 #[test]
@@ -148,11 +113,7 @@ fn the_pad_fills_the_first_length_that_it_can() {
     let mut gaps = std::collections::BTreeSet::new();
     // These lengths meet each of the gaps that no pad can fill.
     for length in (0..1_100).chain(8_400..8_500).chain(4_259_824..4_259_832) {
-        let wrap = Wrap {
-            second: None,
-            body: &vec![1; length],
-        }
-        .to_map();
+        let wrap = Wrap { second: None, body: &vec![1; length] }.to_map();
         let bare = wrap.clone().with(21, Vec::new()).encode().len() as u64;
         let mut expected = padme(bare);
         if [24, 257, 65_538, 65_539].contains(&(expected - bare)) {
@@ -180,10 +141,7 @@ fn only_a_one_shot_envelope_shows_its_expiry() {
     assert_eq!(keys(&queued), [1, 2, 3, 4, 5, 6, 7]);
     scene.address.one_shot = true;
     let sealed = scene.seal();
-    assert_eq!(
-        field::<u64>(&sealed.envelope.encode(&Access::Session), 8),
-        scene.message.exp
-    );
+    assert_eq!(field::<u64>(&sealed.envelope.encode(&Access::Session), 8), scene.message.exp);
     assert_eq!(scene.open(&sealed).unwrap().message, scene.message);
 }
 
@@ -193,15 +151,10 @@ fn another_credential_keeps_the_envelope_and_sealing_again_does_not() {
     let [first, again] =
         [(); 2].map(|()| seal(&scene.message, scene.alice.key(), &scene.address, rng).unwrap());
     let digest = |sealed: &Sealed, access: &Access| {
-        Parsed::decode(&sealed.envelope.encode(access))
-            .unwrap()
-            .digest
+        Parsed::decode(&sealed.envelope.encode(access)).unwrap().digest
     };
     let original = digest(&first, &Access::Session);
-    assert_eq!(
-        digest(&first, &scene.grant(identity).capability.access(&original)),
-        original
-    );
+    assert_eq!(digest(&first, &scene.grant(identity).capability.access(&original)), original);
     assert_ne!(digest(&again, &Access::Session), original);
     assert_ne!(first.ack_key, again.ack_key);
 }

@@ -46,9 +46,7 @@ pub(super) fn checks() -> Vec<Check> {
         ]),
         with_peer("bad-receipts-credit-nothing", bad_receipts)
             .proves(&["FSET-25", "FSET-15", "FSET-16", "FSET-17"]),
-        with_peer("receipt-age-is-bounded", receipt_age)
-            .proves(&["FSET-18"])
-            .frozen_clock(),
+        with_peer("receipt-age-is-bounded", receipt_age).proves(&["FSET-18"]).frozen_clock(),
         with_peer("retry-needs-the-payee", payee_left).proves(&["FSET-26"]),
     ]
 }
@@ -59,22 +57,10 @@ async fn networks(t: Trial) -> Step {
     let kinds = rule.completes(reply.list("/kinds"))?;
     let networks: Vec<_> = kinds.iter().map(|kind| &kind["network"]).collect();
     let theirs = payment::network(peer.aid());
-    rule.equal(
-        "networks",
-        networks,
-        [&payment::network(t.hub().aid()), &theirs],
-    )?;
-    rule.equal(
-        "the peer's signers",
-        &reply["signers"][&theirs],
-        [peer.aid()],
-    )?;
+    rule.equal("networks", networks, [&payment::network(t.hub().aid()), &theirs])?;
+    rule.equal("the peer's signers", &reply["signers"][&theirs], [peer.aid()])?;
     let history = format!("{}/hub/identity", peer.url());
-    rule.equal(
-        "the peer's signer_kel",
-        &reply["anet.signer_kel"][peer.aid()],
-        history,
-    )
+    rule.equal("the peer's signer_kel", &reply["anet.signer_kel"][peer.aid()], history)
 }
 
 async fn credits_once(t: Trial) -> Step {
@@ -85,17 +71,11 @@ async fn credits_once(t: Trial) -> Step {
     let reply = succeeds(&rule, payment.settle()).await?;
     rule.equal("network", &reply["network"], payment::network(peer.aid()))?;
     let receipt = rule.completes(Payment::receipt_in(&reply))?;
-    rule.verifies(
-        "the peer's receipt",
-        receipt.verify(&peer.identity().kel(), t.now()).map(drop),
-    )?;
+    rule.verifies("the peer's receipt", receipt.verify(&peer.identity().kel(), t.now()).map(drop))?;
     rule.equal("the payee's credits", payee.balance().await?, 30)?;
 
-    let sent = peer
-        .received_at(Route::FedSettle)
-        .pop()
-        .map(|request| request.body)
-        .unwrap_or_default();
+    let sent =
+        peer.received_at(Route::FedSettle).pop().map(|request| request.body).unwrap_or_default();
     let sent: Value = serde_json::from_slice(&sent).unwrap_or_default();
     let compared = [
         "/x402Version",
@@ -115,56 +95,34 @@ async fn credits_once(t: Trial) -> Step {
     let forwards = peer.received_at(Route::FedSettle).len();
     let copies = (0..8).map(|_| t.send(payment.settle()));
     futures_util::future::try_join_all(copies).await?;
-    t.rule("FSET-25").equal(
-        "the payee's credits after repeats",
-        payee.balance().await?,
-        30,
-    )?;
+    t.rule("FSET-25").equal("the payee's credits after repeats", payee.balance().await?, 30)?;
     t.rule("FSET-22.b").equal(
         "the ledger entry",
         latest_entry(&payee).await?,
         (30, payment.id()),
     )?;
-    t.rule("FSET-05.b")
-        .equal("forwards of two settlements", forwards, 2)
+    t.rule("FSET-05.b").equal("forwards of two settlements", forwards, 2)
 }
 
 async fn refuses_itself(t: Trial) -> Step {
     let (payee, peer) = (t.agent().await?, t.peer()?);
     let (payer, nobody) = (t.agent_at(peer), t.stranger());
     let valid = inbound(&t, &payee, 5)?;
-    fails_with(
-        &t.rule("FSET-02.a"),
-        payer.payment(nobody.aid(), 5).settle(),
-        "payee_not_local",
-    )
-    .await?;
+    fails_with(&t.rule("FSET-02.a"), payer.payment(nobody.aid(), 5).settle(), "payee_not_local")
+        .await?;
     let mut unlisted = payer.authorization(payee.aid(), 5);
     unlisted.network = payment::network(nobody.aid());
     let unlisted = Payment::new(unlisted, &payer.identity);
     fails_with(&t.rule("FSET-02.b"), unlisted.settle(), "network_mismatch").await?;
 
     let rule = t.rule("FSET-02.c");
-    fails_with(
-        &rule,
-        payer.payment(t.hub().aid(), 5).settle(),
-        "payee_mismatch",
-    )
-    .await?;
+    fails_with(&rule, payer.payment(t.hub().aid(), 5).settle(), "payee_mismatch").await?;
     let mut too_little = valid.clone();
     too_little.requirements["amount"] = "6".into();
     fails_with(&rule, too_little.settle(), "invalid_amount").await?;
     let verified = t.rule("FSET-04").accepts(valid.verify()).await?;
-    t.rule("FSET-04").equal(
-        "invalidReason",
-        &verified["invalidReason"],
-        "network_mismatch",
-    )?;
-    rule.equal(
-        "payments forwarded",
-        peer.received_at(Route::FedSettle).len(),
-        0,
-    )?;
+    t.rule("FSET-04").equal("invalidReason", &verified["invalidReason"], "network_mismatch")?;
+    rule.equal("payments forwarded", peer.received_at(Route::FedSettle).len(), 0)?;
     super::settle(&t, valid.settle()).await.map(drop)
 }
 
@@ -172,12 +130,7 @@ async fn lost_reply(t: Trial) -> Step {
     let (payee, peer) = (t.agent().await?, t.peer()?);
     let payment = t.agent_at(peer).payment(payee.aid(), 7);
     peer.always(Route::FedSettle, PeerAnswer::hang_up());
-    fails_with(
-        &t.rule("FSET-12.a").and("PAY-39"),
-        payment.settle(),
-        PENDING,
-    )
-    .await?;
+    fails_with(&t.rule("FSET-12.a").and("PAY-39"), payment.settle(), PENDING).await?;
     let rule = t.rule("FSET-20");
     rule.equal("credits while pending", payee.balance().await?, 0)?;
 
@@ -193,8 +146,7 @@ async fn silence(t: Trial) -> Step {
     let payment = inbound(&t, &payee, 7)?;
     peer.always(Route::FedSettle, PeerAnswer::silence());
     fails_with(&t.rule("FSET-12.a"), payment.settle(), PENDING).await?;
-    t.rule("FSET-12.a")
-        .equal("credits while pending", payee.balance().await?, 0)
+    t.rule("FSET-12.a").equal("credits while pending", payee.balance().await?, 0)
 }
 
 async fn peer_refusals(t: Trial) -> Step {
@@ -213,30 +165,12 @@ async fn peer_refusals(t: Trial) -> Step {
         refusal(Internal, "FSET-12.b", PENDING),
         refusal(SourceRate, "FSET-12.b", PENDING),
         refusal(MailboxFull, "FSET-12.b", PENDING),
-        (
-            "not JSON",
-            PeerAnswer::raw(200, "<html>"),
-            "FSET-12.b",
-            PENDING,
-        ),
+        ("not JSON", PeerAnswer::raw(200, "<html>"), "FSET-12.b", PENDING),
         ("no reason", failure(Value::Null), "FSET-12.b", PENDING),
-        (
-            "no funds",
-            failure("insufficient_funds".into()),
-            "FSET-14",
-            "insufficient_funds",
-        ),
+        ("no funds", failure("insufficient_funds".into()), "FSET-14", "insufficient_funds"),
     ];
-    let early = [
-        Unauthorized,
-        KeyRetired,
-        TsStale,
-        Replayed,
-        BadRequest,
-        TooLarge,
-        NotFound,
-        WireTooNew,
-    ];
+    let early =
+        [Unauthorized, KeyRetired, TsStale, Replayed, BadRequest, TooLarge, NotFound, WireTooNew];
     answers.extend(early.map(|reason| refusal(reason, "FSET-13.b", FAILED)));
     credit_nothing(&t, &payee, &payment, answers).await
 }
@@ -259,55 +193,37 @@ async fn bad_receipts(t: Trial) -> Step {
         ("unreadable", carrying("AAAA".into()), "FSET-15", FAILED),
         (
             "another id",
-            stating(Receipt {
-                auth_id: other.clone(),
-                ..good.clone()
-            }),
+            stating(Receipt { auth_id: other.clone(), ..good.clone() }),
             "FSET-15",
             FAILED,
         ),
         (
             "another payer",
-            stating(Receipt {
-                payer: other.clone(),
-                ..good.clone()
-            }),
+            stating(Receipt { payer: other.clone(), ..good.clone() }),
             "FSET-15",
             FAILED,
         ),
         (
             "another network",
-            stating(Receipt {
-                network: payment::network(&other),
-                ..good.clone()
-            }),
+            stating(Receipt { network: payment::network(&other), ..good.clone() }),
             "FSET-15",
             FAILED,
         ),
         (
             "another payee",
-            stating(Receipt {
-                pay_to: other,
-                ..good.clone()
-            }),
+            stating(Receipt { pay_to: other, ..good.clone() }),
             "FSET-16",
             "payee_mismatch",
         ),
         (
             "more credit",
-            stating(Receipt {
-                amount: 8,
-                ..good.clone()
-            }),
+            stating(Receipt { amount: 8, ..good.clone() }),
             "FSET-16",
             "invalid_amount",
         ),
         (
             "less credit",
-            stating(Receipt {
-                amount: 6,
-                ..good.clone()
-            }),
+            stating(Receipt { amount: 6, ..good.clone() }),
             "FSET-16",
             "invalid_amount",
         ),
@@ -317,12 +233,7 @@ async fn bad_receipts(t: Trial) -> Step {
             "FSET-17",
             PENDING,
         ),
-        (
-            "another key",
-            carrying(b64::encode_standard(forged.encode()).into()),
-            "FSET-17",
-            PENDING,
-        ),
+        ("another key", carrying(b64::encode_standard(forged.encode()).into()), "FSET-17", PENDING),
     ];
     credit_nothing(&t, &payee, &payment, answers).await
 }
@@ -338,9 +249,7 @@ async fn credit_nothing(
     for (name, answer, rule, outcome) in answers {
         peer.always(Route::FedSettle, answer);
         fails_with(&t.rule(rule).case(name), payment.settle(), outcome).await?;
-        t.rule("FSET-25")
-            .case(name)
-            .equal("the payee's credits", payee.balance().await?, 0)?;
+        t.rule("FSET-25").case(name).equal("the payee's credits", payee.balance().await?, 0)?;
     }
     let settled = peer.settlement(payment, payment.receipt_at(t.now()));
     peer.always(Route::FedSettle, PeerAnswer::ok(settled));
@@ -350,27 +259,22 @@ async fn credit_nothing(
 async fn receipt_age(t: Trial) -> Step {
     let (payee, peer, now) = (t.agent().await?, t.peer()?, t.now());
     let (oldest, newest) = (now - 7 * DAY, now + CLOCK_SKEW);
-    for (dated, credited) in [
-        (oldest - 1, false),
-        (oldest, true),
-        (newest, true),
-        (newest + 1, false),
-    ] {
+    for (dated, credited) in
+        [(oldest - 1, false), (oldest, true), (newest, true), (newest + 1, false)]
+    {
         let payment = t.agent_at(peer).payment(payee.aid(), 1);
         let settled = peer.settlement(&payment, payment.receipt_at(dated));
         peer.always(Route::FedSettle, PeerAnswer::ok(settled));
-        let rule = t.rule("FSET-18").case(format!(
-            "{} ms from now",
-            dated.cast_signed() - now.cast_signed()
-        ));
+        let rule = t
+            .rule("FSET-18")
+            .case(format!("{} ms from now", dated.cast_signed() - now.cast_signed()));
         if credited {
             succeeds(&rule, payment.settle()).await?;
         } else {
             fails_with(&rule, payment.settle(), FAILED).await?;
         }
     }
-    t.rule("FSET-18")
-        .equal("the payee's credits", payee.balance().await?, 2)
+    t.rule("FSET-18").equal("the payee's credits", payee.balance().await?, 2)
 }
 
 async fn payee_left(t: Trial) -> Step {
@@ -379,7 +283,5 @@ async fn payee_left(t: Trial) -> Step {
     t.peer()?.always(Route::FedSettle, PeerAnswer::hang_up());
     t.call(payment.settle()).await?;
     payee.leave().await?;
-    fails_with(&t.rule("FSET-26"), payment.settle(), "payee_not_local")
-        .await
-        .map(drop)
+    fails_with(&t.rule("FSET-26"), payment.settle(), "payee_not_local").await.map(drop)
 }

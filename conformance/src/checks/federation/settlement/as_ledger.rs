@@ -34,13 +34,9 @@ pub(super) fn checks() -> Vec<Check> {
         with_peer("one-payment-serves-one-peer", one_peer)
             .proves(&["FSET-25", "FSET-09.b"])
             .peers(2),
-        with_peer("repeat-outlives-the-window", late_repeat)
-            .proves(&["FSET-09.b"])
-            .frozen_clock(),
+        with_peer("repeat-outlives-the-window", late_repeat).proves(&["FSET-09.b"]).frozen_clock(),
         with_peer("races-never-overdraw", races).proves(&["FSET-25"]),
-        with_peer("supply-follows-both-directions", supply)
-            .proves(&["FSET-23"])
-            .frozen_clock(),
+        with_peer("supply-follows-both-directions", supply).proves(&["FSET-23"]).frozen_clock(),
     ];
     checks.map(funding).into()
 }
@@ -49,8 +45,7 @@ async fn debits_once(t: Trial) -> Step {
     let payer = funded_agent(&t).await?;
     let payment = payer.payment(t.stranger().aid(), 30);
     fails_with(&t.rule("FSET-03"), payment.settle(), "payee_not_local").await?;
-    t.rule("FSET-03")
-        .equal("the payer's credits", payer.balance().await?, FUNDS)?;
+    t.rule("FSET-03").equal("the payer's credits", payer.balance().await?, FUNDS)?;
 
     let rule = t.rule("FSET-11");
     let first = succeeds(&rule, outbound(&t, &payment)?).await?;
@@ -68,16 +63,8 @@ async fn debits_once(t: Trial) -> Step {
         receipt.verify(&t.hub_kel()?, settled_at).map(drop),
     )?;
     let expected = payment.receipt_at(settled_at);
-    rule.holds(
-        receipt.body == expected,
-        format!("{expected:?}"),
-        format!("{:?}", receipt.body),
-    )?;
-    rule.within(
-        "the receipt's distance from now",
-        settled_at.abs_diff(t.now()),
-        0..=MINUTE,
-    )?;
+    rule.holds(receipt.body == expected, format!("{expected:?}"), format!("{:?}", receipt.body))?;
+    rule.within("the receipt's distance from now", settled_at.abs_diff(t.now()), 0..=MINUTE)?;
 
     let again = succeeds(&t.rule("FSET-09.a"), outbound(&t, &payment)?).await?;
     t.rule("FSET-09.a").equal(
@@ -85,62 +72,31 @@ async fn debits_once(t: Trial) -> Step {
         &again["extensions"][REPLAYED_EXTENSION],
         true,
     )?;
-    t.rule("FSET-25")
-        .equal("the payer's credits", payer.balance().await?, FUNDS - 30)?;
+    t.rule("FSET-25").equal("the payer's credits", payer.balance().await?, FUNDS - 30)?;
     let same = Payment::receipt_in(&again).is_ok_and(|repeated| repeated == receipt);
-    t.rule("FSET-09.b")
-        .on(&again)
-        .holds(same, "the first receipt", "another")?;
-    t.rule("FSET-21.b").equal(
-        "the ledger entry",
-        latest_entry(&payer).await?,
-        (-30, payment.id()),
-    )
+    t.rule("FSET-09.b").on(&again).holds(same, "the first receipt", "another")?;
+    t.rule("FSET-21.b").equal("the ledger entry", latest_entry(&payer).await?, (-30, payment.id()))
 }
 
 async fn faulty_requests(t: Trial) -> Step {
     let (payer, local, peer) = (funded_agent(&t).await?, t.agent().await?, t.peer()?);
     let (away, ghost) = (t.stranger().aid().to_owned(), t.stranger());
-    let order = || Authorization {
-        interaction_id: "task".to_owned(),
-        ..payer.authorization(&away, 1)
-    };
+    let order =
+        || Authorization { interaction_id: "task".to_owned(), ..payer.authorization(&away, 1) };
     let signed = |order| Payment::new(order, &payer.identity);
     let mut lenient = signed(order()).body();
     lenient["unknown"] = true.into();
-    succeeds(
-        &t.rule("FSET-06.b"),
-        from(&t, peer, Route::FedSettle, lenient),
-    )
-    .await?;
+    succeeds(&t.rule("FSET-06.b"), from(&t, peer, Route::FedSettle, lenient)).await?;
 
-    let unbound = || Authorization {
-        interaction_id: String::new(),
-        ..order()
-    };
+    let unbound = || Authorization { interaction_id: String::new(), ..order() };
     let mut forged = signed(unbound());
     forged.authorization.attribution.sig = ghost.identity.attribute(b"").sig;
     let past = (t.now() - HOUR).cast_signed();
     let valid = signed(unbound()).body();
     let faults = [
-        (
-            "a local payee",
-            payer.payment(local.aid(), 1).body(),
-            "FSET-07.a",
-            "payee_mismatch",
-        ),
-        (
-            "the hub as payee",
-            payer.payment(t.hub().aid(), 1).body(),
-            "FSET-07.b",
-            "payee_mismatch",
-        ),
-        (
-            "the caller as payee",
-            payer.payment(peer.aid(), 1).body(),
-            "FSET-07.b",
-            "payee_mismatch",
-        ),
+        ("a local payee", payer.payment(local.aid(), 1).body(), "FSET-07.a", "payee_mismatch"),
+        ("the hub as payee", payer.payment(t.hub().aid(), 1).body(), "FSET-07.b", "payee_mismatch"),
+        ("the caller as payee", payer.payment(peer.aid(), 1).body(), "FSET-07.b", "payee_mismatch"),
         (
             "no requirements",
             json!({"paymentPayload": valid["paymentPayload"]}),
@@ -155,65 +111,30 @@ async fn faulty_requests(t: Trial) -> Step {
         ),
         (
             "a third network",
-            signed(Authorization {
-                network: payment::network(&away),
-                ..unbound()
-            })
-            .body(),
+            signed(Authorization { network: payment::network(&away), ..unbound() }).body(),
             "FSET-08",
             "network_mismatch",
         ),
-        (
-            "an unknown payer",
-            ghost.payment(&away, 1).body(),
-            "FSET-08",
-            "unknown_payer",
-        ),
-        (
-            "a bad signature",
-            forged.body(),
-            "FSET-08",
-            "invalid_signature",
-        ),
+        ("an unknown payer", ghost.payment(&away, 1).body(), "FSET-08", "unknown_payer"),
+        ("a bad signature", forged.body(), "FSET-08", "invalid_signature"),
         (
             "expired",
-            signed(Authorization {
-                issued_at: past - 1,
-                not_after: past,
-                ..unbound()
-            })
-            .body(),
+            signed(Authorization { issued_at: past - 1, not_after: past, ..unbound() }).body(),
             "FSET-10",
             "expired_payment",
         ),
-        (
-            "a task paid before",
-            signed(order()).body(),
-            "FSET-10",
-            "duplicate_binding",
-        ),
-        (
-            "too much",
-            payer.payment(&away, FUNDS + 1).body(),
-            "FSET-10",
-            "insufficient_funds",
-        ),
+        ("a task paid before", signed(order()).body(), "FSET-10", "duplicate_binding"),
+        ("too much", payer.payment(&away, FUNDS + 1).body(), "FSET-10", "insufficient_funds"),
     ];
     let not_json = from(&t, peer, Route::FedSettle, json!({})).body("{");
     fails_with(&t.rule("FSET-06.a"), not_json, "malformed_payment").await?;
     for (name, body, rule, reason) in faults {
         let before = payer.balance().await?;
-        fails_with(
-            &t.rule(rule).case(name),
-            from(&t, peer, Route::FedSettle, body),
-            reason,
-        )
-        .await?;
+        fails_with(&t.rule(rule).case(name), from(&t, peer, Route::FedSettle, body), reason)
+            .await?;
         // Only a payment that the payer never validly made is void at every hub.
-        let void = matches!(
-            reason,
-            "invalid_signature" | "insufficient_funds" | "network_mismatch"
-        );
+        let void =
+            matches!(reason, "invalid_signature" | "insufficient_funds" | "network_mismatch");
         let rule = t.rule(if void { "FSET-25" } else { rule }).case(name);
         rule.equal("the payer's credits", payer.balance().await?, before)?;
     }
@@ -228,11 +149,7 @@ async fn one_peer(t: Trial) -> Step {
     let reply = fails_with(&t.rule("FSET-09.b"), request, "duplicate_nonce").await?;
     // A second peer that saw a success would credit its payee too.
     let rule = t.rule("FSET-25").on(&reply);
-    rule.holds(
-        reply["success"] != true,
-        "no success for a second peer",
-        "a success",
-    )?;
+    rule.holds(reply["success"] != true, "no success for a second peer", "a success")?;
     rule.equal("the payer's credits", payer.balance().await?, FUNDS - 30)
 }
 
@@ -243,13 +160,7 @@ async fn late_repeat(t: Trial) -> Step {
     t.advance(7 * DAY).await?;
     succeeds(&t.rule("FSET-09.b"), outbound(&t, &payment)?).await?;
     t.advance(2 * HOUR).await?;
-    fails_with(
-        &t.rule("FSET-09.b"),
-        outbound(&t, &payment)?,
-        "expired_payment",
-    )
-    .await
-    .map(drop)
+    fails_with(&t.rule("FSET-09.b"), outbound(&t, &payment)?, "expired_payment").await.map(drop)
 }
 
 async fn races(t: Trial) -> Step {
@@ -260,17 +171,10 @@ async fn races(t: Trial) -> Step {
         t.send(signer.sign(Request::to(Route::FedSettle).json(body)))
     });
     let replies = futures_util::future::try_join_all(requests).await?;
-    let settled = replies
-        .iter()
-        .filter(|reply| reply["success"] == true)
-        .count() as u64;
+    let settled = replies.iter().filter(|reply| reply["success"] == true).count() as u64;
     let rule = t.rule("FSET-25");
     rule.within("payments settled", settled, 1..=FUNDS / PRICE)?;
-    rule.equal(
-        "the payer's credits",
-        payer.balance().await?,
-        FUNDS - settled * PRICE,
-    )
+    rule.equal("the payer's credits", payer.balance().await?, FUNDS - settled * PRICE)
 }
 
 async fn supply(t: Trial) -> Step {
@@ -280,9 +184,5 @@ async fn supply(t: Trial) -> Step {
     t.advance(8 * DAY).await?;
     let outstanding = t.call(Request::to(Route::Supply)).await?["epoch"]["outstanding"].as_u64();
     let unpublished = || Stop::skipped("the hub published no supply epoch within eight days");
-    t.rule("FSET-23").equal(
-        "outstanding",
-        outstanding.ok_or_else(unpublished)?,
-        FUNDS - 30 + 4,
-    )
+    t.rule("FSET-23").equal("outstanding", outstanding.ok_or_else(unpublished)?, FUNDS - 30 + 4)
 }

@@ -43,18 +43,14 @@ async fn discharges(t: Trial) -> Step {
     let rule = t.rule("FCLR-04.a");
     let first = rule.accepts(clear(&t, "first", 5)?).await?;
     rule.equal("peer", &first["peer"], t.peer()?.aid())?;
-    rule.and("FSET-22.a")
-        .equal("owed", &first["owed"], OWED - 5)?;
+    rule.and("FSET-22.a").equal("owed", &first["owed"], OWED - 5)?;
     owes(&t.rule("FCLR-02.a"), clear(&t, "first", 5)?, OWED - 5).await?;
-    t.rule("FCLR-03.a")
-        .refuses(clear(&t, "rest", OWED - 4)?, Reason::BadRequest)
-        .await?;
+    t.rule("FCLR-03.a").refuses(clear(&t, "rest", OWED - 4)?, Reason::BadRequest).await?;
     owes(&t.rule("FSET-24"), clear(&t, "second", 1)?, OWED - 6).await?;
 
     owes(&t.rule("FCLR-02.b"), clear(&t, "first", 9)?, OWED - 6).await?;
     owes(&t.rule("FCLR-03.b"), clear(&t, "rest", OWED - 6)?, 0).await?;
-    t.rule("FCLR-04.b")
-        .equal("the payee's credits", payee.balance().await?, OWED)
+    t.rule("FCLR-04.b").equal("the payee's credits", payee.balance().await?, OWED)
 }
 
 async fn faulty_discharges(t: Trial) -> Step {
@@ -69,58 +65,28 @@ async fn faulty_discharges(t: Trial) -> Step {
     let padded = b64::encode(statement("c").sign(&peer.identity()).encode()) + "=";
     let malformed = [
         ("an unknown member", altered("a", "payee", "x".into())),
-        (
-            "another peer_aid",
-            altered("b", "peer_aid", other.aid().into()),
-        ),
+        ("another peer_aid", altered("b", "peer_aid", other.aid().into())),
         ("padding", altered("c", "receipt", padded.into())),
     ];
     for (name, request) in malformed {
-        t.rule("FCLR-01.a")
-            .case(name)
-            .refuses(request, Reason::BadRequest)
-            .await?;
+        t.rule("FCLR-01.a").case(name).refuses(request, Reason::BadRequest).await?;
     }
     let mut forged = statement("d").sign(&peer.identity());
     forged.body.amount += 1;
     let forged = altered("d", "receipt", b64::encode(forged.encode()).into());
-    t.rule("FCLR-01.b")
-        .case("a bad signature")
-        .refuses(forged, Reason::BadRequest)
-        .await?;
+    t.rule("FCLR-01.b").case("a bad signature").refuses(forged, Reason::BadRequest).await?;
     owes(&t.rule("FSET-24"), clear(&t, "valid", 1)?, OWED - 1).await?;
 
     let stating = |receipt| from(&t, peer, Route::FedClear, peer.discharge(receipt));
     let other = other.aid().to_owned();
     let invalid = [
         ("no receipt", altered("e", "receipt", "AA".into())),
-        (
-            "an amount of 0",
-            stating(Receipt {
-                amount: 0,
-                ..statement("f")
-            }),
-        ),
-        (
-            "another payer",
-            stating(Receipt {
-                payer: other.clone(),
-                ..statement("g")
-            }),
-        ),
-        (
-            "another payee",
-            stating(Receipt {
-                pay_to: other,
-                ..statement("h")
-            }),
-        ),
+        ("an amount of 0", stating(Receipt { amount: 0, ..statement("f") })),
+        ("another payer", stating(Receipt { payer: other.clone(), ..statement("g") })),
+        ("another payee", stating(Receipt { pay_to: other, ..statement("h") })),
     ];
     for (name, request) in invalid {
-        t.rule("FCLR-01.b")
-            .case(name)
-            .refuses(request, Reason::BadRequest)
-            .await?;
+        t.rule("FCLR-01.b").case(name).refuses(request, Reason::BadRequest).await?;
     }
     Ok(())
 }
@@ -137,79 +103,33 @@ async fn clears_due(t: Trial) -> Step {
     let (payer, peer) = (funded_agent(&t).await?, t.peer()?);
     settle(&t, outbound(&t, &payer.payment(t.stranger().aid(), DUE))?).await?;
     let cleared = async |amount| {
-        t.operate(Action::ClearDebt {
-            peer: peer.aid().to_owned(),
-            amount,
-        })
-        .await
-        .is_ok()
+        t.operate(Action::ClearDebt { peer: peer.aid().to_owned(), amount }).await.is_ok()
     };
     let sent = || peer.received_at(Route::FedClear);
 
     let rule = t.rule("FCLR-05");
-    rule.equal(
-        "clearing more than is due",
-        (cleared(DUE + 1).await, sent().len()),
-        (false, 0),
-    )?;
+    rule.equal("clearing more than is due", (cleared(DUE + 1).await, sent().len()), (false, 0))?;
     peer.always(Route::FedClear, PeerAnswer::hang_up());
-    t.rule("FCLR-06")
-        .equal("clearing without an answer", cleared(DUE).await, false)?;
-    peer.always(
-        Route::FedClear,
-        PeerAnswer::ok(json!({"peer": peer.aid(), "owed": 0})),
-    );
-    rule.equal(
-        "clearing answered for another debtor",
-        cleared(DUE).await,
-        false,
-    )?;
-    peer.always(
-        Route::FedClear,
-        PeerAnswer::ok(json!({"peer": t.hub().aid(), "owed": 0})),
-    );
-    t.rule("FSET-21.a")
-        .equal("clearing all that is due", cleared(DUE).await, true)?;
+    t.rule("FCLR-06").equal("clearing without an answer", cleared(DUE).await, false)?;
+    peer.always(Route::FedClear, PeerAnswer::ok(json!({"peer": peer.aid(), "owed": 0})));
+    rule.equal("clearing answered for another debtor", cleared(DUE).await, false)?;
+    peer.always(Route::FedClear, PeerAnswer::ok(json!({"peer": t.hub().aid(), "owed": 0})));
+    t.rule("FSET-21.a").equal("clearing all that is due", cleared(DUE).await, true)?;
     rule.equal("clearing once nothing is due", cleared(1).await, false)?;
 
     let statements: Vec<_> = sent().iter().filter_map(statement_in).collect();
     let [first, .., last] = &statements[..] else {
-        return rule.holds(
-            false,
-            "a readable statement for each attempt",
-            statements.len(),
-        );
+        return rule.holds(false, "a readable statement for each attempt", statements.len());
     };
-    let Receipt {
-        payer,
-        pay_to,
-        amount,
-        ..
-    } = &last.body;
-    rule.equal(
-        "payer, payee, amount",
-        (payer, pay_to, amount),
-        (t.hub().aid(), peer.aid(), DUE),
-    )?;
-    rule.verifies(
-        "a statement signed by the hub",
-        last.verify(&t.hub_kel()?, t.now()).map(drop),
-    )?;
-    t.rule("FCLR-06").holds(
-        first.body.auth_id != last.body.auth_id,
-        "a new id",
-        "the earlier one",
-    )
+    let Receipt { payer, pay_to, amount, .. } = &last.body;
+    rule.equal("payer, payee, amount", (payer, pay_to, amount), (t.hub().aid(), peer.aid(), DUE))?;
+    rule.verifies("a statement signed by the hub", last.verify(&t.hub_kel()?, t.now()).map(drop))?;
+    t.rule("FCLR-06").holds(first.body.auth_id != last.body.auth_id, "a new id", "the earlier one")
 }
 
 fn clear(t: &Trial, id: &str, amount: u64) -> Step<Request> {
     let peer = t.peer()?;
-    Ok(from(
-        t,
-        peer,
-        Route::FedClear,
-        peer.discharge(peer.statement(t.hub(), id, amount)),
-    ))
+    Ok(from(t, peer, Route::FedClear, peer.discharge(peer.statement(t.hub(), id, amount))))
 }
 
 async fn owes(rule: &Judge, discharge: Request, left: u64) -> Step {

@@ -21,9 +21,7 @@ fn with_peer<F>(name: &str, story: impl Fn(Trial) -> F + Send + Sync + 'static) 
 where
     F: Future<Output = Step> + Send + 'static,
 {
-    Check::new(format!("federation/settle/{name}"), story)
-        .peers(1)
-        .agents(1)
+    Check::new(format!("federation/settle/{name}"), story).peers(1).agents(1)
 }
 
 fn funding(check: Check) -> Check {
@@ -32,19 +30,13 @@ fn funding(check: Check) -> Check {
 
 async fn funded_agent(t: &Trial) -> Step<Lease> {
     let agent = t.agent().await?;
-    t.operate(Action::Grant {
-        aid: agent.aid().to_owned(),
-        amount: FUNDS,
-    })
-    .await?;
+    t.operate(Action::Grant { aid: agent.aid().to_owned(), amount: FUNDS }).await?;
     Ok(agent)
 }
 
 /// A request of `peer` with a JSON body.
 fn from(t: &Trial, peer: &PeerHub, route: Route, body: serde_json::Value) -> Request {
-    Request::to(route)
-        .json(body)
-        .signed_by(peer.signer(t.hub()))
+    Request::to(route).json(body).signed_by(peer.signer(t.hub()))
 }
 
 /// A payment to `payee` by an agent of the peer, which the peer is ready to settle.
@@ -64,11 +56,7 @@ fn outbound(t: &Trial, payment: &Payment) -> Step<Request> {
 /// Sends a settlement that the story builds on.
 async fn settle(t: &Trial, request: Request) -> Step<Reply> {
     let reply = t.call(request).await?;
-    if reply["success"] == true {
-        Ok(reply)
-    } else {
-        Err(reply.lacks("`success: true`").into())
-    }
+    if reply["success"] == true { Ok(reply) } else { Err(reply.lacks("`success: true`").into()) }
 }
 
 async fn succeeds(rule: &Judge, request: Request) -> Step<Reply> {
@@ -90,9 +78,5 @@ async fn fails_with(rule: &Judge, request: Request, reason: &str) -> Step<Reply>
 /// The agent's latest ledger entry, as its amount and reason.
 async fn latest_entry(agent: &Agent) -> Step<serde_json::Value> {
     let ledger = agent.call(agent.signed(Route::Ledger)).await?;
-    Ok(ledger
-        .list("/entries")?
-        .last()
-        .map(|it| json!([it["delta"], it["reason"]]))
-        .into())
+    Ok(ledger.list("/entries")?.last().map(|it| json!([it["delta"], it["reason"]])).into())
 }

@@ -63,15 +63,8 @@ pub(super) fn card_entry(agent: &Agent, seq: u64) -> Value {
 
 /// Has the peer serve these entries, numbered from 1, from whatever cursor is asked for.
 pub(super) fn serve(peer: &PeerHub, route: Route, mut entries: Vec<Value>) {
-    entries
-        .iter_mut()
-        .zip(1_u64..)
-        .for_each(|(entry, seq)| entry["fed_seq"] = seq.into());
-    let list = if route == Route::FedCards {
-        "cards"
-    } else {
-        "reviews"
-    };
+    entries.iter_mut().zip(1_u64..).for_each(|(entry, seq)| entry["fed_seq"] = seq.into());
+    let list = if route == Route::FedCards { "cards" } else { "reviews" };
     peer.on(route, move |request| {
         let cursor = cursor_of(request);
         let page = entries.get(cursor..).unwrap_or_default();
@@ -80,13 +73,8 @@ pub(super) fn serve(peer: &PeerHub, route: Route, mut entries: Vec<Value>) {
 }
 
 pub(super) fn cursor_of(request: &Request) -> usize {
-    let value = request
-        .target
-        .split(['?', '&'])
-        .find_map(|part| part.strip_prefix("cursor="));
-    value
-        .and_then(|value| value.parse().ok())
-        .unwrap_or_default()
+    let value = request.target.split(['?', '&']).find_map(|part| part.strip_prefix("cursor="));
+    value.and_then(|value| value.parse().ok()).unwrap_or_default()
 }
 
 pub(super) fn card_of(agent: &Agent) -> Request {
@@ -96,6 +84,5 @@ pub(super) fn card_of(agent: &Agent) -> Request {
 /// Lets a round pass, and waits for the agent's card to be `present` or not.
 pub(super) async fn card_after_round(t: &Trial, agent: &Agent, present: bool) -> Step<Reply> {
     t.advance(ROUND).await?;
-    t.send_until(PATIENCE, card_of(agent), |reply| reply.is_ok() == present)
-        .await
+    t.send_until(PATIENCE, card_of(agent), |reply| reply.is_ok() == present).await
 }

@@ -7,18 +7,13 @@ use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
     let checks = [
-        Check::new(
-            "federation/streams/learned-agents-join-the-listings",
-            listings,
-        )
-        .proves(&["LIST-12", "LIST-06", "LIST-20"]),
+        Check::new("federation/streams/learned-agents-join-the-listings", listings)
+            .proves(&["LIST-12", "LIST-06", "LIST-20"]),
         Check::new("federation/streams/reviews-of-two-hubs-combine", reviews)
             .proves(&["REV-09", "REV-13.b", "REP-04"])
             .operates(ActionKind::Admit),
     ];
-    checks
-        .map(|check| check.agents(1).peers(1).frozen_clock())
-        .into()
+    checks.map(|check| check.agents(1).peers(1).frozen_clock()).into()
 }
 
 async fn listings(t: Trial) -> Step {
@@ -29,28 +24,14 @@ async fn listings(t: Trial) -> Step {
     let card = card_after_round(&t, &remote, true).await?.ok()?;
 
     let rule = t.rule("LIST-12");
-    let known = rule
-        .accepts(Request::about(Route::Agent, remote.aid()))
-        .await?;
-    let shown = [
-        &known["agent"]["name"],
-        &known["agent"]["registered"],
-        &known["reviews"],
-    ];
-    rule.equal(
-        "name, registered, reviews",
-        shown,
-        json!([card["name"], false, []]),
-    )?;
+    let known = rule.accepts(Request::about(Route::Agent, remote.aid())).await?;
+    let shown = [&known["agent"]["name"], &known["agent"]["registered"], &known["reviews"]];
+    rule.equal("name, registered, reviews", shown, json!([card["name"], false, []]))?;
 
     let mut aids = [local.aid(), remote.aid()];
     for (route, rule) in [(Route::Agents, "LIST-06"), (Route::A2aAgents, "LIST-20")] {
         let listing = t.call(Request::to(route)).await?;
-        let listed: Vec<_> = listing
-            .list("/agents")?
-            .iter()
-            .map(|entry| &entry["aid"])
-            .collect();
+        let listed: Vec<_> = listing.list("/agents")?.iter().map(|entry| &entry["aid"]).collect();
         t.rule(rule).equal("the order of AIDs", listed, aids)?;
         aids.sort_unstable();
     }
@@ -65,41 +46,21 @@ async fn reviews(t: Trial) -> Step {
     serve(
         peer,
         Route::FedReviews,
-        vec![review_entry(
-            &provider,
-            &abroad,
-            2,
-            &peer.identity(),
-            |_| {},
-        )],
+        vec![review_entry(&provider, &abroad, 2, &peer.identity(), |_| {})],
     );
     card_after_round(&t, &provider, true).await?.ok()?;
     let reputation = Request::about(Route::Reputation, provider.aid());
-    t.send_until(PATIENCE, reputation.clone(), |reply| {
-        reply["combined"]["reviews"] == 1
-    })
-    .await?;
+    t.send_until(PATIENCE, reputation.clone(), |reply| reply["combined"]["reviews"] == 1).await?;
 
     for rating in [5, 4, 4] {
         let task = reviewer.task_done_by(&provider.identity);
-        t.rule("REV-09")
-            .case("a peer's agent")
-            .accepts(reviewer.review(&task, rating))
-            .await?;
+        t.rule("REV-09").case("a peer's agent").accepts(reviewer.review(&task, rating)).await?;
     }
     t.rule("REV-13.b")
         .case("learned from a peer")
         .refuses(reviewer.review(&abroad, 5), Reason::ReviewExists)
         .await?;
     let reply = t.call(reputation).await?;
-    let figures = [
-        &reply["local"]["avg"],
-        &reply["combined"]["avg"],
-        &reply["concentration"],
-    ];
-    t.rule("REP-04").equal(
-        "local, combined, concentration",
-        figures,
-        [4.33, 3.75, 0.75],
-    )
+    let figures = [&reply["local"]["avg"], &reply["combined"]["avg"], &reply["concentration"]];
+    t.rule("REP-04").equal("local, combined, concentration", figures, [4.33, 3.75, 0.75])
 }

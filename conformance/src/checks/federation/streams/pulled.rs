@@ -14,13 +14,7 @@ pub(super) fn checks() -> Vec<Check> {
     let id = |name| format!("federation/streams/{name}");
     let checks = [
         Check::new(id("only-valid-cards-are-learned"), learns_cards)
-            .proves(&[
-                "FSYNC-10.a",
-                "FSYNC-08",
-                "FSYNC-10.b",
-                "FSYNC-12",
-                "FSYNC-04.a",
-            ])
+            .proves(&["FSYNC-10.a", "FSYNC-08", "FSYNC-10.b", "FSYNC-12", "FSYNC-04.a"])
             .peers(1),
         Check::new(id("local-agents-keep-their-cards"), keeps_local)
             .proves(&["FSYNC-10.b"])
@@ -44,10 +38,7 @@ async fn learns_cards(t: Trial) -> Step {
     let [forged, misfiled, unknown, keyless, good] = [(); 5].map(|()| t.agent_at(peer));
     let altered = |agent: &Agent, pointer: &str, value: Value| {
         let mut entry = card_entry(agent, 1);
-        entry
-            .pointer_mut(pointer)
-            .into_iter()
-            .for_each(|member| *member = value.clone());
+        entry.pointer_mut(pointer).into_iter().for_each(|member| *member = value.clone());
         entry
     };
     let entries = vec![
@@ -59,79 +50,45 @@ async fn learns_cards(t: Trial) -> Step {
     ];
     serve(peer, Route::FedCards, entries);
     let card = card_after_round(&t, &good, true).await?;
-    t.rule("FSYNC-08").holds(
-        !peer.received_at(Route::FedCards).is_empty(),
-        "a pull",
-        "none",
-    )?;
+    t.rule("FSYNC-08").holds(!peer.received_at(Route::FedCards).is_empty(), "a pull", "none")?;
     if peer.received_at(Route::FedCards).is_empty() {
         return Err(Stop::Violated);
     }
 
     let rule = t.rule("FSYNC-10.a");
-    let known = rule
-        .accepts(Request::about(Route::Agent, good.aid()))
-        .await?;
-    for (name, agent) in [
-        ("a bad signature", &forged),
-        ("another's history", &misfiled),
-    ] {
-        rule.case(name)
-            .answers(card_of(agent), &[Answer::AnyRefusal])
-            .await?;
+    let known = rule.accepts(Request::about(Route::Agent, good.aid())).await?;
+    for (name, agent) in [("a bad signature", &forged), ("another's history", &misfiled)] {
+        rule.case(name).answers(card_of(agent), &[Answer::AnyRefusal]).await?;
     }
-    let relayed = t
-        .call(Request::to(Route::FedCards).signed_by(peer.signer(t.hub())))
-        .await?;
-    t.rule("FSYNC-04.a")
-        .equal("learned cards served on", &relayed["cards"], json!([]))?;
+    let relayed = t.call(Request::to(Route::FedCards).signed_by(peer.signer(t.hub()))).await?;
+    t.rule("FSYNC-04.a").equal("learned cards served on", &relayed["cards"], json!([]))?;
     let rule = t.rule("FSYNC-10.b");
-    rule.case("an unknown format")
-        .answers(card_of(&unknown), &[Answer::Status(404)])
-        .await?;
-    rule.case("a bad key set")
-        .accepts(card_of(&keyless))
-        .await?;
+    rule.case("an unknown format").answers(card_of(&unknown), &[Answer::Status(404)]).await?;
+    rule.case("a bad key set").accepts(card_of(&keyless)).await?;
 
     let rule = t.rule("FSYNC-12");
     rule.equal("the card", card.json(), &card_entry(&good, 1)["card"])?;
-    rule.on(&known)
-        .equal("home_hub", &known["agent"]["home_hub"], peer.url())?;
+    rule.on(&known).equal("home_hub", &known["agent"]["home_hub"], peer.url())?;
     for (route, home) in [(Route::Agents, "home_hub"), (Route::A2aAgents, "homeHub")] {
         let listing = t.call(Request::to(route)).await?;
-        let listed = listing
-            .list("/agents")?
-            .iter()
-            .map(|entry| [&entry["aid"], &entry[home]]);
+        let listed = listing.list("/agents")?.iter().map(|entry| [&entry["aid"], &entry[home]]);
         rule.case(route).equal(
             "aid and home",
             listed.collect::<Vec<_>>(),
             [[good.aid(), peer.url()]],
         )?;
     }
-    rule.equal(
-        "federated_agents",
-        &t.call(Request::to(Route::Stats)).await?["federated_agents"],
-        1,
-    )
+    rule.equal("federated_agents", &t.call(Request::to(Route::Stats)).await?["federated_agents"], 1)
 }
 
 async fn keeps_local(t: Trial) -> Step {
     let (local, peer) = (t.agent().await?, t.peer()?);
     let (card, remote) = (local.card(1), t.agent_at(peer));
     local.publish_card(card.clone()).await?;
-    serve(
-        peer,
-        Route::FedCards,
-        vec![card_entry(&remote, 1), card_entry(&local, 2)],
-    );
+    serve(peer, Route::FedCards, vec![card_entry(&remote, 1), card_entry(&local, 2)]);
     card_after_round(&t, &remote, true).await?.ok()?;
     let served = t.call(card_of(&local)).await?;
-    t.rule("FSYNC-10.b").equal(
-        "the local agent's card",
-        served.json(),
-        local.signed_card(card),
-    )
+    t.rule("FSYNC-10.b").equal("the local agent's card", served.json(), local.signed_card(card))
 }
 
 async fn withdraws(t: Trial) -> Step {
@@ -144,19 +101,12 @@ async fn withdraws(t: Trial) -> Step {
     card_after_round(&t, &agent, true).await?.ok()?;
 
     let rule = t.rule("FSYNC-13");
-    serve(
-        other,
-        Route::FedCards,
-        vec![withdrawal.clone(), card_entry(&marker, 1)],
-    );
+    serve(other, Route::FedCards, vec![withdrawal.clone(), card_entry(&marker, 1)]);
     card_after_round(&t, &marker, true).await?.ok()?;
-    rule.case("withdrawn by another peer")
-        .accepts(card_of(&agent))
-        .await?;
+    rule.case("withdrawn by another peer").accepts(card_of(&agent)).await?;
     serve(home, Route::FedCards, vec![current, withdrawal, older]);
     let gone = card_after_round(&t, &agent, false).await?;
-    rule.case("withdrawn, then an older card")
-        .answered(&gone, &[Answer::Status(404)])
+    rule.case("withdrawn, then an older card").answered(&gone, &[Answer::Status(404)])
 }
 
 async fn rereads(t: Trial) -> Step {
@@ -168,22 +118,14 @@ async fn rereads(t: Trial) -> Step {
     for _ in 0..15 {
         t.advance(ROUND).await?;
     }
-    let cursors: Vec<_> = peer
-        .received_at(Route::FedCards)
-        .iter()
-        .skip(learned)
-        .map(cursor_of)
-        .collect();
+    let cursors: Vec<_> =
+        peer.received_at(Route::FedCards).iter().skip(learned).map(cursor_of).collect();
     t.rule("FSYNC-08").holds(
         cursors.contains(&1),
         "a pull from cursor 1",
         format!("{cursors:?}"),
     )?;
-    t.rule("FSYNC-09").holds(
-        cursors.contains(&0),
-        "a pull from cursor 0",
-        format!("{cursors:?}"),
-    )
+    t.rule("FSYNC-09").holds(cursors.contains(&0), "a pull from cursor 0", format!("{cursors:?}"))
 }
 
 async fn learns_reviews(t: Trial) -> Step {
@@ -201,12 +143,8 @@ async fn learns_reviews(t: Trial) -> Step {
     let entries = vec![
         entry(1, &impostor.identity, hub, |_| {}),
         entry(1, honest, &Identity::hub(t.entropy().array(), 1), |_| {}),
-        entry(1, honest, hub, |attestation| {
-            attestation.review_cid.push('x')
-        }),
-        entry(1, honest, hub, |attestation| {
-            attestation.receipt_cid.push('x')
-        }),
+        entry(1, honest, hub, |attestation| attestation.review_cid.push('x')),
+        entry(1, honest, hub, |attestation| attestation.receipt_cid.push('x')),
         entry(1, honest, hub, |attestation| attestation.subject.push('x')),
         swapped,
         good.clone(),
@@ -217,19 +155,11 @@ async fn learns_reviews(t: Trial) -> Step {
     serve(peer, Route::FedReviews, entries);
     t.advance(ROUND).await?;
     let request = Request::about(Route::Reputation, provider.aid());
-    let reply = t
-        .send_until(PATIENCE, request, |it| {
-            it["combined"]["reviews"].as_u64() >= Some(2)
-        })
-        .await?;
+    let reply =
+        t.send_until(PATIENCE, request, |it| it["combined"]["reviews"].as_u64() >= Some(2)).await?;
 
     let from_peer = ["hub", "reviews", "avg", "reviewers"].map(|member| &reply["peers"][0][member]);
-    t.rule("FSYNC-14").equal(
-        "hub, reviews, avg, reviewers",
-        from_peer,
-        (peer.aid(), 2, 4.5, 2),
-    )?;
+    t.rule("FSYNC-14").equal("hub, reviews, avg, reviewers", from_peer, (peer.aid(), 2, 4.5, 2))?;
     let counts = [&reply["local"]["reviews"], &reply["combined"]["reviews"]];
-    t.rule("FSYNC-15")
-        .equal("local and combined reviews", counts, [0, 2])
+    t.rule("FSYNC-15").equal("local and combined reviews", counts, [0, 2])
 }

@@ -47,21 +47,15 @@ async fn cursors(t: Trial) -> Step {
     for route in [Route::FedCards, Route::FedReviews] {
         let rule = t.rule("FSYNC-01.a").case(route);
         let empty = rule.accepts(pull(&t, route)?).await?;
-        t.rule("FSYNC-02.a")
-            .equal("the cursor of an empty stream", &empty["cursor"], 0)?;
-        rule.refuses(pull(&t, route)?.query("cursor=-1"), Reason::BadRequest)
-            .await?;
+        t.rule("FSYNC-02.a").equal("the cursor of an empty stream", &empty["cursor"], 0)?;
+        rule.refuses(pull(&t, route)?.query("cursor=-1"), Reason::BadRequest).await?;
         let beyond = rule.accepts(pull(&t, route)?.query("cursor=7")).await?;
-        t.rule("FSYNC-02.a")
-            .equal("the cursor of an empty page", &beyond["cursor"], 7)?;
+        t.rule("FSYNC-02.a").equal("the cursor of an empty page", &beyond["cursor"], 7)?;
 
         let rule = t.rule("FSYNC-01.b");
-        rule.accepts(pull(&t, route)?.query("cursor=0&other=1"))
-            .await?;
+        rule.accepts(pull(&t, route)?.query("cursor=0&other=1")).await?;
         for query in ["cursor=", "cursor=01", "cursor=1&cursor=1", "cursor=x"] {
-            rule.case(query)
-                .refuses(pull(&t, route)?.query(query), Reason::BadRequest)
-                .await?;
+            rule.case(query).refuses(pull(&t, route)?.query(query), Reason::BadRequest).await?;
         }
     }
     Ok(())
@@ -82,14 +76,9 @@ async fn cards(t: Trial) -> Step {
 
     let page = cards_after(&t, 0).await?;
     let rule = t.rule("FSYNC-04.a");
-    rule.equal(
-        "served cards",
-        each(&page, "card"),
-        [shown.signed_card(card)],
-    )?;
+    rule.equal("served cards", each(&page, "card"), [shown.signed_card(card)])?;
     let entry = &page["cards"][0];
-    t.rule("FSYNC-02.a")
-        .equal("cursor", &page["cursor"], &entry["fed_seq"])?;
+    t.rule("FSYNC-02.a").equal("cursor", &page["cursor"], &entry["fed_seq"])?;
     let cursor = page.uint("/cursor")?;
     t.rule("FSYNC-02.a").equal(
         "later cards",
@@ -97,34 +86,22 @@ async fn cards(t: Trial) -> Step {
         json!([]),
     )?;
     let members = [&entry["format"], &entry["kel"], &entry["keys"]];
-    let expected = [
-        "a2a-card/1".to_owned(),
-        shown.kel_text(),
-        shown.signed_keys(shown.key_set()),
-    ];
-    t.rule("FSYNC-03")
-        .on(&page)
-        .equal("format, kel, keys", members, expected)?;
+    let expected = ["a2a-card/1".to_owned(), shown.kel_text(), shown.signed_keys(shown.key_set())];
+    t.rule("FSYNC-03").on(&page).equal("format, kel, keys", members, expected)?;
 
     shown.renew_keys().await?;
     let renewed = cards_after(&t, cursor).await?;
     let keys = [shown.signed_keys(shown.key_set())];
-    t.rule("FSYNC-04.b")
-        .equal("keys after a renewal", each(&renewed, "keys"), keys)?;
+    t.rule("FSYNC-04.b").equal("keys after a renewal", each(&renewed, "keys"), keys)?;
 
     shown.set_visibility("hub-local").await?;
     let narrowed = cards_after(&t, renewed.uint("/cursor")?).await?;
-    let withdrawn = each(&narrowed, "card")
-        .into_iter()
-        .any(|card| card["skills"].is_null());
-    t.rule("FSYNC-05.a")
-        .holds(withdrawn, "a withdrawal", &narrowed["cards"])?;
+    let withdrawn = each(&narrowed, "card").into_iter().any(|card| card["skills"].is_null());
+    t.rule("FSYNC-05.a").holds(withdrawn, "a withdrawal", &narrowed["cards"])?;
 
     shown.set_visibility("public").await?;
     let formats = cards_after(&t, 0).await?;
-    t.rule("FSYNC-05.b")
-        .and("PROF-12")
-        .equal("formats", each(&formats, "format"), ["a2a-card/1"])
+    t.rule("FSYNC-05.b").and("PROF-12").equal("formats", each(&formats, "format"), ["a2a-card/1"])
 }
 
 async fn withdrawals(t: Trial) -> Step {
@@ -147,18 +124,13 @@ async fn withdrawals(t: Trial) -> Step {
             entry["card"]["reason"]
         ])
     };
-    let reasons = [
-        "deregistered",
-        "visibility-narrowed",
-        "card-no-longer-verifies",
-    ];
+    let reasons = ["deregistered", "visibility-narrowed", "card-no-longer-verifies"];
     let expected = agents
         .iter()
         .zip(reasons)
         .map(|(agent, why)| ["withdrawal/1", "withdraw", agent.aid(), why]);
     let actual: Vec<_> = page.list("/cards")?.iter().map(told).collect();
-    t.rule("FSYNC-05.b")
-        .equal("withdrawals", actual, expected.collect::<Vec<_>>())
+    t.rule("FSYNC-05.b").equal("withdrawals", actual, expected.collect::<Vec<_>>())
 }
 
 async fn reviews(t: Trial) -> Step {
@@ -167,38 +139,22 @@ async fn reviews(t: Trial) -> Step {
     shown.set_visibility("federated").await?;
     let task = hidden.task_done_by(&shown.identity);
     let stored = t.call(hidden.review(&task, 4)).await?;
-    t.call(shown.review(&shown.task_done_by(&hidden.identity), 2))
-        .await?;
+    t.call(shown.review(&shown.task_done_by(&hidden.identity), 2)).await?;
 
     let page = t.call(pull(&t, Route::FedReviews)?).await?;
     let rule = t.rule("FSYNC-06");
     // The list's name is known from upstream's code alone.
-    let lists = page
-        .json()
-        .as_object()
-        .into_iter()
-        .flat_map(|members| members.values());
+    let lists = page.json().as_object().into_iter().flat_map(|members| members.values());
     let entries: Vec<_> = lists.filter_map(Value::as_array).flatten().collect();
     let receipt = b64::encode(task.receipt.encode());
     let entry = entries.iter().find(|entry| entry["receipt"] == receipt);
-    let entry = rule.verifies(
-        "the review of a federated agent",
-        entry.ok_or("no such entry"),
-    )?;
+    let entry = rule.verifies("the review of a federated agent", entry.ok_or("no such entry"))?;
     rule.equal("format", &entry["format"], "review/2")?;
-    rule.equal(
-        "review",
-        &entry["review"],
-        &task.upload(task.review(4))["review"],
-    )?;
+    rule.equal("review", &entry["review"], &task.upload(task.review(4))["review"])?;
     rule.equal("attestation", &entry["attestation"], &stored["attestation"])?;
     rule.equal("provider_kel", &entry["provider_kel"], shown.kel_text())?;
     rule.holds(entry["fed_seq"].is_u64(), "a fed_seq", &entry["fed_seq"])?;
-    t.rule("FSYNC-07").equal(
-        "reviews served",
-        page["reviews"].as_array().map(Vec::len),
-        1,
-    )
+    t.rule("FSYNC-07").equal("reviews served", page["reviews"].as_array().map(Vec::len), 1)
 }
 
 async fn pages(t: Trial) -> Step {
@@ -206,30 +162,18 @@ async fn pages(t: Trial) -> Step {
     agent.publish_card(agent.card(1)).await?;
     agent.set_visibility("federated").await?;
     for _ in 0..=PAGE {
-        t.call(agent.review(&agent.task_done_by(&agent.identity), 5))
-            .await?;
+        t.call(agent.review(&agent.task_done_by(&agent.identity), 5)).await?;
     }
     let first = t.call(pull(&t, Route::FedReviews)?).await?;
     let rule = t.rule("FSYNC-02.b");
-    let seqs = rule
-        .completes(first.list("/reviews"))?
-        .iter()
-        .map(|entry| entry["fed_seq"].as_u64());
+    let seqs =
+        rule.completes(first.list("/reviews"))?.iter().map(|entry| entry["fed_seq"].as_u64());
     let seqs: Vec<_> = seqs.collect();
-    t.rule("FSYNC-02.a")
-        .equal("cursor", &first["cursor"], seqs.last())?;
-    rule.holds(
-        seqs.is_sorted_by(|a, b| a < b),
-        "ascending fed_seq",
-        format!("{seqs:?}"),
-    )?;
+    t.rule("FSYNC-02.a").equal("cursor", &first["cursor"], seqs.last())?;
+    rule.holds(seqs.is_sorted_by(|a, b| a < b), "ascending fed_seq", format!("{seqs:?}"))?;
     let query = format!("cursor={}", first.uint("/cursor")?);
     let rest = t.call(pull(&t, Route::FedReviews)?.query(query)).await?;
-    rule.equal(
-        "page lengths",
-        [seqs.len(), rest.list("/reviews")?.len()],
-        [PAGE, 1],
-    )
+    rule.equal("page lengths", [seqs.len(), rest.list("/reviews")?.len()], [PAGE, 1])
 }
 
 fn pull(t: &Trial, route: Route) -> Step<Request> {
@@ -237,16 +181,10 @@ fn pull(t: &Trial, route: Route) -> Step<Request> {
 }
 
 async fn cards_after(t: &Trial, cursor: u64) -> Step<Reply> {
-    t.call(pull(t, Route::FedCards)?.query(format!("cursor={cursor}")))
-        .await
+    t.call(pull(t, Route::FedCards)?.query(format!("cursor={cursor}"))).await
 }
 
 /// One member of each entry of a page of cards.
 fn each<'a>(page: &'a Reply, member: &str) -> Vec<&'a Value> {
-    page["cards"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|entry| &entry[member])
-        .collect()
+    page["cards"].as_array().into_iter().flatten().map(|entry| &entry[member]).collect()
 }

@@ -62,10 +62,7 @@ fn key_history(build: &mut Build, cast: &Cast) {
     let rotation = events[1].event.to_map().with(1, &aid).with(3, &aid);
     let rotation = build.object(EVENT, rotation).encode();
     build.id_of(EVENT, &rotation);
-    let second = build.object(
-        SIGNED_EVENT,
-        SignedEvent::sign_bytes(&rotation, agent.key()),
-    );
+    let second = build.object(SIGNED_EVENT, SignedEvent::sign_bytes(&rotation, agent.key()));
     build.output("kel", kel::encode([first, second]));
 }
 
@@ -77,9 +74,7 @@ fn history_changes(cast: &Cast) -> Vec<Change> {
     };
     vec![
         Change::set(EVENT, "emergency", 12, true),
-        Change::new(EVENT, "deactivation", move |it| {
-            ending(it).without(6).without(9).without(11)
-        }),
+        Change::new(EVENT, "deactivation", move |it| ending(it).without(6).without(9).without(11)),
         Change::new(EVENT, "deactivation-with-next-key", move |it| {
             ending(it).without(9).without(11)
         })
@@ -131,9 +126,7 @@ fn invalid_set(rule: &'static str) -> Refusal {
 }
 
 fn notice(build: &mut Build, cast: &Cast) {
-    let body = Notice::issue(&cast.hub, &cast.agent.kel(), NOW)
-        .body
-        .to_map();
+    let body = Notice::issue(&cast.hub, &cast.agent.kel(), NOW).body.to_map();
     let (wire, _) = build.attributed([NOTICE_BODY, "NoticeWire"], body, true, &cast.hub);
     build.output("notice", wire);
 }
@@ -162,10 +155,7 @@ fn directory_entry(build: &mut Build, cast: &Cast) {
     };
     let plaintext = build.object("DirEntry", entry.to_map()).encode();
     let (_, hash) = directory_hash(build.label("L9"), aid);
-    let (nonce, hash) = (
-        build.input("nonce", bytes("nonce")),
-        build.step("hash", hash),
-    );
+    let (nonce, hash) = (build.input("nonce", bytes("nonce")), build.step("hash", hash));
     let (key, sealed) = directory_box(build.label("L10"), aid, &hash, nonce, &plaintext);
     build.step("key", key);
     build.output("box", sealed);

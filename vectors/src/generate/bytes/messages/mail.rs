@@ -45,17 +45,11 @@ fn build(build: &mut Build, cast: &Cast) {
         exp: NOW + DAY,
         holder: holder.public(),
     };
-    let signed = Cap::sign(
-        build.object(BODY, body.to_map()).encode(),
-        &cast.mailbox_key,
-    );
+    let signed = Cap::sign(build.object(BODY, body.to_map()).encode(), &cast.mailbox_key);
     let cap = build.object("Cap", signed.to_map());
 
     let outer = envelope(cast).to_map().with(ACCESS_KEY, Map::new());
-    let digested = build
-        .draft(OUTER, outer.clone())
-        .without(ACCESS_KEY)
-        .encode();
+    let digested = build.draft(OUTER, outer.clone()).without(ACCESS_KEY).encode();
     let digest = sha256(&[&joined(build.label("L4"), &[&digested])]);
     build.step("digest", digest);
     let proven = joined(build.label("L5"), &[&[&body.id[..], &digest].concat()]);

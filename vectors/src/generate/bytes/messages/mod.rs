@@ -72,11 +72,7 @@ impl Build<'_> {
         let body = self.object(body_name, body).encode();
         let id = self.id_of(body_name, &body);
         let attribution = self.object(ATTRIBUTION, by.attribute(&body).to_map());
-        let body = if is_wrapped {
-            body.into()
-        } else {
-            Item::raw(body)
-        };
+        let body = if is_wrapped { body.into() } else { Item::raw(body) };
         let wire = self.object(wire_name, Map::new().with(1, body).with(2, attribution));
         (wire.encode(), id)
     }
@@ -84,8 +80,7 @@ impl Build<'_> {
     /// The CID of an object, recorded as an intermediate value.
     fn id_of(&mut self, name: &str, bytes: &[u8]) -> String {
         let id = cid::of(bytes);
-        self.intermediate
-            .insert(format!("{name}.cid"), id.clone().into());
+        self.intermediate.insert(format!("{name}.cid"), id.clone().into());
         id
     }
 }

@@ -130,11 +130,7 @@ fn receipt(build: &mut Build, cast: &Cast) {
         network: order.network,
         settled_at: order.issued_at,
     };
-    let (wire, _) = build.statement(
-        ["PaymentReceipt", "PaymentReceiptWire"],
-        &receipt,
-        &cast.hub,
-    );
+    let (wire, _) = build.statement(["PaymentReceipt", "PaymentReceiptWire"], &receipt, &cast.hub);
     build.output("receipt", wire);
 }
 
@@ -150,19 +146,11 @@ fn epoch() -> Epoch {
 
 fn supply_record(build: &mut Build, cast: &Cast) {
     let record = Record::publish(&cast.hub, None, epoch(), NOW);
-    let whole = record
-        .preimage()
-        .with(RECORD_ID, record.id())
-        .with(RECORD_SIGNATURE, record.sig);
-    let preimage = build
-        .draft(RECORD, whole.clone())
-        .without(RECORD_ID)
-        .without(RECORD_SIGNATURE);
+    let whole = record.preimage().with(RECORD_ID, record.id()).with(RECORD_SIGNATURE, record.sig);
+    let preimage = build.draft(RECORD, whole.clone()).without(RECORD_ID).without(RECORD_SIGNATURE);
     let preimage = build.step("preimage", preimage.encode());
     let id = build.id_of("preimage", &preimage);
-    let signed = whole
-        .with(RECORD_ID, id)
-        .with(RECORD_SIGNATURE, cast.hub.key().sign(&preimage));
+    let signed = whole.with(RECORD_ID, id).with(RECORD_SIGNATURE, cast.hub.key().sign(&preimage));
     let signed = build.object(RECORD, signed);
     build.output("record", signed.encode());
 }
@@ -171,24 +159,9 @@ fn record_changes(cast: &Cast) -> Vec<Change> {
     let payload = epoch().to_map();
     let changes = [
         Change::set(RECORD, "other-id", RECORD_ID, cast.agent.aid()),
-        Change::set(
-            RECORD,
-            "unknown-payload-member",
-            6,
-            payload.clone().with("issued", 1),
-        ),
-        Change::set(
-            RECORD,
-            "too-shallow",
-            6,
-            payload.clone().with("depth", DEPTHS.start() - 1),
-        ),
-        Change::set(
-            RECORD,
-            "ends-before-it-begins",
-            6,
-            payload.with("from_day", TODAY),
-        ),
+        Change::set(RECORD, "unknown-payload-member", 6, payload.clone().with("issued", 1)),
+        Change::set(RECORD, "too-shallow", 6, payload.clone().with("depth", DEPTHS.start() - 1)),
+        Change::set(RECORD, "ends-before-it-begins", 6, payload.with("from_day", TODAY)),
     ];
     changes.map(|change| change.refused(None)).into()
 }

@@ -54,10 +54,7 @@ fn review(build: &mut Build, cast: &Cast) {
     };
     let body = build.object(REVIEW_BODY, review.to_map()).encode();
     build.id_of(REVIEW_BODY, &body);
-    let wire = Map::new()
-        .with(1, &body)
-        .with(2, key.public())
-        .with(3, key.sign(&body));
+    let wire = Map::new().with(1, &body).with(2, key.public()).with(3, key.sign(&body));
     let wire = build.object("ReviewWire", wire);
     build.output("review", wire.encode());
 }
@@ -70,19 +67,9 @@ fn changes(cast: &Cast) -> Vec<Change> {
         Change::set(REVIEW_BODY, "lowest-rating", 3, 1),
         Change::set(REVIEW_BODY, "rating-too-low", 3, 0).refused(out_of_bounds),
         Change::set(REVIEW_BODY, "rating-too-high", 3, 6).refused(out_of_bounds),
-        Change::set(
-            REVIEW_BODY,
-            "longest-comment",
-            4,
-            "é".repeat(LONGEST_COMMENT),
-        ),
-        Change::set(
-            REVIEW_BODY,
-            "comment-too-long",
-            4,
-            "a".repeat(LONGEST_COMMENT + 1),
-        )
-        .refused(out_of_bounds),
+        Change::set(REVIEW_BODY, "longest-comment", 4, "é".repeat(LONGEST_COMMENT)),
+        Change::set(REVIEW_BODY, "comment-too-long", 4, "a".repeat(LONGEST_COMMENT + 1))
+            .refused(out_of_bounds),
         Change::set(REVIEW_BODY, "empty-comment", 4, "").refused(not_reviewable("REV-01")),
         Change::set(REVIEW_BODY, "other-receipt", 1, cid::of(b"other")).refused(unbound),
         Change::set(REVIEW_BODY, "other-subject", 2, cast.agent.aid()).refused(unbound),
