@@ -22,6 +22,7 @@ mkdir -p -- "$reports"
 rm -f -- "$reports"/report.{json,xml,md}
 
 run=(run --json="$reports/report.json" --junit="$reports/report.xml" --markdown="$reports/report.md")
+run+=(--html="$reports/report.html")
 while read -r argument; do run+=("$argument"); done < <(
     prefixed --target= "${HUBCHECK_TARGET:-}"
     prefixed --control= "${HUBCHECK_CONTROL:-}"

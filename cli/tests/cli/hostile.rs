@@ -59,7 +59,11 @@ fn sends_a_million_values() {
 #[test]
 fn pages_for_ever() {
     survives(|stream| {
-        let page = json!({"agents": [], "nextCursor": "AA", "entries": [], "next": "AA", "max_bits": 0, "messages": [], "more": true});
+        let page = json!({
+            "agents": [], "nextCursor": "AA",
+            "entries": [], "next": "AA", "max_bits": 0,
+            "messages": [], "more": true,
+        });
         answer(stream, "200 OK", "", &page.to_string())
     });
 }

@@ -51,7 +51,8 @@ pub(super) fn reviews_converge(facts: &Facts, ruling: &mut Ruling) {
             Event::Reputation { subject, source, hub, reviews } => {
                 let (least, most) = uploads.get(&(subject, source)).copied().unwrap_or_default();
                 ruling.require((least..=most).contains(&reviews), || {
-                    format!("hub {hub} counts {reviews} reviews of agent {subject} from hub {source}, not {least} to {most}")
+                    let of = format!("agent {subject} from hub {source}");
+                    format!("hub {hub} counts {reviews} reviews of {of}, not {least} to {most}")
                 });
             }
             _ => {}

@@ -127,7 +127,10 @@ impl World {
             .retain(|home, _| *home == actor.hub() || self.hubs[actor.hub()].peers.contains(home));
         for (home, letters) in by_home {
             let via_hub = self.hubs[home].direct.aid();
-            let item = |(_, it): &(_, Tracked)| json!({"rid": it.rid, "handle": b64::encode(it.ack_key.handle()), "via_hub": via_hub});
+            let item = |(_, it): &(_, Tracked)| {
+                let handle = b64::encode(it.ack_key.handle());
+                json!({"rid": it.rid, "handle": handle, "via_hub": via_hub})
+            };
             let query = json!({"items": letters.iter().map(item).collect::<Vec<_>>()});
             let reply = self.call(actor.hub(), Request::to(Route::RelayStatus).json(query)).await;
             for (index, (letter, tracked)) in letters.into_iter().enumerate() {

@@ -44,10 +44,12 @@ impl Limited {
     /// The bucket runs dry, and it refills.
     pub fn checks(self) -> [Check; 2] {
         let id = |what| format!("{}/{what}", self.topic);
+        let size = self.bucket.burst();
         let drains = Check::new(id("is-rate-limited"), move |t| runs_dry(t, self));
         let refills = Check::new(id("bucket-refills"), move |t| refills(t, self));
         [
-            drains.proves(&self.rules[..1]).drains_address(),
+            // A hub of its own has an empty directory, so a query is cheap enough to outrun.
+            drains.proves(&self.rules[..1]).drains_address().prefers(size, size.default_value()),
             refills.proves(&self.rules).frozen_clock(),
         ]
         .map(|check| check.agents(1))

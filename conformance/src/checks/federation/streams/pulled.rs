@@ -95,7 +95,12 @@ async fn withdraws(t: Trial) -> Step {
     let [home, other] = t.peers()?;
     let (agent, marker) = (t.agent_at(home), t.agent_at(other));
     let (older, current) = (card_entry(&agent, 1), card_entry(&agent, 2));
-    let notice = json!({"action": "withdraw", "agent_id": agent.aid(), "reason": "deregistered", "at": "2026-01-01T00:00:00Z"});
+    let notice = json!({
+        "action": "withdraw",
+        "agent_id": agent.aid(),
+        "reason": "deregistered",
+        "at": "2026-01-01T00:00:00Z",
+    });
     let withdrawal = json!({"format": "withdrawal/1", "card": notice, "home": home.url()});
     serve(home, Route::FedCards, vec![current.clone()]);
     card_after_round(&t, &agent, true).await?.ok()?;
