@@ -5,8 +5,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::{Bytes, BytesMut};
+use tokio::sync::Semaphore;
 
 use crate::{AnswerLimit, Transport, TransportError};
+
+const LARGE_ANSWER: usize = 1 << 20;
+/// Large answers are read two at a time, so that memory does not grow with the number of jobs.
+static LARGE_READS: Semaphore = Semaphore::const_new(2);
 
 /// HTTP/1.1 with kept-alive connections. It follows no redirect and uses no proxy.
 #[derive(Clone, Debug)]
@@ -56,9 +61,13 @@ impl Transport for HttpTransport {
         let AnswerLimit(limit) = request.extensions().get().copied().unwrap_or_default();
         let mut incoming = self.client.execute(request.try_into()?).await?;
         let mut body = BytesMut::new();
+        let mut turn = None;
         while let Some(chunk) = incoming.chunk().await? {
             if body.len() + chunk.len() > limit {
                 return Err(TransportError::Oversized(limit));
+            }
+            if turn.is_none() && body.len() > LARGE_ANSWER {
+                turn = Some(LARGE_READS.acquire().await);
             }
             body.extend_from_slice(&chunk);
         }

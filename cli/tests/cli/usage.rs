@@ -8,7 +8,7 @@ use crate::support::{exits, hubcheck};
 #[case::empty_url(&["run", ""], "URL is unusable: it is empty")]
 #[case::no_scheme(&["run", "localhost:1"], "must start with http://")]
 #[case::query(&["run", "http://127.0.0.1:1/?a"], "has a query")]
-#[case::control_alone(&["run", "--control", "http://127.0.0.1:1"], "give its URL")]
+#[case::control_alone(&["run", "--control", "http://127.0.0.1:1"], "give its <URL>")]
 #[case::no_token(&["run", "http://127.0.0.1:1", "--control=http://127.0.0.1:1"], "_TOKEN")]
 #[case::contradiction(&["run", "--disposable", "--read-only"], "cannot be used with")]
 #[case::idle_pattern(&["run", "--only", "rellay"], "`rellay` matches no check")]
