@@ -18,7 +18,7 @@ use percent_encoding::percent_decode_str;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
-use crate::exchange::{Answer, Call, Refusal, gate};
+use crate::exchange::{Answer, Call, Refusal, Transit, gate};
 use crate::state::State;
 use crate::tables::client_address;
 use crate::{
@@ -39,6 +39,7 @@ struct Shared {
     identity: Identity,
     signer: Signer,
     state: Mutex<State>,
+    transit: Transit,
 }
 
 impl Hub {
@@ -55,6 +56,7 @@ impl Hub {
             signer: Signer::new(&identity, &anywhere),
             identity,
             state: Mutex::new(State::new(now, &config, rng)),
+            transit: Transit::default(),
             config,
         }))
     }
@@ -153,17 +155,29 @@ impl Hub {
         let (route, aid) =
             Route::find(head.method.as_str(), head.uri.path()).ok_or_else(Refusal::no_route)?;
         let body = pin!(body.map_err(drop));
+        let envelope_bytes = self.0.state.lock().limits.get(Limit::EnvelopeBytes);
+        let is_peer = gate::is_federation(route.path());
+        let busy = if is_peer { Reason::SourceRate } else { Reason::RateLimited };
+        let [upload, answer] = self.0.transit.claims(envelope_bytes, busy);
         let call = &mut Call {
             route,
             path_aid: aid.map(|aid| percent_decode_str(aid).decode_utf8_lossy().into_owned()),
             client: client_address(peer, &head.headers),
-            body_cap: self.body_cap(route),
+            body_cap: body_cap(route, envelope_bytes),
             head,
             body,
+            upload,
+            answer,
         };
         if is_public_read(route) {
             call.require_anonymous()?;
         }
+        let response = self.dispatch(call).await?;
+        call.count_answer(response)
+    }
+
+    async fn dispatch(&self, call: &mut Call<'_>) -> Answer {
+        let route = call.route;
         match route {
             Route::Register => registration::register(self, call).await,
             Route::PublishKeys => registration::publish_keys(self, call).await,
@@ -225,17 +239,6 @@ impl Hub {
             )),
         }
     }
-
-    /// JSON-23: the envelope limit also lowers the caps of routes outside federation.
-    fn body_cap(&self, route: Route) -> usize {
-        let envelope = self.0.state.lock().limits.get(Limit::EnvelopeBytes);
-        let envelope = usize::try_from(envelope).unwrap_or(usize::MAX);
-        match route.body_cap() {
-            None => envelope,
-            Some(cap) if gate::is_federation(route.path()) => cap,
-            Some(cap) => cap.min(envelope),
-        }
-    }
 }
 
 #[async_trait]
@@ -243,6 +246,16 @@ impl Transport for Hub {
     /// Hands the request straight to this hub, whatever host it names, as if from loopback.
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         Ok(self.handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into()).await)
+    }
+}
+
+/// JSON-23: the envelope limit also lowers the caps of routes outside federation.
+fn body_cap(route: Route, envelope_bytes: u64) -> usize {
+    let envelope = usize::try_from(envelope_bytes).unwrap_or(usize::MAX);
+    match route.body_cap() {
+        None => envelope,
+        Some(cap) if gate::is_federation(route.path()) => cap,
+        Some(cap) => cap.min(envelope),
     }
 }
 

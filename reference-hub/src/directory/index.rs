@@ -9,7 +9,7 @@ use hubcheck_wire::kel::Kel;
 
 use super::census::Census;
 use super::stream::CardStream;
-use crate::registration::Published;
+use crate::registration::{Published, weight};
 use crate::state::{Aid, State};
 
 pub(crate) struct Directory {
@@ -20,6 +20,8 @@ pub(crate) struct Directory {
     /// Those of them that are not registered here.
     pub(super) remote: BTreeSet<Aid>,
     pub(super) learned: BTreeMap<Aid, Arc<Learned>>,
+    /// Their weight.
+    pub(super) learned_bytes: usize,
     pub(super) stream: CardStream,
     /// Keys the nonces of boxes.
     pub(super) secret: [u8; 32],
@@ -41,6 +43,13 @@ pub(crate) struct Learned {
     pub(super) is_withdrawn: bool,
 }
 
+impl Learned {
+    pub(super) fn weight(&self) -> usize {
+        let texts = self.home.len() + self.notice.as_ref().map_or(0, String::len);
+        weight::of_signed(&self.kel, self.keys.as_deref(), Some(&self.card)) + texts
+    }
+}
+
 impl Directory {
     pub(crate) fn new(secret: [u8; 32]) -> Self {
         Self {
@@ -48,6 +57,7 @@ impl Directory {
             with_cards: BTreeSet::new(),
             remote: BTreeSet::new(),
             learned: BTreeMap::new(),
+            learned_bytes: 0,
             stream: CardStream::default(),
             secret,
             census: Census::default(),

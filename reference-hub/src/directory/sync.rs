@@ -27,6 +27,8 @@ const WITHDRAWAL_FORMAT: &str = "withdrawal/1";
 const PAGE_BYTES: usize = 4 << 20;
 /// Withdrawn ones included. Past it, the cards of further agents are skipped.
 const MOST_LEARNED: usize = 1 << 20;
+/// A card that would take their weight past this is skipped too.
+const MOST_LEARNED_BYTES: usize = 256 << 20;
 
 /// An entry of the stream. A card crosses as the text that its agent sent.
 #[derive(Default, Serialize, Deserialize)]
@@ -170,6 +172,9 @@ fn learn(state: &mut State, mut offered: Learned) -> Option<()> {
     let same_key = held.filter(|held| held.kel.head() == offered.kel.head());
     let sets = same_key.and_then(|held| held.keys.clone()).into_iter();
     offered.keys = sets.chain(offered.keys).max_by_key(|keys| keys.set.seq);
+    let others = state.directory.learned_bytes - held.map_or(0, |held| held.weight());
+    let bytes = Some(others + offered.weight()).filter(|&bytes| bytes <= MOST_LEARNED_BYTES);
+    state.directory.learned_bytes = bytes?;
     (state.directory.learned).insert(aid.clone(), Arc::new(offered));
     state.republish(&aid);
     Some(())

@@ -4,16 +4,17 @@ use std::net::IpAddr;
 use std::pin::Pin;
 
 use bytes::Bytes;
-use http::HeaderMap;
 use http::header::HOST;
 use http::request::Parts;
 use http::uri::Authority;
+use http::{HeaderMap, Method, Response};
 use http_body::Body;
 use http_body_util::BodyExt;
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::{decimal, header};
 
-use super::Refusal;
+use super::transit::ORDINARY_BYTES;
+use super::{Answer, Claim, Refusal};
 
 pub(crate) struct Call<'a> {
     pub(crate) route: Route,
@@ -24,6 +25,8 @@ pub(crate) struct Call<'a> {
     pub(crate) client: IpAddr,
     pub(crate) body_cap: usize,
     pub(crate) body: Pin<&'a mut (dyn Body<Data = Bytes, Error = ()> + Send)>,
+    pub(crate) upload: Claim<'a>,
+    pub(crate) answer: Claim<'a>,
 }
 
 /// What a request has under a header that may appear only once.
@@ -102,7 +105,26 @@ impl Call<'_> {
 
     /// The whole body, within the route's cap (JSON-21).
     pub(crate) async fn read_body(&mut self) -> Result<Bytes, Refusal> {
-        read_capped(self.body.as_mut(), self.body_cap).await
+        read_capped(self.body.as_mut(), self.body_cap, Some(&mut self.upload)).await
+    }
+
+    /// Counts a large answer for as long as it is held.
+    pub(crate) fn count_answer(&mut self, response: Response<Bytes>) -> Answer {
+        let length = response.body().len();
+        if length <= ORDINARY_BYTES {
+            return Ok(response);
+        }
+        let only_reads = self.route.method() == Method::GET
+            || matches!(self.route, Route::RelayPoll | Route::DirectoryBucket | Route::FedBucket);
+        // What has taken effect cannot be refused. Its answer is large only where it repeats the
+        // request, so it takes over the request's claim.
+        let claim = if only_reads {
+            self.answer.grow_to(length)?;
+            &mut self.answer
+        } else {
+            &mut self.upload
+        };
+        Ok(response.map(|body| claim.attach_to(body)))
     }
 }
 
@@ -126,9 +148,12 @@ impl<'a> Header<'a> {
 
 /// Gathers a body into one buffer of exactly its size, so that what is kept of it pins none of the
 /// connection's buffers. A declared length over `cap` is refused unread.
+///
+/// `claim` grows with the bytes that arrive, so a sender that stalls holds only what it has sent.
 pub(crate) async fn read_capped(
     mut body: impl Body<Data = Bytes> + Unpin,
     cap: usize,
+    mut claim: Option<&mut Claim<'_>>,
 ) -> Result<Bytes, Refusal> {
     let too_large = || {
         let sentence = format!("The body is larger than {cap} bytes; send a smaller one.");
@@ -136,6 +161,7 @@ pub(crate) async fn read_capped(
     };
     let declared = usize::try_from(body.size_hint().lower()).ok();
     let declared = declared.filter(|&length| length <= cap).ok_or_else(too_large)?;
+    claim.as_ref().map_or(Ok(()), |claim| claim.foresee(declared))?;
     let mut bytes = Vec::new();
     // An operator may set a cap beyond the machine's memory.
     bytes.try_reserve_exact(declared).map_err(|_| too_large())?;
@@ -144,6 +170,13 @@ pub(crate) async fn read_capped(
         let data = frame.into_data().unwrap_or_default();
         if data.len() > cap - bytes.len() {
             return Err(too_large());
+        }
+        let length = bytes.len() + data.len();
+        claim.as_mut().map_or(Ok(()), |claim| claim.grow_to(length))?;
+        if length > bytes.capacity().max(ORDINARY_BYTES) {
+            // Growing step by step would copy a body of unknown length. Pages that stay unused
+            // cost nothing, and if the cap is too much to ask for, the steps still work.
+            bytes.try_reserve_exact(cap - bytes.len()).ok();
         }
         bytes.extend_from_slice(&data);
     }

@@ -3,6 +3,7 @@
 mod call;
 pub(crate) mod gate;
 mod refusal;
+mod transit;
 
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 pub(crate) use call::{Call, Header, read_capped};
 pub(crate) use refusal::Refusal;
+pub(crate) use transit::{Claim, Transit};
 
 pub(crate) const JSON: &str = "application/json";
 

@@ -1,8 +1,5 @@
 //! The checks that all seven `/fed/v3` routes share (PEER-04 to PEER-12).
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use bytes::Bytes;
 use hubcheck_wire::header;
 use hubcheck_wire::registry::{Bucket, Limit, Reason, Route};
@@ -12,25 +9,13 @@ use super::{Link, Switch, peer_kel};
 use crate::Hub;
 use crate::auth::{Credentials, Policy, unauthorized};
 use crate::exchange::{Call, Refusal};
-use crate::tables::Holder;
+use crate::tables::{Holder, Share};
 
 /// A request that a peer hub has signed, whose signing time is now used up.
 pub(crate) struct FromPeer {
     pub(crate) peer: Link,
     pub(crate) body: Bytes,
     _share: Share,
-}
-
-/// A body's share of the budget, given back when this is dropped.
-struct Share {
-    bytes: u64,
-    held: Arc<AtomicU64>,
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        self.held.fetch_sub(self.bytes, Ordering::Relaxed);
-    }
 }
 
 /// Steps 1 to 7. The route's bucket is only looked at; its handler takes the token.
@@ -90,10 +75,8 @@ fn reserve_body(hub: &Hub, call: &Call<'_>) -> Result<Share, Refusal> {
     };
     let state = hub.lock();
     let budget = state.limits.get(Limit::BodyBudgetBytes);
-    let held = state.federation.held_bytes.clone();
-    let add = |total: u64| total.checked_add(bytes).filter(|&total| total <= budget);
-    let reserved = held.try_update(Ordering::Relaxed, Ordering::Relaxed, add);
-    reserved.map(|_| Share { bytes, held }).map_err(|_| {
+    let mut share = state.federation.held_bytes.share();
+    share.grow_to(bytes, budget).then_some(share).ok_or_else(|| {
         let sentence = "This hub is reading all it can from its peers; wait for Retry-After.";
         Refusal::new(Reason::SourceRate, sentence).retry_in(SECOND)
     })

@@ -1,7 +1,6 @@
 //! The peer table and the two switches (PEER-01, PEER-02).
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use hubcheck_client::operator::Peer;
 use hubcheck_wire::registry::Route;
@@ -13,6 +12,7 @@ use super::pins::Pin;
 use super::streams::Cursors;
 use crate::FederationConfig;
 use crate::state::Aid;
+use crate::tables::Budget;
 
 /// What a hub remembers about its peers.
 pub(crate) struct Federation {
@@ -21,7 +21,7 @@ pub(crate) struct Federation {
     /// In the operator's order, which breaks ties (FWD-15).
     entries: Vec<Entry>,
     /// The bytes of peers' bodies that are held at present (PEER-10).
-    pub(super) held_bytes: Arc<AtomicU64>,
+    pub(super) held_bytes: Budget,
     pub(crate) homes: Homes,
 }
 
@@ -67,7 +67,7 @@ impl Federation {
             delivery: config.delivery,
             discovery: config.discovery,
             entries: Vec::new(),
-            held_bytes: Arc::default(),
+            held_bytes: Budget::default(),
             homes: Homes::new(),
         };
         config.peers.iter().for_each(|peer| federation.list(peer));

@@ -5,17 +5,24 @@ use std::sync::Arc;
 
 use hubcheck_wire::card::Card;
 use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::Reason;
 use hubcheck_wire::time::{DAY, HOUR};
 use serde_json::Value;
 
 use super::keys::Published;
 use super::notice::Issued;
 use super::profile::Profile;
+use super::weight;
+use crate::exchange::Refusal;
 use crate::state::{Aid, State};
 use crate::tables::Expiring;
 
 /// Agents and tombstones together. A tombstone never expires, so a full hub refuses newcomers.
 const MAX_HISTORIES: usize = 1 << 20;
+/// Past this weight of all records, there is no room for a newcomer or a longer profile.
+const CROWDED_BYTES: usize = 256 << 20;
+/// Up to this, those who are here can still rotate their keys and renew their cards.
+const FULL_BYTES: usize = 2 * CROWDED_BYTES;
 /// SEND-34.
 const QUIET_AFTER: u64 = HOUR;
 /// LIST-01.
@@ -24,6 +31,8 @@ const BROWSABLE_FOR: u64 = 30 * DAY;
 pub(crate) struct Agents {
     registered: BTreeMap<Aid, Agent>,
     tombstones: BTreeMap<Aid, Kel>,
+    /// The weight of both.
+    bytes: usize,
     /// These two let `/stats` count without visiting every agent.
     online: Expiring<Aid, ()>,
     in_listing: Expiring<Aid, ()>,
@@ -53,6 +62,7 @@ impl Agents {
         Self {
             registered: BTreeMap::new(),
             tombstones: BTreeMap::new(),
+            bytes: 0,
             online: Expiring::new(MAX_HISTORIES),
             in_listing: Expiring::new(MAX_HISTORIES),
         }
@@ -70,7 +80,9 @@ impl Agents {
     pub(crate) fn change<T>(&mut self, aid: &str, edit: impl FnOnce(&mut Agent) -> T) -> Option<T> {
         let agent = self.registered.get_mut(aid)?;
         let before = (agent.quiet_from(), agent.unlisted_from());
+        self.bytes -= agent.weight();
         let outcome = edit(agent);
+        self.bytes += agent.weight();
         reindex(&mut self.online, &agent.aid, before.0, agent.quiet_from());
         reindex(&mut self.in_listing, &agent.aid, before.1, agent.unlisted_from());
         Some(outcome)
@@ -102,13 +114,33 @@ impl Agents {
     }
 
     pub(super) fn has_room_for(&self, aid: &str) -> bool {
-        self.registered.len() + self.tombstones.len() < MAX_HISTORIES
-            || self.held_kel(aid).is_some()
+        let entries = self.registered.len() + self.tombstones.len();
+        entries < MAX_HISTORIES && self.bytes < CROWDED_BYTES || self.held_kel(aid).is_some()
+    }
+
+    /// Refuses once nothing that adds to a record may be stored.
+    pub(super) fn require_room(&self) -> Result<(), Refusal> {
+        if self.bytes < FULL_BYTES { Ok(()) } else { Err(no_room()) }
+    }
+
+    /// Refuses to make the profile of `aid` longer on a crowded hub.
+    pub(super) fn require_room_for(&self, aid: &str, profile: &Profile) -> Result<(), Refusal> {
+        let held = self.get(aid).map_or(0, |agent| weight::of_profile(&agent.profile));
+        let fits = self.bytes < CROWDED_BYTES || weight::of_profile(profile) <= held;
+        if fits { Ok(()) } else { Err(no_room()) }
+    }
+
+    /// The profile that `edit` would leave `aid` with.
+    pub(super) fn edited_profile(&self, aid: &str, edit: impl FnOnce(&mut Profile)) -> Profile {
+        let held = self.get(aid).map(|agent| Profile::clone(&agent.profile));
+        let mut profile = held.unwrap_or_default();
+        edit(&mut profile);
+        profile
     }
 
     /// Registers a newcomer, for which the caller has found room, with an empty profile.
     pub(super) fn add(&mut self, aid: Aid, kel: Kel, now: u64, probation_until: Option<u64>) {
-        self.tombstones.remove(&aid);
+        self.unbury(&aid);
         let agent = Agent {
             aid: aid.clone(),
             kel,
@@ -123,7 +155,19 @@ impl Agents {
             probation_until,
             trial_granted: false,
         };
+        self.bytes += agent.weight();
         self.registered.insert(aid, agent);
+    }
+
+    fn bury(&mut self, aid: Aid, kel: Kel) {
+        self.unbury(&aid);
+        self.bytes += weight::of_signed(&kel, None, None);
+        self.tombstones.insert(aid, kel);
+    }
+
+    fn unbury(&mut self, aid: &str) {
+        let kel = self.tombstones.remove(aid);
+        self.bytes -= kel.map_or(0, |kel| weight::of_signed(&kel, None, None));
     }
 }
 
@@ -134,14 +178,12 @@ impl Agent {
         card.filter(|card| card.key_state_seq == self.kel.tip().seq)
     }
 
-    /// Edits the profile, in which a listed card has the last word (CARD-21).
-    pub(super) fn edit_profile(&mut self, edit: impl FnOnce(&mut Profile)) {
-        let card = self.listed_card().cloned();
-        let profile = Arc::make_mut(&mut self.profile);
-        edit(profile);
-        if let Some(card) = card {
-            profile.adopt(&card);
+    /// Replaces the profile, in which a listed card has the last word (CARD-21).
+    pub(super) fn set_profile(&mut self, mut profile: Profile) {
+        if let Some(card) = self.listed_card() {
+            profile.adopt(card);
         }
+        self.profile = Arc::new(profile);
     }
 
     /// LIST-01, as `/a2a/v1/agents` has it: the time of registration is not cut to the day.
@@ -176,6 +218,11 @@ impl Agent {
         self.registered_at - self.registered_at % DAY
     }
 
+    fn weight(&self) -> usize {
+        weight::of_signed(&self.kel, self.keys.as_deref(), self.card.as_deref())
+            + weight::of_profile(&self.profile)
+    }
+
     fn quiet_from(&self) -> Option<u64> {
         self.last_poll.map(|time| time.saturating_add(QUIET_AFTER + 1))
     }
@@ -194,7 +241,7 @@ impl State {
             (agent.kel, agent.keys, agent.notice) = (kel.clone(), None, None);
         });
         if registered.is_none() {
-            self.agents.tombstones.insert(aid.clone(), kel);
+            self.agents.bury(aid.clone(), kel);
         } else if kel.is_deactivated() {
             self.deregister(aid);
         } else {
@@ -208,7 +255,8 @@ impl State {
         let Some(agent) = self.agents.registered.remove(aid) else {
             return 0;
         };
-        self.agents.tombstones.insert(agent.aid, agent.kel);
+        self.agents.bytes -= agent.weight();
+        self.agents.bury(agent.aid, agent.kel);
         self.agents.online.remove(aid);
         self.agents.in_listing.remove(aid);
         self.republish(aid);
@@ -218,10 +266,43 @@ impl State {
     }
 }
 
+fn no_room() -> Refusal {
+    let sentence = "This hub holds all it can about its agents; try again once some have left.";
+    Refusal::new(Reason::RateLimited, sentence)
+}
+
 fn reindex(index: &mut Expiring<Aid, ()>, aid: &Aid, before: Option<u64>, after: Option<u64>) {
     match after {
         _ if after == before => None,
         Some(deadline) => index.insert(aid.clone(), (), deadline),
         None => index.remove(aid),
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use hubcheck_wire::identity::Identity;
+
+    use super::*;
+
+    #[test]
+    fn a_crowded_hub_takes_no_newcomer_or_longer_profile_and_a_full_one_nothing() {
+        let kel = Kel::decode(&Identity::agent([1; 32], 0).kel_bytes()).unwrap();
+        let mut agents = Agents::new();
+        agents.add("a".into(), kel, 0, None);
+        let with_readme = |agents: &Agents, bytes| {
+            agents.edited_profile("a", |profile| profile.readme = " ".repeat(bytes))
+        };
+        let (empty, long) = (agents.bytes, with_readme(&agents, 1000));
+        agents.change("a", |agent| agent.set_profile(long));
+        assert_eq!(agents.bytes, empty + 1000);
+
+        agents.bytes = CROWDED_BYTES;
+        assert!(agents.has_room_for("a") && !agents.has_room_for("b"));
+        agents.require_room_for("a", &with_readme(&agents, 1000)).unwrap();
+        agents.require_room_for("a", &with_readme(&agents, 1001)).unwrap_err();
+        agents.require_room().unwrap();
+        agents.bytes = FULL_BYTES;
+        agents.require_room().unwrap_err();
+    }
 }

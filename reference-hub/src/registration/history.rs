@@ -30,6 +30,7 @@ pub(crate) async fn push_kel(hub: &Hub, call: &mut Call<'_>) -> Answer {
     state.agents.held_kel(&aid).ok_or_else(Refusal::unknown_aid)?;
     let grows = check_against_held(hub, &state, &kel)?;
     if grows {
+        state.agents.require_room()?;
         state.extend_history(&aid, kel.clone());
     }
     drop(state);

@@ -55,6 +55,7 @@ pub(crate) async fn publish_keys(hub: &Hub, call: &mut Call<'_>) -> Answer {
     if let Verdict::Invalid(fault) = verdict {
         return Err(Refusal::bad_request(format!("the key set is invalid ({fault})")));
     }
+    state.agents.require_room()?;
     let status = verdict.status();
     verdict.apply(&mut state, &signed.aid);
     state.republish(&signed.aid);

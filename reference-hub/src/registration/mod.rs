@@ -7,6 +7,7 @@ mod keys;
 mod notice;
 mod profile;
 mod register;
+pub(crate) mod weight;
 
 pub(crate) use self::agents::{Agent, Agents};
 pub(crate) use self::door::Door;

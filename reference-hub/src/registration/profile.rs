@@ -131,7 +131,9 @@ fn edit_profile(
     edit: impl FnOnce(&mut Profile),
 ) -> Result<(), Refusal> {
     let mut state = signed.lock(hub)?;
-    state.agents.change(&signed.aid, |agent| agent.edit_profile(edit));
+    let profile = state.agents.edited_profile(&signed.aid, edit);
+    state.agents.require_room_for(&signed.aid, &profile)?;
+    state.agents.change(&signed.aid, |agent| agent.set_profile(profile));
     state.republish(&signed.aid);
     Ok(())
 }

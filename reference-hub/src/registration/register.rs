@@ -94,6 +94,9 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     check_witness(hub, &kel)?;
     let aid = &applicant.aid;
     let verdict = offer.map(|offer| offer.judge(&state, aid, grows)).transpose()?;
+    let profile = state.agents.edited_profile(aid, |profile| request.update(profile));
+    state.agents.require_room()?;
+    state.agents.require_room_for(aid, &profile)?;
 
     // Nothing refuses from here on.
     if entrance != Entrance::Registered {
@@ -110,7 +113,7 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     state.agents.change(aid, |agent| {
         agent.last_registered_at = now;
         card.apply(agent, &mut answer);
-        agent.edit_profile(|profile| request.update(profile));
+        agent.set_profile(profile);
     });
     state.republish(aid);
     report_standing(hub, &mut state, aid, &mut answer);

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::confirmations::{Dack, Handle};
 use super::mailboxes::Mailbox;
 use crate::auth::authenticate;
-use crate::exchange::{Answer, Call, JSON, Refusal, json_reply, reply};
+use crate::exchange::{Answer, Call, Claim, JSON, Refusal, json_reply, reply};
 use crate::{Hub, registration};
 
 /// POLL-04.
@@ -68,9 +68,10 @@ pub(crate) async fn poll(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let now = state.now;
     state.agents.change(&signed.aid, |agent| agent.last_poll = Some(now));
     let budget = state.limits.get(Limit::PollBytes);
-    let page = Page::of(state.relay.mailboxes.of(&signed.aid), after_id, limit, budget);
+    let mut page = Page::of(state.relay.mailboxes.of(&signed.aid), after_id, limit, budget);
     let notice = registration::notice(hub, &mut state, &signed.aid);
     drop(state);
+    page.fit(&mut call.answer, notice.member().1)?;
     Ok(reply(JSON, page.to_json(notice.member())))
 }
 
@@ -125,12 +126,27 @@ impl Page {
         Self { entries, more: false }
     }
 
+    /// Claims room for the answer before it is made, and shortens a page for which there is none.
+    fn fit(&mut self, claim: &mut Claim<'_>, notice: &str) -> Result<(), Refusal> {
+        while let Err(busy) = claim.grow_to(self.json_size(notice)) {
+            if self.entries.len() <= 1 {
+                return Err(busy);
+            }
+            self.entries.truncate(self.entries.len() / 2);
+            self.more = true;
+        }
+        Ok(())
+    }
+
+    fn json_size(&self, notice: &str) -> usize {
+        let size = |entry: &Entry| entry.envelope.len().div_ceil(3) * 4 + ENTRY_FRAME_BYTES;
+        self.entries.iter().map(size).sum::<usize>() + notice.len() + ENTRY_FRAME_BYTES
+    }
+
     /// Written by hand so that each envelope is encoded once, straight into the answer. Nothing
     /// here needs escaping: it is all digits, base64url and fixed names.
     fn to_json(&self, (member, value): (&str, &str)) -> String {
-        let size = |entry: &Entry| entry.envelope.len().div_ceil(3) * 4 + ENTRY_FRAME_BYTES;
-        let entries_size: usize = self.entries.iter().map(size).sum();
-        let mut text = String::with_capacity(entries_size + value.len() + ENTRY_FRAME_BYTES);
+        let mut text = String::with_capacity(self.json_size(value));
         text += r#"{"messages":["#;
         for (index, Entry { id, envelope, accepted_at }) in self.entries.iter().enumerate() {
             let comma = if index == 0 { "" } else { "," };

@@ -75,7 +75,7 @@ impl Responder for ControlApi {
 }
 
 async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
-    let body = read_capped(body, MAX_BODY_BYTES).await.map_err(|_| {
+    let body = read_capped(body, MAX_BODY_BYTES, None).await.map_err(|_| {
         Failure::malformed(format!("the body broke off or passed {MAX_BODY_BYTES} bytes"))
     })?;
     let sent: Value = json::decode(&body).map_err(Failure::malformed)?;

@@ -15,9 +15,12 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
+use super::socket::Socket;
 use super::upload::Upload;
 
 const MAX_CONNECTIONS: usize = 4096;
+/// What a connection buffers in each direction, and so the largest request head.
+const BUFFER_BYTES: usize = 64 << 10;
 const BACKLOG: u32 = 1024;
 /// It also ends an idle connection, so it outlasts the 90 s for which common clients pool one.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
@@ -80,8 +83,9 @@ async fn serve(stream: TcpStream, peer: IpAddr, responder: impl Responder) -> io
     http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
+        .max_buf_size(BUFFER_BYTES)
         .half_close(true)
-        .serve_connection(TokioIo::new(stream), service)
+        .serve_connection(TokioIo::new(Socket::new(stream)), service)
         .await
         .map_err(io::Error::other)
 }

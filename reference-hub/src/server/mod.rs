@@ -3,6 +3,8 @@
 mod control_api;
 mod embedded;
 mod listener;
+mod pace;
+mod socket;
 mod upload;
 
 use std::io;

@@ -1,4 +1,4 @@
-//! A request body that gives up on a silent client.
+//! A request body that gives up on a slow client.
 
 use std::io;
 use std::pin::Pin;
@@ -9,23 +9,24 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::time::timeout;
 
-const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+use super::pace::Pace;
+
 /// Well over the default envelope cap, so that an envelope just past it gets its answer.
 const MOST_DISCARDED_BYTES: usize = 256 << 20;
 const LONGEST_DISCARD: Duration = Duration::from_secs(30);
 
 pub(super) struct Upload {
     body: Incoming,
-    /// Runs while the client sends nothing.
-    silence: Option<Pin<Box<Sleep>>>,
+    pace: Pace,
+    has_waited: bool,
     ended: bool,
 }
 
 impl Upload {
     pub(super) fn new(body: Incoming) -> Self {
-        Self { ended: body.is_end_stream(), body, silence: None }
+        Self { ended: body.is_end_stream(), body, pace: Pace::default(), has_waited: false }
     }
 
     /// Reads on beside an early answer. Closing with bytes unread resets the connection, and a
@@ -51,13 +52,18 @@ impl Body for Upload {
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let frame = match Pin::new(&mut self.body).poll_frame(context) {
             Poll::Ready(frame) => frame.map(|frame| frame.map_err(io::Error::other)),
-            Poll::Pending => {
-                let silence = self.silence.get_or_insert_with(|| Box::pin(sleep(IDLE_TIMEOUT)));
-                ready!(silence.as_mut().poll(context));
-                Some(Err(io::ErrorKind::TimedOut.into()))
+            // hyper hands over even a body that came with its head only on its next turn. Waiting
+            // for that turn spares most requests a timer.
+            Poll::Pending if !self.has_waited => {
+                self.has_waited = true;
+                context.waker().wake_by_ref();
+                return Poll::Pending;
             }
+            Poll::Pending => Some(Err(ready!(self.pace.poll_overdue(context)))),
         };
-        self.silence = None;
+        if let Some(Ok(frame)) = &frame {
+            self.pace.advance(frame.data_ref().map_or(0, Bytes::len));
+        }
         self.ended = !matches!(frame, Some(Ok(_)));
         Poll::Ready(frame)
     }

@@ -55,7 +55,7 @@ impl Body for Fed {
 }
 
 /// Starts `request` with its body held back.
-fn begin(
+pub fn begin(
     hub: &Hub,
     request: Request,
     declared: u64,

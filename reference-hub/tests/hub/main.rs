@@ -1,6 +1,7 @@
 //! What the conformance checks cannot see: repeatability, when a body is read, the HTTP shell and
 //! the control API.
 
+mod bounds;
 mod control;
 mod core;
 mod directory;

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use hubcheck_client::operator::{Action, HubFactory, Setup};
+use hubcheck_client::{Parcel, Request};
 use hubcheck_reference_hub::{EmbeddedHubs, Server, ServerConfig};
-use hubcheck_wire::registry::Limit;
+use hubcheck_wire::access::Class;
+use hubcheck_wire::registry::{Limit, Route};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::support::{START, config};
+use crate::support::{START, config, in_memory, joined};
 
 fn server() -> Server {
     Server::start(ServerConfig::loopback(config(1))).unwrap()
@@ -52,6 +54,27 @@ async fn a_stalled_body_is_refused_and_a_silent_connection_closed() {
     tokio::time::advance(Duration::from_secs(120)).await;
     assert!(read_until_closed(stalled).await.contains("HTTP/1.1 400"));
     assert_eq!(read_until_closed(silent).await, "");
+}
+
+#[tokio::test]
+async fn a_client_that_does_not_read_is_cut_off() {
+    const MORE_THAN_SOCKETS_BUFFER: usize = 16 << 20;
+    let server = server();
+    let bob = joined(&in_memory(server.hub()), "bob").await;
+    let envelope = bob.envelope_holding(MORE_THAN_SOCKETS_BUFFER);
+    bob.call(Parcel::under(&bob.grant(Class::Contact), &envelope).send()).await.unwrap();
+    let poll = bob.signer().sign(Request::to(Route::RelayPoll));
+    let lines: String = poll.headers.iter().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
+    let mut stream = connect(server.url()).await;
+    stream.write_all(format!("POST /relay/poll HTTP/1.1\r\n{lines}\r\n").as_bytes()).await.unwrap();
+    stream.readable().await.unwrap();
+    tokio::time::pause();
+    // In steps, because the socket may take some more after the hub first has to wait.
+    for _ in 0..3 {
+        tokio::time::sleep(Duration::from_secs(31)).await;
+    }
+    let answer = read_until_closed(stream).await;
+    assert!(answer.starts_with("HTTP/1.1 200") && answer.len() < MORE_THAN_SOCKETS_BUFFER);
 }
 
 #[tokio::test]
