@@ -10,6 +10,8 @@ mod outputs;
 mod run;
 mod serve;
 mod sim;
+#[cfg(target_os = "linux")]
+mod soak;
 mod support;
 mod targets;
 mod usage;

@@ -39,6 +39,12 @@ pub fn reports(status: i32, command: &mut Command) -> (String, Report) {
     (text, Report::read(&file).unwrap())
 }
 
+/// The most memory that a process has had resident. Only Linux tells.
+pub fn peak_kib(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
+}
+
 /// `hubcheck serve` with its control API, both on free ports. It ends when dropped.
 pub struct Served {
     pub process: Child,
