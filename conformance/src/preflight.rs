@@ -12,7 +12,7 @@ use hubcheck_wire::{cid, header};
 
 use crate::{universal, wire_one};
 
-/// `Date` is cut to the second and may be cached for one, so a smaller offset means nothing.
+/// `Date` is cut to the second and may be cached for one, so it may lag by this much.
 const DATE_PRECISION: u64 = 2 * SECOND;
 
 /// A hub that answers as a wire-3 hub, and what is known about it.
@@ -179,8 +179,10 @@ fn follow_date(clock: &Clock, reply: &Reply) -> Result<(), Problem> {
              that is wrong, or pass --control to sign by the hub's clock"
         )));
     }
-    if offset > DATE_PRECISION {
-        clock.set(theirs, false);
+    // The latest time that the hub may have: one before its start is refused (AUTH-22).
+    let latest = theirs.saturating_add(DATE_PRECISION);
+    if !(theirs..=latest).contains(&clock.now_ms()) {
+        clock.set(latest, false);
     }
     Ok(())
 }
