@@ -3,14 +3,13 @@
 use hubcheck_wire::access::{Cap, CapBody, Capability};
 use hubcheck_wire::envelope::Envelope;
 use hubcheck_wire::sign::SigningKey;
-use hubcheck_wire::time::{DAY, HOUR, MINUTE};
+use hubcheck_wire::time::{HOUR, MINUTE};
 use hubcheck_wire::{b64, header};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 use crate::checks::relay::duplicates::withdraw_key;
-
-const YEAR: u64 = 366 * DAY;
+use crate::checks::relay::expiry::{out_of_bounds, refuses_or_queues};
 
 pub(super) fn checks() -> Vec<Check> {
     let checks = [
@@ -21,8 +20,12 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/home/checks-the-capability", capability)
             .proves(&["FWD-03.a", "FWD-03.b"]),
         Check::new("federation/home/checks-the-holder", holder).proves(&["FWD-05.a", "FWD-05.b"]),
-        Check::new("federation/home/checks-the-envelope", envelope)
-            .proves(&["FWD-04.b", "FWD-04.a"]),
+        Check::new("federation/home/checks-the-envelope", envelope).proves(&[
+            "FWD-04.b",
+            "FWD-04.a",
+            "SEND-22.a",
+            "SEND-23",
+        ]),
         Check::new("federation/home/checks-the-kid", kid).proves(&["FWD-09.a"]),
     ];
     let one_hop = Check::new("federation/home/forwards-no-further", one_hop)
@@ -130,12 +133,13 @@ async fn holder(t: Trial) -> Step {
 
 async fn envelope(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
-    let until = |exp| forward(&t, peer, &letter_until(&bob, exp));
-    let rule = t.rule("FWD-04.b");
-    rule.refuses(until(t.now().saturating_sub(HOUR)), Reason::Expired).await?;
-    rule.refuses(until(t.now() + YEAR), Reason::BadExp).await?;
-    delivers(&rule, &bob, &[]).await?;
-    rule.case("a minute ahead").accepts(until(t.now() + MINUTE)).await?;
+    for (exp, reason) in out_of_bounds(&t) {
+        let parcel = letter_until(&bob, exp);
+        let request = forward(&t, peer, &parcel);
+        refuses_or_queues(&t, &t.rule("FWD-04.b"), reason, (&bob, parcel, request)).await?;
+    }
+    let fleeting = letter_until(&bob, t.now() + MINUTE - clock_doubt(&t));
+    t.rule("SEND-22.a").accepts(forward(&t, peer, &fleeting)).await?;
 
     let (rule, valid) = (t.rule("FWD-04.a"), greeting(&bob));
     let faults = [

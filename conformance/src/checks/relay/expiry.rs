@@ -30,24 +30,47 @@ pub(super) fn checks() -> Vec<Check> {
     ]
 }
 
+/// An `exp` that has long passed and one that is too far ahead, each with its refusal.
+pub(in crate::checks) fn out_of_bounds(t: &Trial) -> [(u64, Reason); 2] {
+    [(t.now().saturating_sub(HOUR), Reason::Expired), (t.now() + YEAR, Reason::BadExp)]
+}
+
+/// Sends `parcel` by `request`, which `page` wants refused with `reason`. A hub that queues it
+/// instead, as upstream's code does, still may not deliver expired mail.
+pub(in crate::checks) async fn refuses_or_queues(
+    t: &Trial,
+    page: &Judge,
+    reason: Reason,
+    (owner, parcel, request): (&Agent, Parcel, Request),
+) -> Step {
+    let rule = t.rule("SEND-23").case(reason);
+    let reply = rule.answers(request, &[reason.into(), Answer::Ok]).await?;
+    page.answered(&reply, &[reason.into()])?;
+    let is_due = reply.is_ok() && reason != Reason::Expired;
+    delivers(&rule, owner, is_due.then_some(parcel).as_slice()).await
+}
+
 async fn bounds(t: Trial) -> Step {
     let bob = t.agent().await?;
     let session = Session::proven(&t, &bob).await?;
     let until = |exp| letter_until(&bob, exp).send();
-    let in_session = |exp| session.send(&Envelope { exp: Some(exp), ..bob.envelope() });
-    let (past, far) = (t.now() - HOUR, t.now() + YEAR);
 
-    let rule = t.rule("SEND-21.a").and("ENV-21");
-    let faults = [("an hour ago", until(past)), ("in a session", in_session(past))];
-    refuses_each(&rule, Reason::Expired, faults).await?;
-    let rule = t.rule("SEND-22.c").and("ENV-21");
-    let faults = [("in a year", until(far)), ("in a session", in_session(far))];
-    refuses_each(&rule, Reason::BadExp, faults).await?;
+    for ((exp, reason), rule) in out_of_bounds(&t).into_iter().zip(["SEND-21.a", "SEND-22.c"]) {
+        let letter = letter_until(&bob, exp);
+        let greeting = Parcel::first_contact(&Envelope { exp: Some(exp), ..bob.envelope() });
+        for (case, request, parcel) in [
+            ("under a capability", letter.send(), letter),
+            ("in a session", session.carry(&greeting), greeting),
+        ] {
+            let page = t.rule(rule).and("ENV-21").case(case);
+            refuses_or_queues(&t, &page, reason, (&bob, parcel, request)).await?;
+        }
+    }
     let either = [Reason::BadExp.into(), Reason::BadEnvelope.into()];
     for exp in [1 << 63, u64::MAX] {
         t.rule("SEND-23").case(exp).answers(until(exp), &either).await?;
     }
-    delivers(&rule, &bob, &[]).await?;
+    delivers(&t.rule("SEND-23"), &bob, &[]).await?;
 
     queues(&t.rule("SEND-22.a"), until(t.now() + MINUTE - clock_doubt(&t))).await?;
     queues(&t.rule("SEND-22.b"), until(t.now() + 10 * MINUTE - clock_doubt(&t))).await?;

@@ -3,7 +3,7 @@
 mod ack;
 mod confirmations;
 pub(super) mod duplicates;
-mod expiry;
+pub(super) mod expiry;
 mod headers;
 mod mailbox;
 mod meter;

@@ -74,7 +74,7 @@ pub(super) fn checks() -> Vec<Check> {
 /// Envelopes that a hub refuses only after it has looked at the sender's bucket.
 fn hopeless(t: &Trial, owner: &Agent) -> [Envelope; 3] {
     [
-        Envelope { exp: Some(1), ..owner.envelope() },
+        Envelope { ct: Vec::new(), ..owner.envelope() },
         Envelope { kid: t.entropy().array(), ..owner.envelope() },
         owner.envelope_holding(SMALL_MAILBOX_BYTES as usize),
     ]
