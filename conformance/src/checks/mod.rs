@@ -5,6 +5,7 @@ mod envelope;
 pub(crate) mod federation;
 mod identity;
 mod payments;
+mod registered;
 mod registration;
 mod relay;
 mod reviews;
@@ -21,6 +22,7 @@ mod prelude {
     pub use hubcheck_wire::registry::{Reason, Route};
     pub use serde_json::json;
 
+    pub use super::registered::registered;
     pub use crate::{Answer, Check, Judge, Step, Stop, Trial};
 }
 

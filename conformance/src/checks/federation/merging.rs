@@ -8,6 +8,8 @@ use super::steps::*;
 use crate::checks::prelude::*;
 
 const MOST_PAGES: u8 = 64;
+/// The pages come one after another, which on a busy machine outlasts the usual five seconds.
+const TIME_FOR_ALL_PAGES: u64 = MINUTE / 2;
 const LARGEST_BOX: usize = 196_608;
 const BOX_BYTES: usize = 200;
 /// Just over the time for which a hub may keep a peer's answer.
@@ -28,7 +30,9 @@ pub(super) fn checks() -> Vec<Check> {
             .sets(Limit::LookupTimeoutMs, SHORT_WAIT_MS),
         Check::new("federation/merge/takes-garbage-for-no-answer", garbage).proves(&["FDIR-09.a"]),
         Check::new("federation/merge/drops-a-bad-entry", bad_entries).proves(&["FDIR-09.b"]),
-        Check::new("federation/merge/follows-a-peers-pages", follows_pages).proves(&["FDIR-06"]),
+        Check::new("federation/merge/follows-a-peers-pages", follows_pages)
+            .proves(&["FDIR-06"])
+            .prefers(Limit::LookupTimeoutMs, TIME_FOR_ALL_PAGES),
         Check::new("federation/merge/uses-no-old-answer", expiry)
             .proves(&["FDIR-07.a"])
             .frozen_clock(),
@@ -50,6 +54,11 @@ async fn bucket(rule: &Judge, is_partial: bool) -> Step<Reply> {
     let reply = rule.accepts(query()).await?;
     rule.equal("partial", &reply["partial"], is_partial.then_some(true))?;
     Ok(reply)
+}
+
+/// The entries of a bucket that is not `partial`.
+async fn entries(rule: &Judge) -> Step<Value> {
+    Ok(registered(&bucket(rule, false).await?)["entries"].clone())
 }
 
 async fn merges(t: Trial) -> Step {
@@ -123,7 +132,7 @@ async fn garbage(t: Trial) -> Step {
         )?;
     }
     peer.always(Route::FedBucket, PeerAnswer::ok(valid.clone()));
-    rule.equal("entries", &bucket(&rule, false).await?["entries"], &valid["entries"])
+    rule.equal("entries", entries(&rule).await?, &valid["entries"])
 }
 
 async fn bad_entries(t: Trial) -> Step {
@@ -162,14 +171,14 @@ async fn follows_pages(t: Trial) -> Step {
     bucket(&rule.case("a page too many"), true).await?;
     serve_pages(MOST_PAGES);
     let expected: Vec<_> = (1..=MOST_PAGES).map(opaque).collect();
-    rule.equal("entries", &bucket(&rule, false).await?["entries"], expected)
+    rule.equal("entries", entries(&rule).await?, expected)
 }
 
 async fn expiry(t: Trial) -> Step {
     let (peer, rule) = (t.peer()?, t.rule("FDIR-07.a"));
     for byte in [1, 2] {
         peer.always(Route::FedBucket, PeerAnswer::ok(bucket_page([opaque(byte)])));
-        rule.equal("entries", &bucket(&rule, false).await?["entries"], [opaque(byte)])?;
+        rule.equal("entries", entries(&rule).await?, [opaque(byte)])?;
         t.advance(CACHE_LIFE).await?;
     }
     peer.always(Route::FedBucket, PeerAnswer::hang_up());

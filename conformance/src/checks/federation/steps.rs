@@ -162,7 +162,8 @@ pub async fn pages(rule: &Judge, query: Request, most: usize) -> Step<Vec<Vec<Va
     let (mut pages, mut body) = (Vec::new(), body_of(&query));
     while pages.len() < most {
         let page = rule.accepts(query.clone().json(body.clone())).await?;
-        pages.push(rule.completes(page.list("/entries"))?.to_vec());
+        rule.completes(page.list("/entries"))?;
+        pages.push(registered(&page)["entries"].as_array().cloned().unwrap_or_default());
         match page["next"].as_str() {
             Some(next) => body = with_member(body, "cursor", next),
             None => break,

@@ -131,10 +131,10 @@ async fn from_is_a_number(t: Trial) -> Step {
     t.rule("SUP-09.b").accepts(issuance_from(u64::MAX)).await.map(drop)
 }
 
-async fn public_answers(t: &Trial) -> Step<Vec<Value>> {
+async fn public_answers(t: &Trial) -> Step<Vec<Reply>> {
     let mut answers = Vec::new();
     for route in [Route::Supply, Route::Issuance, Route::IssuanceHead] {
-        answers.push(t.call(Request::to(route)).await?.json().clone());
+        answers.push(t.call(Request::to(route)).await?);
     }
     Ok(answers)
 }
@@ -145,10 +145,15 @@ async fn links(t: Trial) -> Step {
     // A record that cannot be read is for the audit to report.
     audit(&t, |rule| t.rule(rule)).await?;
 
-    let before = public_answers(&t).await?;
+    let (before, again) = (public_answers(&t).await?, public_answers(&t).await?);
     pay(&t, &alice.payment(bob.aid(), PRICE)).await?;
     grant(&t, &bob, FUNDS).await?;
-    t.rule("SUP-12").equal("supply, issuance and head", public_answers(&t).await?, before)?;
+    for ((before, again), after) in before.iter().zip(&again).zip(&public_answers(&t).await?) {
+        // A hub's own members could show a live figure too, unless they change by themselves.
+        let is_steady = before.json() == again.json();
+        let body = |reply: &Reply| if is_steady { reply.json().clone() } else { registered(reply) };
+        t.rule("SUP-12").on(after).equal("the body", body(after), body(before))?;
+    }
     seen.push(next_epoch(&t).await);
     redeem(&t, &alice, PRICE).await?;
     seen.push(next_epoch(&t).await);

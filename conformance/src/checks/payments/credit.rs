@@ -93,7 +93,11 @@ async fn departure(t: Trial) -> Step {
     alice.join().await?;
     has(&t.rule("LEAVE-04.c"), &alice, FUNDS - PRICE).await?;
     let after = t.call(alice.signed(Route::Ledger)).await?;
-    t.rule("LEAVE-04.d").equal("entries", &after["entries"], &before["entries"])
+    t.rule("LEAVE-04.d").equal(
+        "entries",
+        &registered(&after)["entries"],
+        &registered(&before)["entries"],
+    )
 }
 
 async fn ceiling(t: Trial) -> Step {

@@ -47,7 +47,7 @@ async fn movements(t: Trial) -> Step {
     pay(&t, &payment).await?;
     let mut records = Vec::new();
     for redemption in [&small, &large] {
-        records.push(t.call(redemption.redeem(&redemption.id())).await?.json().clone());
+        records.push(registered(&t.call(redemption.redeem(&redemption.id())).await?));
     }
     for idle in [payment.settle(), small.redeem(""), alice.payment(bob.aid(), FUNDS).settle()] {
         t.send(idle).await?;
@@ -77,7 +77,7 @@ async fn movements(t: Trial) -> Step {
     }
     let listed = t.call(bob.signed(Route::Redemptions)).await?;
     let due = json!({"redemptions": records, "aid": null, "total": 2, "sum": 1 + 2});
-    has_members(&t.rule("LEDG-04"), listed.json(), due)?;
+    has_members(&t.rule("LEDG-04"), &registered(&listed), due)?;
     let others = t.call(alice.signed(Route::Redemptions)).await?;
     t.rule("LEDG-04").case("another agent").equal("redemptions", &others["redemptions"], json!([]))
 }

@@ -202,7 +202,7 @@ async fn kept(t: Trial) -> Step {
     proven(&t, &reply, &alice, &record, FUNDS)?;
     advance_to(&t, end - 1).await?;
     let rule = t.rule("LIAB-08.b");
-    rule.equal("the proof", rule.accepts(request.clone()).await?.json(), first.json())?;
+    rule.equal("the proof", registered(&rule.accepts(request.clone()).await?), registered(&first))?;
     for (rule, moment) in [("LIAB-08.b", end), ("LIAB-08.a", end + 2 * DAY)] {
         advance_to(&t, moment).await?;
         t.rule(rule).refuses(request.clone(), Reason::ProofUnavailable).await?;

@@ -36,7 +36,7 @@ async fn lowers(t: Trial) -> Step {
     has(&t.rule("PAY-44"), &alice, FUNDS - PRICE).await?;
     let again = t.send(payment.redeem("another reference")).await?;
     has(&t.rule("PAY-36.a").case("a repeat"), &alice, FUNDS - PRICE).await?;
-    t.rule("PAY-43").on(&again).equal("the record", again.json(), first.json())?;
+    t.rule("PAY-43").on(&again).equal("the record", registered(&again), registered(&first))?;
 
     let due = json!({
         "auth_id": payment.id(), "aid": alice.aid(), "amount": PRICE, "reference": reference,
@@ -111,12 +111,12 @@ async fn outlives(t: Trial) -> Step {
     let bobs = redeem(&t, &bob, PRICE).await?;
     t.rule("PAY-40").equal("each seq", [&first["seq"], &bobs["seq"]], [1, 2])?;
 
-    let mut record = first.json().clone();
+    let mut record = registered(&first);
     for (case, days) in [("after the window", 6), ("once the settlement is forgotten", 8)] {
         advance_to(&t, not_after(&payment) + days * DAY).await?;
         let rule = t.rule("PAY-43").case(case);
         let again = rule.accepts(payment.redeem("second")).await?;
-        rule.equal("the record", again.json(), &record)?;
+        rule.equal("the record", registered(&again), &record)?;
         record.as_object_mut().and_then(|it| it.remove("receipt"));
     }
     has(&t.rule("PAY-36.a"), &alice, FUNDS - PRICE).await

@@ -58,7 +58,7 @@ async fn silent(t: Trial) -> Step {
     for (route, due) in
         [(Route::Issuance, json!({"entries": []})), (Route::IssuanceHead, json!({}))]
     {
-        rule.equal("the body", rule.accepts(Request::to(route)).await?.json(), due)?;
+        rule.equal("the body", registered(&rule.accepts(Request::to(route)).await?), due)?;
     }
     let proof = alice.signed(Route::LiabilityProof);
     t.rule("LIAB-07.b").refuses(proof, Reason::ProofUnavailable).await.map(drop)

@@ -107,7 +107,7 @@ async fn check_only_judges(t: Trial) -> Step {
     let members = json!({"check_only": true, "enc_keys": behind, "prev_seq": 0});
     let reply =
         rule.case("a key set that does not follow").accepts(alice.registration(members)).await?;
-    rule.equal("the answer", reply.json(), json!({"status": "admitted"}))?;
+    rule.equal("the answer", registered(&reply), json!({"status": "admitted"}))?;
     holds_history(&rule, &held, true).await?;
 
     t.call(alice.push()).await?;

@@ -102,7 +102,7 @@ async fn departed(t: Trial) -> Step {
 
     let (rule, kept) = (t.rule("LIST-12"), t.rule("REV-15.b").and("LEAVE-04.e"));
     let after = rule.accepts(page_of(&bob)).await?;
-    kept.equal("reviews", &after["reviews"], &page["reviews"])?;
+    kept.equal("reviews", &registered(&after)["reviews"], &registered(&page)["reviews"])?;
     let expected = json!({
         "aid": bob.aid(), "departed": true, "registered": false, "listed": false, "name": "",
         "registered_at": "", "avg_rating": 3.5, "review_count": 2, "summary": null, "keys": null,
@@ -111,11 +111,15 @@ async fn departed(t: Trial) -> Step {
     rule.equal("caps", &after["agent"]["caps"], ())?;
     rule.case("a reviewer").answers(page_of(&alice), &[MISSING]).await?;
     let figures = t.call(reputation_of(&bob)).await?;
-    t.rule("REP-02").equal("the reputation", figures.json(), reputation.json())?;
+    t.rule("REP-02").equal("the reputation", registered(&figures), registered(&reputation))?;
 
     bob.join().await?;
     let returned = t.call(page_of(&bob)).await?;
-    kept.case("back again").equal("reviews", &returned["reviews"], &page["reviews"])?;
+    kept.case("back again").equal(
+        "reviews",
+        &registered(&returned)["reviews"],
+        &registered(&page)["reviews"],
+    )?;
     has_members(&rule, &returned["agent"], json!({"departed": null, "registered": true}))
 }
 
