@@ -1,5 +1,6 @@
 //! Reading a mailbox.
 
+use futures_util::future::try_join_all;
 use hubcheck_client::Mail;
 use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::Limit;
@@ -11,6 +12,7 @@ use crate::checks::prelude::*;
 
 const USUAL_PAGE: usize = 100;
 const LONGEST_PAGE: usize = 1_000;
+const SENDS_AT_ONCE: u64 = 8;
 
 pub(super) fn checks() -> Vec<Check> {
     let entry = Check::new("relay/poll/entry-is-dated-and-anonymous", entry)
@@ -156,7 +158,10 @@ async fn page_length(t: Trial) -> Step {
     if t.limit(Limit::MailboxEnvelopes) < count {
         return Err(Stop::skipped(format!("needs a mailbox that holds {count} envelopes")));
     }
-    fill(&rule, &bob, Class::Contact, count).await?;
+    // One after another, a thousand sends to a distant hub would outlast the check's deadline.
+    let share = |lane| (count + lane) / SENDS_AT_ONCE;
+    try_join_all((0..SENDS_AT_ONCE).map(|lane| fill(&rule, &bob, Class::Contact, share(lane))))
+        .await?;
     let lengths = [
         (json!({}), USUAL_PAGE),
         (json!({"limit": 0}), USUAL_PAGE),
