@@ -8,7 +8,7 @@ use tokio::time::interval;
 
 use super::Load;
 use super::plan::PARALLEL_UPLOADS;
-use super::stage::send_of_size;
+use super::stage::{Holding, send_of_size};
 
 pub async fn exchange_in_rounds(load: Arc<Load>) {
     let mut rounds = interval(load.stage.plan.round);
@@ -31,5 +31,5 @@ async fn transfer(load: Arc<Load>, together: Arc<Barrier>) {
     together.wait().await;
     stage.send_large(&recipient, request).await;
     together.wait().await;
-    stage.collect(&recipient).await;
+    stage.collect(&recipient, Holding::LargeMail).await;
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::Load;
-use super::stage::{insist, send_holding};
+use super::stage::{Holding, insist, send_holding};
 
 const LARGEST_CIPHERTEXT: usize = 8 << 10;
 const LARGEST_PAYMENT: u64 = 20;
@@ -49,7 +49,7 @@ pub async fn take_turns(load: Arc<Load>, index: usize) {
                 let request = member.first_contact(&other.envelope()).await.unwrap();
                 send(&load, member, other, request).await;
             }
-            Turn::Collect => stage.collect(member).await,
+            Turn::Collect => stage.collect(member, Holding::SmallMail).await,
             Turn::Pay => {
                 let amount = entropy.with(|rng| rng.random_range(1..=LARGEST_PAYMENT));
                 let settle = member.payment(other.aid(), amount).settle().once();

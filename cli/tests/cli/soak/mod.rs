@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use self::plan::{MIB, Plan};
-use self::stage::Stage;
+use self::stage::{Holding, Stage};
 
 /// What each member starts with.
 const GRANT: u64 = 10_000;
@@ -62,7 +62,7 @@ async fn a_mixed_load_loses_nothing_and_stays_within_the_memory_bound() {
     let (_, connections) = tokio::join!(actors.join_all(), load.count_connections());
 
     let Load { stage, members, .. } = &*load;
-    join_all(members.iter().map(|member| stage.collect(member))).await;
+    join_all(members.iter().map(|member| stage.collect(member, Holding::SmallMail))).await;
     stage.record.assert_all_mail_arrived();
     load.assert_credit_is_conserved().await;
     let (peak, bound) = (stage.peak_bytes(), plan.memory_bound(connections, &stage.record));

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::Load;
 use super::line::Framing;
-use super::stage::{Stage, send_holding, send_of_size};
+use super::stage::{Holding, Stage, send_holding, send_of_size};
 
 const SLOW_BYTES: usize = 2000;
 /// A slow sender takes one member's pause for each.
@@ -95,7 +95,7 @@ pub async fn never_read(load: Arc<Load>) {
     }
     // The hub has closed its idle connection by now.
     agent.reconnect(&stage.connect());
-    stage.collect(&agent).await;
+    stage.collect(&agent, Holding::LargeMail).await;
 }
 
 async fn leave_answers_unread(load: &Load, agent: &Agent) {

@@ -44,6 +44,13 @@ pub struct Stage {
     idle_descriptors: usize,
 }
 
+/// What waits in a mailbox. Only a poll for large mail may be put off.
+#[derive(Clone, Copy)]
+pub enum Holding {
+    SmallMail,
+    LargeMail,
+}
+
 impl Stage {
     pub fn start(plan: Plan) -> Self {
         let mut limits = RAISED_LIMITS.map(|name| format!("--limit={name}={RAISED_TO}")).to_vec();
@@ -99,9 +106,13 @@ impl Stage {
     }
 
     /// Empties a mailbox into the record.
-    pub async fn collect(&self, agent: &Agent) {
+    pub async fn collect(&self, agent: &Agent, holding: Holding) {
         loop {
-            let reply = insist(agent, &agent.poll(json!({}))).await;
+            let poll = agent.poll(json!({})).once();
+            let reply = match holding {
+                Holding::SmallMail => agent.call(poll).await.unwrap(),
+                Holding::LargeMail => insist(agent, &poll).await,
+            };
             let page = Mail::of(&reply).unwrap();
             if page.is_empty() {
                 return;
