@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use tokio::sync::Semaphore;
 
 use crate::{AnswerLimit, Transport, TransportError};
@@ -60,18 +60,22 @@ impl Transport for HttpTransport {
     ) -> Result<http::Response<Bytes>, TransportError> {
         let AnswerLimit(limit) = request.extensions().get().copied().unwrap_or_default();
         let mut incoming = self.client.execute(request.try_into()?).await?;
-        let mut body = BytesMut::new();
-        let mut turn = None;
+        if incoming.content_length().is_some_and(|declared| declared > limit as u64) {
+            return Err(TransportError::Oversized(limit));
+        }
+        // A buffer that doubles as it grows would leave the allocator several times the limit.
+        let (mut chunks, mut size, mut turn) = (Vec::new(), 0, None);
         while let Some(chunk) = incoming.chunk().await? {
-            if body.len() + chunk.len() > limit {
+            size += chunk.len();
+            if size > limit {
                 return Err(TransportError::Oversized(limit));
             }
-            if turn.is_none() && body.len() > LARGE_ANSWER {
+            if turn.is_none() && size > LARGE_ANSWER {
                 turn = Some(LARGE_READS.acquire().await);
             }
-            body.extend_from_slice(&chunk);
+            chunks.push(chunk);
         }
-        let mut response = http::Response::new(body.freeze());
+        let mut response = http::Response::new(chunks.concat().into());
         *response.status_mut() = incoming.status();
         *response.headers_mut() = std::mem::take(incoming.headers_mut());
         Ok(response)

@@ -1,22 +1,25 @@
 //! A target that passes the pre-flight and then misbehaves: the run ends, reports, and never passes.
+//!
+//! With `HUBCHECK_HOSTILE=full` the target registers agents too, and the run has default settings.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hubcheck_reports::Report;
-use hubcheck_wire::b64;
-use hubcheck_wire::identity::Identity;
 use serde_json::json;
 
-use crate::support::hubcheck;
+use crate::support::{Served, TOKEN, hubcheck};
 
 const MOST_KIB: u64 = 256 << 10;
 const DRIP: Duration = Duration::from_millis(50);
+
+/// What a sound hub behind the target answers.
+const PASSED_ON: [&str; 3] = ["GET /healthz ", "GET /hub/identity ", "POST /register "];
+const QUICKLY: [&str; 4] =
+    ["--timeout=1s", "--read-only", "--only=directory", "--only=transport/wire"];
 
 type Misbehaviour = fn(&mut TcpStream) -> io::Result<()>;
 
@@ -96,14 +99,16 @@ fn survives(misbehave: Misbehaviour) {
     assert!(!judged(misbehave, u32::MAX).checks.is_empty());
 }
 
-/// Runs the checks that store nothing against a target that lives for so many requests.
+/// Runs against a target that lives for so many requests.
 fn judged(misbehave: Misbehaviour, life: u32) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-    let url = serve(misbehave, life);
-    let mut command =
-        hubcheck(&["run", &url, "--timeout=1s", "--only=directory", "--only=transport/wire"]);
-    let mut child =
-        command.arg("--read-only").arg("--json").arg(&file).stdout(Stdio::null()).spawn().unwrap();
+    let sound = Served::start(TOKEN, &["--limit=pow_bits=8"]);
+    let mut command = hubcheck(&["run", &serve(&sound.url, misbehave, life)]);
+    if std::env::var_os("HUBCHECK_HOSTILE").is_none() {
+        command.args(QUICKLY);
+    }
+    let started = Instant::now();
+    let mut child = command.arg("--json").arg(&file).stdout(Stdio::null()).spawn().unwrap();
     let mut peak = 0;
     let status = loop {
         peak = peak.max(peak_kib(child.id()).unwrap_or_default());
@@ -112,6 +117,8 @@ fn judged(misbehave: Misbehaviour, life: u32) -> Report {
             None => thread::sleep(DRIP),
         }
     };
+    let name = thread::current().name().unwrap_or_default().to_owned();
+    println!("{name}: {status}, {} s, {} MiB", started.elapsed().as_secs(), peak >> 10);
     assert!(matches!(status.code(), Some(1 | 3)), "{status}");
     assert!(peak < MOST_KIB, "{peak} KiB");
     Report::read(&file).unwrap()
@@ -123,32 +130,34 @@ fn peak_kib(process: u32) -> Option<u64> {
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
-fn serve(misbehave: Misbehaviour, life: u32) -> String {
+fn serve(sound_url: &str, misbehave: Misbehaviour, life: u32) -> String {
+    let sound: SocketAddr = sound_url.trim_start_matches("http://").parse().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let served = Arc::new(AtomicU32::new(0));
     thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            if served.fetch_add(1, Ordering::Relaxed) < life {
-                thread::spawn(move || respond(&mut stream, misbehave));
+        for (mut stream, served) in listener.incoming().flatten().zip(0..) {
+            if served < life {
+                thread::spawn(move || respond(&mut stream, sound, misbehave));
             }
         }
     });
     url
 }
 
-fn respond(stream: &mut TcpStream, misbehave: Misbehaviour) -> io::Result<()> {
-    let lines = BufReader::new(&*stream).lines().map_while(Result::ok);
-    let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    let hub = Identity::hub([1; 32], 1);
-    let body = match request.first().map(String::as_str) {
-        Some("GET /healthz HTTP/1.1") => json!({"status": "ok"}),
-        Some("GET /hub/identity HTTP/1.1") => {
-            json!({"aid": hub.aid(), "kel": b64::encode(hub.kel_bytes())})
-        }
-        _ => return misbehave(stream),
-    };
-    answer(stream, "200 OK", "", &body.to_string())
+fn respond(stream: &mut TcpStream, sound: SocketAddr, misbehave: Misbehaviour) -> io::Result<()> {
+    let mut reader = BufReader::new(&*stream);
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = Vec::new();
+    reader.take(length.unwrap_or_default()).read_to_end(&mut body)?;
+    let head = head.join("\r\n");
+    if !PASSED_ON.iter().any(|start| head.starts_with(start)) {
+        return misbehave(stream);
+    }
+    let mut hub = TcpStream::connect(sound)?;
+    hub.write_all(&[head.as_bytes(), b"\r\nconnection: close\r\n\r\n", &body].concat())?;
+    io::copy(&mut hub, stream).map(drop)
 }
 
 fn head(stream: &mut TcpStream, status: &str, headers: &str) -> io::Result<()> {

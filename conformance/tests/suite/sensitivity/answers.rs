@@ -1,4 +1,4 @@
-//! Every check can fail: some alteration of what the hub answers breaks one of its own rules.
+//! Some alteration of what the hub answers breaks one of each check's own rules.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,26 +9,15 @@ use bytes::Bytes;
 use http::StatusCode;
 use hubcheck_client::{Request, Transport, TransportError};
 use hubcheck_conformance::{Check, Options, Target, catalogue, run};
-use hubcheck_reports::{CheckResult, Report};
+use hubcheck_reports::Report;
 use hubcheck_wire::registry::{Reason, Route};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::conduct::MISCONDUCT;
+use super::noticed;
 use crate::support::{embedded, http, options};
 
-/// Checks that this test cannot show to be able to fail.
-const UNPROVEN: &[&str] = &[
-    // These need a hub that behaves differently over many answers.
-    "transport/address/is-an-ipv4-address-or-a-64",
-    "transport/address/comes-from-x-real-ip-alone",
-    "relay/ack/needs-no-poll",
-    "payments/supply/at-most-one-epoch-a-day",
-    // These judge what the operator is told, or what a peer receives.
-    "relay/quota/has-bounds",
-    "federation/outbound/times-rise",
-    "federation/settle/operator-clears-what-is-due",
-    "federation/streams/cards-are-read-again-from-the-start",
-];
 /// How many of a stubborn check's last answers are altered one at a time.
 const LAST_ANSWERS: usize = 8;
 
@@ -61,7 +50,7 @@ enum Place {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_check_notices_an_altered_answer() {
     let mut unmoved = options().select(&catalogue()).unwrap();
-    unmoved.retain(|check| !UNPROVEN.contains(&&*check.id));
+    unmoved.retain(|check| MISCONDUCT.iter().all(|(id, _)| *id != check.id));
     let first = altered(Change::Leniency, Place::Everywhere, &unmoved).await.0;
     drop_noticed(&mut unmoved, &first);
     let uses = |check: &Check, route: Route| {
@@ -101,10 +90,6 @@ async fn notices_one_answer(check: &Check) -> bool {
         }
     }
     false
-}
-
-fn noticed(check: &CheckResult) -> bool {
-    check.findings.iter().any(|finding| check.rules.contains(&finding.rule))
 }
 
 fn drop_noticed(checks: &mut Vec<Check>, report: &Report) {
