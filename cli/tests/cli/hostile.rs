@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use hubcheck_reports::Report;
 use serde_json::json;
 
-use crate::support::{Served, TOKEN, hubcheck};
+use crate::support::{Served, TOKEN, hubcheck, peak_kib};
 
 const MOST_KIB: u64 = 256 << 10;
 const DRIP: Duration = Duration::from_millis(50);
@@ -122,12 +122,6 @@ fn judged(misbehave: Misbehaviour, life: u32) -> Report {
     assert!(matches!(status.code(), Some(1 | 3)), "{status}");
     assert!(peak < MOST_KIB, "{peak} KiB");
     Report::read(&file).unwrap()
-}
-
-/// Only Linux tells.
-fn peak_kib(process: u32) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn serve(sound_url: &str, misbehave: Misbehaviour, life: u32) -> String {
