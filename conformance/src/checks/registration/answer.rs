@@ -24,7 +24,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REG-30.a"])
             .newcomers(),
         Check::new("registration/register/with-rotation", with_rotation)
-            .proves(&["PUSH-12.a", "REG-38.a", "REG-16.b", "REG-33"])
+            .proves(&["PUSH-12.a", "REG-38.a", "REG-16.b", "REG-33", "PUSH-12.b"])
             .newcomers(),
     ]
 }
@@ -130,6 +130,12 @@ async fn with_rotation(t: Trial) -> Step {
     let rule = t.rule("REG-33");
     serves_keys(&rule, &alice).await?;
     keeps_mail(&rule, &alice, &waiting).await?;
+
+    alice.identity.rotate(Some(t.hub().aid()), t.now());
+    let same = t.call(with_keys(&alice, alice.key_set(), alice.key_set().seq)).await?;
+    let anew = t.rule("PUSH-12.b").case("the same set under the next key");
+    anew.equal("keys_status", &same["keys_status"], "ok")?;
+    serves_keys(&anew, &alice).await?;
 
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     t.call(plain(&alice)).await?;

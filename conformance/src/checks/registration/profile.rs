@@ -17,6 +17,9 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("registration/profile/name-and-caps", name_and_caps)
             .proves(&["PROF-04.a", "PROF-04.b"])
             .agents(1),
+        Check::new("registration/profile/name-and-caps-change-when-sent", change_when_sent)
+            .proves(&["PROF-04.b"])
+            .newcomers(),
         Check::new("registration/visibility/takes-three-values", three_values)
             .proves(&["PROF-11.a", "PROF-13.a", "PROF-11.b", "PROF-13.b"])
             .agents(1),
@@ -55,6 +58,24 @@ async fn name_and_caps(t: Trial) -> Step {
     let either = [Answer::Ok, Reason::BadRequest.into()];
     let reply = t.rule("PROF-04.a").answers(update, &either).await?;
     t.rule("PROF-04.b").answered(&reply, &[Answer::Ok])
+}
+
+async fn change_when_sent(t: Trial) -> Step {
+    let alice = t.newcomer().await?;
+    for (body, name, cap) in [
+        (json!({"name": "first", "caps": ["one"]}), "first", "one"),
+        (json!({"name": "second"}), "second", "one"),
+        (json!({"caps": ["two"]}), "second", "two"),
+    ] {
+        let rule = t.rule("PROF-04.b").case(&body);
+        if !rule.accepts(profile(&alice, body)).await?.is_ok() {
+            break;
+        }
+        let page = t.call(Request::about(Route::Agent, alice.aid())).await?;
+        rule.equal("name", &page["agent"]["name"], name)?;
+        rule.equal("caps", &page["agent"]["caps"], [cap])?;
+    }
+    Ok(())
 }
 
 async fn three_values(t: Trial) -> Step {

@@ -2,10 +2,13 @@
 
 use hubcheck_client::operator::{Action, ActionKind, Admission};
 use hubcheck_wire::registry::Limit;
-use hubcheck_wire::time::{HOUR, MINUTE};
+use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
 use super::steps::*;
 use crate::checks::prelude::*;
+
+const LONGEST_WINDOW: u64 = 7 * DAY;
+const MOST_PLACES: u64 = 10_000;
 
 pub(super) fn checks() -> Vec<Check> {
     let windowed = |check: Check| {
@@ -20,7 +23,11 @@ pub(super) fn checks() -> Vec<Check> {
     let ignored = Check::new("registration/window/is-ignored-when-open", ignored_when_open)
         .proves(&["REG-22.b"])
         .operates(ActionKind::SetAdmission);
-    [places, closes, ignored].map(windowed).into()
+    let bounds = Check::new("registration/window/has-bounds", bounds).proves(&["REG-23.d"]);
+    let listed = Check::new("registration/window/listed-agent-takes-no-place", listed_is_free)
+        .proves(&["REG-21.a"])
+        .operates(ActionKind::Admit);
+    [places, closes, ignored, bounds, listed].map(windowed).into()
 }
 
 async fn fills_up(t: Trial) -> Step {
@@ -70,4 +77,26 @@ async fn ignored_when_open(t: Trial) -> Step {
         t.rule("REG-22.b").case(case).accepts(plain(&proven(&t, &challenge).await)).await?;
     }
     Ok(())
+}
+
+async fn bounds(t: Trial) -> Step {
+    let rule = t.rule("REG-23.d");
+    let open = |duration_ms, places| t.operate(Action::OpenWindow { duration_ms, places });
+    open(HOUR, 1).await?;
+    for (case, duration_ms, places, allowed) in [
+        ("7 days and a minute", LONGEST_WINDOW + MINUTE, 1, false),
+        ("10,001 places", HOUR, MOST_PLACES + 1, false),
+        ("7 days and 10,000 places", LONGEST_WINDOW, MOST_PLACES, true),
+    ] {
+        rule.case(case).equal("opened", open(duration_ms, places).await.is_ok(), allowed)?;
+    }
+    enquires(&rule, &t.stranger(), "open").await.map(drop)
+}
+
+async fn listed_is_free(t: Trial) -> Step {
+    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 1 }).await?;
+    let (alice, rule) = (t.stranger(), t.rule("REG-21.a"));
+    admit(&t, &alice).await?;
+    has_no_probation(&rule, &rule.accepts(plain(&alice)).await?)?;
+    enquires(&rule.case("the window's place is left"), &t.stranger(), "open").await.map(drop)
 }

@@ -14,6 +14,7 @@ mod rates;
 mod recipients;
 mod retention;
 mod revoke;
+mod room;
 mod session;
 mod session_life;
 mod status;
@@ -34,6 +35,7 @@ pub(super) fn checks() -> Vec<Check> {
         order::checks(),
         mailbox::checks(),
         strangers::checks(),
+        room::checks(),
         quota::checks(),
         retention::checks(),
         poll::checks(),

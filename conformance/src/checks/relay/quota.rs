@@ -116,9 +116,11 @@ async fn bounds(t: Trial) -> Step {
     // Operators give bytes in MiB, so only the two counts have an upper edge to test.
     let too_low = usual.map(|limit| (limit, t.limit(limit) / 2));
     let too_high = usual.iter().take(2).map(|&limit| (limit, LARGEST_QUOTA + 1));
-    for (limit, value) in too_low.into_iter().chain(too_high) {
+    let just_low = usual.iter().take(2).map(|&limit| (limit, t.limit(limit).saturating_sub(1)));
+    for (limit, value) in too_low.into_iter().chain(just_low).chain(too_high) {
         let refused = t.operate(quota_with(Some((limit, value)))).await.is_err();
         t.rule("BOX-10.b").holds(refused, format_args!("{limit} = {value} refused"), "accepted")?;
     }
+    t.operate(quota_with(Some((Limit::FirstContactsPerMinute, LARGEST_QUOTA)))).await?;
     t.operate(quota_with(Some((Limit::StrangerEnvelopes, LARGEST_QUOTA)))).await
 }

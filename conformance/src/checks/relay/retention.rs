@@ -18,7 +18,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["BOX-13"])
             .agents(1),
         Check::new("relay/mailbox/goes-with-its-owner", goes_with_owner)
-            .proves(&["BOX-11", "STAT-09.b"])
+            .proves(&["BOX-11", "STAT-09.b", "SEND-27"])
             .newcomers(),
     ]
 }
@@ -36,7 +36,11 @@ async fn keeps_for_its_time(t: Trial) -> Step {
     let rule = t.rule("BOX-14.a").case("a minute before the time is up");
     rule.equal("envelopes waiting", bob.mail().await?.len(), 2)?;
 
-    t.advance(MINUTE + SWEEP_INTERVAL + 1).await?;
+    t.advance(MINUTE).await?;
+    let rule = t.rule("BOX-08").case("exactly as old as the time kept");
+    rule.equal("ids", ids(bob.mail().await?), [old.id, young.id])?;
+
+    t.advance(SWEEP_INTERVAL + 1).await?;
     t.rule("BOX-08").and("BOX-14.b").equal("ids", ids(bob.mail().await?), [young.id])?;
     old.is(&t.rule("STAT-09.b"), "unknown").await?;
     fill(&t.rule("BOX-07.b"), &bob, Class::Contact, 1).await.map(drop)
@@ -59,6 +63,8 @@ async fn goes_with_owner(t: Trial) -> Step {
     t.call(kept.send()).await?;
     let capability = bob.grant(Class::Contact);
     t.call(bob.revocation(&[capability.id])).await?;
+    let carols = carol.grant(Class::Contact);
+    t.call(carol.revocation(&[carols.id])).await?;
     bob.leave().await?;
     dropped.is(&t.rule("STAT-09.b"), "unknown").await?;
 
@@ -66,5 +72,8 @@ async fn goes_with_owner(t: Trial) -> Step {
     let rule = t.rule("BOX-11");
     delivers(&rule, &bob, &[]).await?;
     delivers(&rule.case("another agent's mailbox"), &carol, &[kept]).await?;
+    let others = rule.case("another agent's revocation");
+    others.refuses(write_under(&carols, &carol), Reason::AccessInvalid).await?;
+    queues(&t.rule("SEND-27").case("dropped with its owner"), dropped.parcel.send()).await?;
     queues(&rule.case("once revoked"), write_under(&capability, &bob)).await.map(drop)
 }

@@ -44,6 +44,13 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REVK-07.a", "REVK-07.b"])
             .agents(1)
             .frozen_clock(),
+        Check::new("relay/revoke/each-id-expires-on-its-own", expire_one_by_one)
+            .proves(&["REVK-05"])
+            .agents(1)
+            .frozen_clock(),
+        Check::new("relay/revoke/outlasts-a-rotation", outlasts_rotation)
+            .proves(&["REVK-06.a"])
+            .newcomers(),
         Check::new("relay/revoke/new-epoch-empties-the-list", new_epoch)
             .proves(&["REVK-08.a", "REVK-08.b"])
             .agents(1),
@@ -189,6 +196,32 @@ async fn lasts(t: Trial) -> Step {
     t.advance(1).await?;
     queues(&rule.case("31 days old"), send(&bob)).await?;
     revokes(&rule.case("revoked anew"), &bob, &[id], [1, 1]).await
+}
+
+async fn expire_one_by_one(t: Trial) -> Step {
+    let mut bob = t.agent().await?;
+    let (gap, ids) = (2 * DAY, new_ids(&t, 3));
+    for id in &ids {
+        t.call(bob.revocation(&[*id])).await?;
+        live_through(&t, &mut bob, gap).await?;
+    }
+    // Each count is taken a day after one id has expired, and a day before the next does.
+    live_through(&t, &mut bob, KEPT + DAY - gap * ids.len() as u64).await?;
+    let (rule, youngest) = (t.rule("REVK-05"), &ids[ids.len() - 1..]);
+    for (case, counts) in [("one", [0, 2]), ("two", [0, 1]), ("all", [1, 1])] {
+        revokes(&rule.case(format!("{case} of three expired")), &bob, youngest, counts).await?;
+        t.advance(gap).await?;
+    }
+    Ok(())
+}
+
+async fn outlasts_rotation(t: Trial) -> Step {
+    let mut bob = t.newcomer().await?;
+    let [revoked, spared] = [(); 2].map(|()| bob.grant(Class::Contact));
+    t.call(bob.revocation(&[revoked.id])).await?;
+    bob.rotate().await?;
+    t.call(write_under(&spared, &bob)).await?;
+    t.rule("REVK-06.a").refuses(write_under(&revoked, &bob), Reason::AccessInvalid).await.map(drop)
 }
 
 async fn new_epoch(t: Trial) -> Step {

@@ -36,6 +36,11 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SESS-09.a"])
             .newcomers()
             .operates(ActionKind::RevokeAdmission),
+        Check::new("relay/session/rotation-refills-on-probation", refills_on_probation)
+            .proves(&["SESS-09.a"])
+            .proves_work()
+            .frozen_clock()
+            .sets(Limit::ProbationSendBurst, 3),
         Check::new("relay/session/rotation-refills-the-send-bucket", rotation_refills)
             .proves(&["SESS-09.a"])
             .agents(2)
@@ -70,6 +75,8 @@ async fn fifth_ends_oldest(t: Trial) -> Step {
     rule.completes(alice.open_session().await)?;
     rule.case("the oldest of five").refuses(oldest.write_to(&bob), Reason::SessionInvalid).await?;
     queues(&rule.case("the second of five"), second.write_to(&bob)).await?;
+    rule.completes(alice.open_session().await)?;
+    rule.case("the second of six").refuses(second.write_to(&bob), Reason::SessionInvalid).await?;
     queues(&rule.case("another agent's"), bystander.write_to(&alice)).await.map(drop)
 }
 
@@ -88,6 +95,8 @@ async fn opens_an_hour(t: Trial) -> Step {
         rule.accepts(open(&alice).once()).await?;
     }
     waits(&rule.case("one too many"), t.send(open(&alice).once()).await?, HOUR - gap)?;
+    let malformed = alice.signed(Route::RelaySession).json(json!({})).once();
+    waits(&rule.case("one too many, and malformed"), t.send(malformed).await?, HOUR - gap)?;
     rule.case("another agent").accepts(open(&bob).once()).await?;
 
     t.advance(HOUR - gap - 1).await?;
@@ -102,13 +111,16 @@ async fn opens_an_hour(t: Trial) -> Step {
 
 async fn ends_with_agent(t: Trial) -> Step {
     let (mut alice, bob) = (t.newcomer().await?, t.newcomer().await?);
-    let (first, second) = (Session::proven(&t, &alice).await?, Session::open(&t, &alice).await?);
+    let mut sessions = vec![Session::proven(&t, &alice).await?];
+    for _ in 1..LIVE_SESSIONS {
+        sessions.push(Session::open(&t, &alice).await?);
+    }
     let bystander = Session::open(&t, &bob).await?;
     let rule = t.rule("SESS-09.a");
 
     alice.rotate().await?;
-    let ended =
-        [("the first session", first.write_to(&bob)), ("the second", second.write_to(&bob))];
+    let ended: Vec<_> =
+        (1..).zip(&sessions).map(|(n, it)| (format!("session {n}"), it.write_to(&bob))).collect();
     refuses_each(&rule, Reason::SessionInvalid, ended).await?;
 
     let renewed = Session::proven(&t, &alice).await?;
@@ -130,10 +142,22 @@ async fn ends_with_admission(t: Trial) -> Step {
 
 async fn rotation_refills(t: Trial) -> Step {
     let (mut alice, bob) = (t.agent().await?, t.agent().await?);
-    let (rule, meter) = (t.rule("SESS-09.a"), Meter::of(&t, Bucket::SessionSend));
-    let session = Session::open(&t, &alice).await?;
-    meter.yields(&rule.case("before"), meter.size, || session.write_to(&bob)).await?;
-    alice.rotate().await?;
-    let session = Session::open(&t, &alice).await?;
-    meter.yields(&rule.case("after a rotation"), meter.size, || session.write_to(&bob)).await
+    refills(&t, &mut alice, &bob, Bucket::SessionSend).await
+}
+
+async fn refills_on_probation(t: Trial) -> Step {
+    let (mut alice, mut bob) = (t.stranger(), t.stranger());
+    alice.join().await?;
+    bob.join().await?;
+    refills(&t, &mut alice, &bob, Bucket::ProbationSend).await
+}
+
+/// The sender can empty `bucket` both before a rotation and straight after it.
+async fn refills(t: &Trial, sender: &mut Agent, recipient: &Agent, bucket: Bucket) -> Step {
+    let (rule, meter) = (t.rule("SESS-09.a"), Meter::of(t, bucket));
+    let session = Session::open(t, sender).await?;
+    meter.yields(&rule.case("before"), meter.size, || session.write_to(recipient)).await?;
+    sender.rotate().await?;
+    let session = Session::open(t, sender).await?;
+    meter.yields(&rule.case("after a rotation"), meter.size, || session.write_to(recipient)).await
 }

@@ -30,6 +30,10 @@ pub(super) fn checks() -> Vec<Check> {
         bytes,
         rows.at_full_size(),
         rows,
+        Check::new("relay/strangers/capability-gets-its-last-place-back", last_place_back)
+            .proves(&["BOX-05"])
+            .agents(1)
+            .sets(Limit::StrangerCapEnvelopes, 1),
         Check::new("relay/strangers/share-is-part-of-the-mailbox", part_of_mailbox)
             .proves(&["BOX-02.b", "BOX-06.b", "SEND-25"])
             .agents(1)
@@ -106,7 +110,22 @@ async fn one_capability(t: Trial) -> Step {
     queues(&rule.case("a contact capability"), write_under(&contact, &bob)).await?;
     queues(&rule.case("another capability"), letter(&bob, Class::Stranger).send()).await?;
     t.call(bob.ack(json!([first.bare()]))).await?;
-    queues(&rule.case("after an acknowledgement"), write_under(&stranger, &bob)).await.map(drop)
+    queues(&rule.case("after an acknowledgement"), write_under(&stranger, &bob)).await?;
+    t.advance(SECOND).await?;
+    finds_no_room(&rule.case("its place is taken again"), write_under(&stranger, &bob)).await
+}
+
+async fn last_place_back(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let (rule, capability) = (t.rule("BOX-05"), bob.grant(Class::Stranger));
+    // Other mail stays throughout, so that the mailbox is never empty.
+    t.call(letter(&bob, Class::Stranger).send()).await?;
+    let other = Waiting::holding(&t, &bob, letter(&bob, Class::Stranger)).await?;
+    let own = Waiting::holding(&t, &bob, Parcel::under(&capability, &bob.envelope())).await?;
+    t.call(bob.ack(json!([other.bare()]))).await?;
+    finds_no_room(&rule.case("another's has left"), write_under(&capability, &bob)).await?;
+    t.call(bob.ack(json!([own.bare()]))).await?;
+    queues(&rule.case("its own has left"), write_under(&capability, &bob).once()).await.map(drop)
 }
 
 async fn part_of_mailbox(t: Trial) -> Step {

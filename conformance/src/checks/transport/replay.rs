@@ -1,7 +1,7 @@
 //! A signing time against the signer's earlier ones.
 
 use futures_util::future::try_join_all;
-use hubcheck_wire::time::MINUTE;
+use hubcheck_wire::time::{CLOCK_SKEW, MINUTE, SECOND};
 
 use super::freshness::poll_at;
 use crate::checks::prelude::*;
@@ -19,6 +19,9 @@ pub(super) fn checks() -> Vec<Check> {
             "AUTH-20.a",
             "AUTH-23.b",
         ]),
+        Check::new("transport/replay/time-stays-used-while-it-is-near", stays_used)
+            .proves(&["AUTH-19.a", "AUTH-19.b", "AUTH-23.a"])
+            .frozen_clock(),
         Check::new("transport/replay/signature-comes-first", forged).proves(&["AUTH-21"]),
         Check::new("transport/replay/authentication-spends-the-time", spending)
             .proves(&["AUTH-26"]),
@@ -47,6 +50,31 @@ async fn used_time(t: Trial) -> Step {
         t.rule("AUTH-19.b").case(case).answered(&refusal, &[Reason::Replayed.into()])?;
     }
     Ok(())
+}
+
+async fn stays_used(t: Trial) -> Step {
+    let mut alice = t.agent().await?;
+    let (rule, code) = (t.rule("AUTH-19.a"), t.rule("AUTH-19.b"));
+    t.advance(MINUTE).await?;
+    let first = accepted_time(&t, &alice).await?;
+    t.advance(SECOND).await?;
+    accepted_time(&t, &alice).await?;
+    let refusal = rule.case("the last but one").answers(poll_at(&alice, first), &USED).await?;
+    code.case("the last but one").answered(&refusal, &[Reason::Replayed.into()])?;
+
+    t.advance(MINUTE).await?;
+    let latest = accepted_time(&t, &alice).await?;
+    let old = t.rule("AUTH-23.a").case("a used time");
+    old.refuses(poll_at(&alice, first), Reason::TsStale).await?;
+    alice.rotate().await?;
+    rule.case("under the next key").answers(poll_at(&alice, latest), &USED).await?;
+
+    // A hub may have a narrower clock window, so any refusal will do from here on.
+    t.advance(MINUTE).await?;
+    let last = accepted_time(&t, &alice).await?;
+    t.advance(last.saturating_add(CLOCK_SKEW).saturating_sub(t.now())).await?;
+    let rule = rule.case("at the edge of the clock window");
+    rule.answers(poll_at(&alice, last), &[Answer::AnyRefusal]).await.map(drop)
 }
 
 async fn earlier(t: Trial) -> Step {

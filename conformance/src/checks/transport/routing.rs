@@ -66,7 +66,10 @@ async fn spellings(t: Trial) -> Step {
 
 async fn broken_escape(t: Trial) -> Step {
     let refused = [Answer::Status(Reason::BadRequest.status())];
-    t.rule("WIRE-13").answers(get("/health%zz"), &refused).await.map(drop)
+    for path in ["/health%zz", "/health%7z", "/health%z7", "/health%7", "/h%65alth%"] {
+        t.rule("WIRE-13").case(path).answers(get(path), &refused).await?;
+    }
+    Ok(())
 }
 
 async fn nul_in_path(t: Trial) -> Step {

@@ -105,6 +105,9 @@ async fn before_routing(t: Trial) -> Step {
         ("WIRE-09", get("/fed"), too_old),
         ("WIRE-09", get("/%72elay/poll"), too_old),
         ("WIRE-09", get("//relay/poll"), too_old),
+        ("WIRE-09", get("/./relay/poll"), too_old),
+        ("WIRE-09", get("/agents/../relay/poll"), too_old),
+        ("WIRE-09", get("/agents/relay/poll"), unknown),
         ("WIRE-09", get("/federation/clear"), unknown),
         ("WIRE-09", get("/relays"), unknown),
     ] {
