@@ -106,7 +106,7 @@ impl Cursors {
         self.rounds += 1;
         if served > self.cards {
             self.cards = served;
-        } else if self.rounds + 1 >= ROUNDS_PER_PASS {
+        } else if self.rounds >= ROUNDS_PER_PASS {
             (self.cards, self.rounds) = (0, 0);
         }
     }
