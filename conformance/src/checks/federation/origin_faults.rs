@@ -1,7 +1,9 @@
 //! The hub as the origin: what the sender hears when the home refuses or fails.
 
+use hubcheck_wire::access::CapBody;
 use hubcheck_wire::header;
 use hubcheck_wire::registry::{Bucket, WIRE_VERSION};
+use hubcheck_wire::time::{CLOCK_SKEW, HOUR};
 
 use super::steps::*;
 use crate::checks::prelude::*;
@@ -37,6 +39,9 @@ pub(super) fn checks() -> Vec<Check> {
             .sets(Limit::ForwardTimeoutMs, SHORT_WAIT_MS),
         Check::new("federation/origin/remembers-a-refused-capability", remembers)
             .proves(&["FWD-23.b"]),
+        Check::new("federation/origin/remembers-a-refusal-until-expiry", remembers_to_the_end)
+            .proves(&["FWD-23.b"])
+            .frozen_clock(),
         with_bucket(
             Check::new("federation/origin/charges-for-a-refused-capability", charges)
                 .proves(&["FWD-23.a"]),
@@ -206,6 +211,19 @@ async fn remembers(t: Trial) -> Step {
     }
     has_received(&rule, home, Route::FedForward, 1)?;
     goes_to(&rule.case("another capability"), letter(&bob, Class::Contact).send(), home).await
+}
+
+async fn remembers_to_the_end(t: Trial) -> Step {
+    let (home, exp) = (t.peer()?, t.now() + HOUR);
+    let (rule, bob) = (t.rule("FWD-23.b"), resident(&t, home));
+    let revoked = bob.grant_with(Class::Contact, |body| CapBody { exp, ..body }.to_map().encode());
+    home.always(Route::FedForward, PeerAnswer::refusal(Reason::AccessInvalid));
+    for wait in [HOUR, CLOCK_SKEW] {
+        rule.refuses(write_under(&revoked, &bob), Reason::AccessInvalid).await?;
+        t.advance(wait).await?;
+    }
+    rule.refuses(write_under(&revoked, &bob), Reason::AccessInvalid).await?;
+    has_received(&rule, home, Route::FedForward, 1)
 }
 
 async fn charges(t: Trial) -> Step {

@@ -11,8 +11,6 @@ use hubcheck_wire::time::{HOUR, MINUTE, SECOND};
 use super::steps::*;
 use crate::checks::prelude::*;
 
-/// Just over the pause between two fetches on demand.
-const PAUSE: u64 = MINUTE + SECOND;
 const RENEWAL: u64 = 10 * MINUTE + SECOND;
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -148,10 +146,16 @@ async fn renewed(t: Trial) -> Step {
     rule.case("a first rotation").accepts(rotate()).await?;
     let second = rotate();
     rule.case("a second within the minute").refuses(second.clone(), Reason::Unauthorized).await?;
-    t.advance(PAUSE).await?;
+    t.advance(MINUTE - 1).await?;
+    rule.case("at the minute's end").refuses(second.clone(), Reason::Unauthorized).await?;
+    t.advance(SECOND).await?;
     rule.case("a minute later").accepts(second).await?;
 
     rotate();
     t.advance(RENEWAL).await?;
-    holds_pin(&t, &t.rule("PEER-13.a"), &peer.identity()).await
+    holds_pin(&t, &t.rule("PEER-13.a"), &peer.identity()).await?;
+
+    t.advance(RENEWAL).await?;
+    pinned(&t, peer).await?;
+    rule.case("just after a renewal").accepts(rotate()).await.map(drop)
 }

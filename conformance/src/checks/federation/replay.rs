@@ -32,6 +32,10 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/outbound/follows-a-near-floor", follows_floor)
             .proves(&["PEER-18.a"])
             .peers(1),
+        Check::new("federation/outbound/floor-edge-is-exact", floor_edge)
+            .proves(&["PEER-18.a"])
+            .peers(1)
+            .frozen_clock(),
         Check::new("federation/outbound/repeats-only-a-replay", repeats_once)
             .proves(&["PEER-18.b"])
             .peers(1),
@@ -106,19 +110,37 @@ async fn rising(t: Trial) -> Step {
     )
 }
 
+/// Has `peer` take only forwards that are signed over `ahead` ms from now.
+fn keep_floor(t: &Trial, peer: &PeerHub, ahead: u64) {
+    let (floor, taken) = (t.now() + ahead, PeerAnswer::ok(queued(t)));
+    peer.on(
+        Route::FedForward,
+        move |request| {
+            if time_of(request) > floor { taken.clone() } else { stale(floor) }
+        },
+    );
+}
+
+async fn floor_edge(t: Trial) -> Step {
+    let (peer, alice) = (t.peer()?, Sender::new(&t).await?);
+    let (rule, bob) = (t.rule("PEER-18.a"), resident(&t, peer));
+    let failure = PeerAnswer::refusal(Reason::Internal).header(header::TS_FLOOR, t.now());
+    peer.always(Route::FedForward, failure);
+    rule.case("a floor on a 500").refuses(alice.write_to(&bob), Reason::HomeUnreachable).await?;
+    has_received(&rule.case("a floor on a 500"), peer, Route::FedForward, 1)?;
+    keep_floor(&t, peer, FURTHEST_FLOOR + 1);
+    rule.case("1 ms too far").refuses(alice.write_to(&bob), Reason::HomeUnreachable).await?;
+    keep_floor(&t, peer, FURTHEST_FLOOR);
+    goes_to(&rule.case("the furthest floor"), alice.write_to(&bob), peer).await
+}
+
 async fn follows_floor(t: Trial) -> Step {
     let (peer, alice) = (t.peer()?, Sender::new(&t).await?);
     let (rule, bob) = (t.rule("PEER-18.a"), resident(&t, peer));
-    let keep_floor = |ahead: u64| {
-        let (floor, taken) = (t.now() + ahead, PeerAnswer::ok(queued(&t)));
-        peer.on(Route::FedForward, move |request| {
-            if time_of(request) > floor { taken.clone() } else { stale(floor) }
-        });
-    };
-    keep_floor(FURTHEST_FLOOR + WINDOW);
+    keep_floor(&t, peer, FURTHEST_FLOOR + WINDOW);
     rule.case("a far floor").refuses(alice.write_to(&bob), Reason::HomeUnreachable).await?;
     has_received(&rule.case("a far floor"), peer, Route::FedForward, 1)?;
-    keep_floor(FURTHEST_FLOOR - WINDOW);
+    keep_floor(&t, peer, FURTHEST_FLOOR - WINDOW);
     rule.case("a near floor").accepts(alice.write_to(&bob)).await?;
     has_received(&rule.case("a near floor"), peer, Route::FedForward, 3)?;
     peer.on(Route::FedForward, |request| stale(time_of(request)));

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use hubcheck_wire::b64;
 use hubcheck_wire::directory::{self, Entry};
-use hubcheck_wire::time::{MINUTE, SECOND};
+use hubcheck_wire::notice::Notice;
+use hubcheck_wire::time::{DAY, MINUTE, SECOND};
 
 use super::steps::*;
 use crate::checks::prelude::*;
@@ -23,7 +24,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/lookup/hint-comes-first", hint)
             .proves(&["FWD-13.a", "SEND-18", "FWD-20.b"]),
         Check::new("federation/lookup/card-names-the-home", card)
-            .proves(&["FWD-13.b"])
+            .proves(&["FWD-13.b", "FWD-17"])
             .frozen_clock(),
         Check::new("federation/lookup/asks-by-bucket", by_bucket)
             .proves(&["FWD-14.a", "FWD-16.a", "FWD-13.a", "FWD-14.b", "FDIR-06"]),
@@ -37,6 +38,13 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/lookup/is-redone-when-outdated", redone)
             .proves(&["FWD-18"])
             .frozen_clock(),
+        Check::new("federation/lookup/is-redone-after-a-refused-capability", redone_on_refusal)
+            .proves(&["FWD-18"])
+            .frozen_clock(),
+        Check::new("federation/lookup/is-redone-after-a-day", redone_daily)
+            .proves(&["FWD-13.d"])
+            .frozen_clock(),
+        Check::new("federation/lookup/keeps-to-the-bucket", keeps_to_bucket).proves(&["FDIR-09.a"]),
         Check::new("federation/lookup/serves-no-other-route", other_routes).proves(&[
             "GONE-06.b",
             "KEYS-25.c",
@@ -101,7 +109,9 @@ async fn card(t: Trial) -> Step {
     }
     let rule = t.rule("FWD-13.b");
     goes_to(&rule, alice.session.write_to(&bob), home).await?;
-    has_received(&rule, home, Route::FedBucket, 0)
+    has_received(&rule, home, Route::FedBucket, 0)?;
+    goes_to(&t.rule("FWD-17").case("the card's key"), letter(&bob, Class::Contact).send(), home)
+        .await
 }
 
 async fn by_bucket(t: Trial) -> Step {
@@ -124,6 +134,9 @@ async fn by_bucket(t: Trial) -> Step {
     let rule = t.rule("FWD-13.a").and("FDIR-06");
     rule.answered(&found, &[Answer::Ok])?;
     rule.equal("via_hub", &found["via_hub"], home.aid())?;
+    let asked = home.received_at(Route::FedBucket);
+    let too_narrow = asked.iter().filter_map(prefix_of).filter(|it| it.bits() > 0).count();
+    t.rule("FDIR-06").within("queries above the stated width", too_narrow as u64, ..=1)?;
     let (rule, queries) = (t.rule("FWD-14.b"), large.received_at(Route::FedBucket));
     let widths: Vec<_> = queries.iter().filter_map(prefix_of).map(|it| it.bits()).collect();
     rule.within("queries to the other peer", widths.len() as u64, 1..)?;
@@ -153,6 +166,9 @@ async fn faulty_entries(t: Trial) -> Step {
         spoil(&agent, &mut entry);
         (name, Listing::holding(&t, &entry), agent)
     };
+    let notice_of = |agent: &Agent| {
+        Some(Notice::issue(&home.identity(), &agent.identity.kel(), t.now()).encode())
+    };
     let unopenable =
         Listing { sealed: Listing::of(&t, &foreign).sealed, ..Listing::of(&t, &misfiled) };
     let faults = [
@@ -164,14 +180,20 @@ async fn faulty_entries(t: Trial) -> Step {
         }),
         spoilt("an unsigned card", &|agent, it| it.card = Some(agent.card(1).to_string().into())),
         spoilt("a malformed notice", &|_, it| it.notice = Some(vec![0])),
+        spoilt("another agent's notice", &|_, it| it.notice = notice_of(&foreign)),
     ];
+    let (_, complete, attested) = spoilt("", &|agent, it| {
+        it.card = Some(agent.signed_card(agent.card(1)).to_string().into());
+        it.notice = notice_of(agent);
+    });
     let listings = faults.iter().map(|(_, listing, _)| listing.clone());
-    play_home(&t, home, listings.chain([Listing::of(&t, &valid)]).collect());
+    play_home(&t, home, listings.chain([Listing::of(&t, &valid), complete]).collect());
     play_home(&t, other, Vec::new());
 
     let rule = t.rule("FWD-15.a");
     let sends = faults.map(|(name, _, agent)| (name, alice.session.write_to(&agent)));
     refuses_each(&rule, Reason::RecipientUnknown, sends).await?;
+    goes_to(&rule.case("a card and a notice"), alice.session.write_to(&attested), home).await?;
     goes_to(&rule.case("a valid entry"), alice.session.write_to(&valid), home).await
 }
 
@@ -231,6 +253,56 @@ async fn redone(t: Trial) -> Step {
     play_home(&t, new, vec![Listing::holding(&t, &moved(&bob, new, t.now()))]);
     t.advance(MINUTE + SECOND).await?;
     goes_to(&rule.case("after a move"), alice.session.write_to(&bob), new).await
+}
+
+async fn redone_on_refusal(t: Trial) -> Step {
+    let [old, new] = t.peers()?;
+    let (rule, bob) = (t.rule("FWD-18"), resident(&t, old));
+    old.always(Route::FedForward, PeerAnswer::refusal(Reason::AccessInvalid));
+    rule.refuses(letter(&bob, Class::Contact).send(), Reason::AccessInvalid).await?;
+    is_found_after_moving(&t, &rule, &bob, new, MINUTE + SECOND).await
+}
+
+async fn redone_daily(t: Trial) -> Step {
+    let [old, new] = t.peers()?;
+    let bob = resident(&t, old);
+    t.call(letter(&bob, Class::Contact).send()).await?;
+    is_found_after_moving(&t, &t.rule("FWD-13.d"), &bob, new, DAY + SECOND).await
+}
+
+/// Moves `agent` to `home`, where its mail has to go once `wait` has passed.
+async fn is_found_after_moving(
+    t: &Trial,
+    rule: &Judge,
+    agent: &Agent,
+    home: &PeerHub,
+    wait: u64,
+) -> Step {
+    play_home(t, home, vec![Listing::holding(t, &moved(agent, home, t.now()))]);
+    t.advance(wait).await?;
+    goes_to(rule, Sender::new(t).await?.session.write_to(agent), home).await
+}
+
+async fn keeps_to_bucket(t: Trial) -> Step {
+    let (home, alice) = (t.peer()?, Sender::new(&t).await?);
+    let (bob, stray) = loop {
+        // In the lower half, so that the highest hash is outside any bucket but the whole.
+        let bob = resident(&t, home);
+        if directory::hash(bob.aid())[0] <= u8::MAX / 2 {
+            let stray = Listing { hash: [u8::MAX; 32], ..Listing::of(&t, &bob) }.to_json();
+            break (bob, stray);
+        }
+    };
+    let page = |entries| with_member(bucket_page(entries), "max_bits", MOST_LOOKUP_BITS);
+    let (entry, last) = (Listing::of(&t, &bob).to_json(), page(Vec::new()));
+    let first = with_member(page(vec![entry]), "next", stray["h"].clone());
+    home.on(Route::FedBucket, move |request| {
+        let is_whole = prefix_of(request).is_some_and(|it| it.bits() == 0);
+        let is_first = !is_whole && body_of(request)["cursor"].is_null();
+        PeerAnswer::ok(if is_first { first.clone() } else { last.clone() })
+    });
+    let rule = t.rule("FDIR-09.a").case("next outside the bucket");
+    rule.answers(alice.session.write_to(&bob), UNFOUND).await.map(drop)
 }
 
 async fn other_routes(t: Trial) -> Step {

@@ -3,7 +3,7 @@
 use hubcheck_client::{Payment, PeerAnswer};
 use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
-use hubcheck_wire::payment::{self, RECEIPT_EXTENSION, Receipt};
+use hubcheck_wire::payment::{self, RECEIPT_EXTENSION, REPLAYED_EXTENSION, Receipt};
 use hubcheck_wire::registry::Limit;
 use hubcheck_wire::signed::Statement;
 use hubcheck_wire::time::{CLOCK_SKEW, DAY};
@@ -20,13 +20,15 @@ pub(super) fn checks() -> Vec<Check> {
     vec![
         with_peer("peer-networks-are-listed", networks).proves(&["FSET-01"]),
         with_peer("good-receipt-credits-once", credits_once).proves(&[
-            "FSET-19",
+            "FSET-19.a",
             "FSET-05.a",
             "FSET-20",
             "FSET-25",
             "FSET-22.b",
             "FSET-05.b",
         ]),
+        with_peer("answer-is-the-ledger-hubs", passes_answer_on).proves(&["FSET-19.b"]),
+        with_peer("refused-receipt-is-passed-on", passes_receipt_on).proves(&["FSET-15"]),
         with_peer("own-refusals-are-not-forwarded", refuses_itself).proves(&[
             "FSET-02.a",
             "FSET-02.b",
@@ -67,7 +69,7 @@ async fn credits_once(t: Trial) -> Step {
     let (payee, peer) = (t.agent().await?, t.peer()?);
     let payment = inbound(&t, &payee, 30)?;
 
-    let rule = t.rule("FSET-19");
+    let rule = t.rule("FSET-19.a");
     let reply = succeeds(&rule, payment.settle()).await?;
     rule.equal("network", &reply["network"], payment::network(peer.aid()))?;
     let receipt = rule.completes(Payment::receipt_in(&reply))?;
@@ -104,6 +106,41 @@ async fn credits_once(t: Trial) -> Step {
     t.rule("FSET-05.b").equal("forwards of two settlements", forwards, 2)
 }
 
+async fn passes_answer_on(t: Trial) -> Step {
+    let (payee, peer) = (t.agent().await?, t.peer()?);
+    let [first, second] = [3, 4].map(|amount| t.agent_at(peer).payment(payee.aid(), amount));
+    let now = t.now();
+    for (name, payment, is_replay) in [
+        ("a first credit", &first, false),
+        ("a repeat", &first, true),
+        ("a first credit on the ledger hub's replay", &second, true),
+    ] {
+        let mut answer = peer.settlement(payment, payment.receipt_at(now));
+        if is_replay {
+            answer["extensions"][REPLAYED_EXTENSION] = true.into();
+        }
+        peer.always(Route::FedSettle, PeerAnswer::ok(answer.clone()));
+        let rule = t.rule("FSET-19.b").case(name);
+        let reply = succeeds(&rule, payment.settle()).await?;
+        for member in ["payer", "amount", "transaction"] {
+            rule.equal(member, &reply[member], &answer[member])?;
+        }
+        rule.equal(REPLAYED_EXTENSION, reply["extensions"][REPLAYED_EXTENSION] == true, is_replay)?;
+    }
+    Ok(())
+}
+
+async fn passes_receipt_on(t: Trial) -> Step {
+    let (payee, peer, rule) = (t.agent().await?, t.peer()?, t.rule("FSET-15"));
+    let payment = t.agent_at(peer).payment(payee.aid(), 7);
+    let receipt = Receipt { payer: payee.aid().to_owned(), ..payment.receipt_at(t.now()) };
+    let answer = peer.settlement(&payment, receipt);
+    peer.always(Route::FedSettle, PeerAnswer::ok(answer.clone()));
+    let reply = fails_with(&rule, payment.settle(), FAILED).await?;
+    let came = &answer["extensions"][RECEIPT_EXTENSION];
+    rule.equal("the receipt", &reply["extensions"][RECEIPT_EXTENSION], came)
+}
+
 async fn refuses_itself(t: Trial) -> Step {
     let (payee, peer) = (t.agent().await?, t.peer()?);
     let (payer, nobody) = (t.agent_at(peer), t.stranger());
@@ -135,7 +172,7 @@ async fn lost_reply(t: Trial) -> Step {
     rule.equal("credits while pending", payee.balance().await?, 0)?;
 
     let mut replay = peer.settlement(&payment, payment.receipt_at(t.now()));
-    replay["extensions"][payment::REPLAYED_EXTENSION] = true.into();
+    replay["extensions"][REPLAYED_EXTENSION] = true.into();
     peer.always(Route::FedSettle, PeerAnswer::ok(replay));
     succeeds(&rule, payment.settle()).await?;
     rule.equal("credits after the retry", payee.balance().await?, 7)
@@ -160,7 +197,10 @@ async fn peer_refusals(t: Trial) -> Step {
             json!({"success": false, "errorReason": reason, "transaction": "", "network": ""}),
         )
     };
+    let settled = PeerAnswer::ok(t.peer()?.settlement(&payment, payment.receipt_at(t.now())));
     let mut answers = vec![
+        ("a success as 202", settled.status(202), "FSET-12.b", PENDING),
+        ("an empty reason", failure("".into()), "FSET-12.b", PENDING),
         refusal(NotPeer, "FSET-13.a", FAILED),
         refusal(Internal, "FSET-12.b", PENDING),
         refusal(SourceRate, "FSET-12.b", PENDING),
@@ -169,8 +209,17 @@ async fn peer_refusals(t: Trial) -> Step {
         ("no reason", failure(Value::Null), "FSET-12.b", PENDING),
         ("no funds", failure("insufficient_funds".into()), "FSET-14", "insufficient_funds"),
     ];
-    let early =
-        [Unauthorized, KeyRetired, TsStale, Replayed, BadRequest, TooLarge, NotFound, WireTooNew];
+    let early = [
+        Unauthorized,
+        KeyRetired,
+        TsStale,
+        Replayed,
+        BadRequest,
+        TooLarge,
+        NotFound,
+        WireTooOld,
+        WireTooNew,
+    ];
     answers.extend(early.map(|reason| refusal(reason, "FSET-13.b", FAILED)));
     credit_nothing(&t, &payee, &payment, answers).await
 }
@@ -274,7 +323,11 @@ async fn receipt_age(t: Trial) -> Step {
             fails_with(&rule, payment.settle(), FAILED).await?;
         }
     }
-    t.rule("FSET-18").equal("the payee's credits", payee.balance().await?, 2)
+    let (rule, credited) = (t.rule("FSET-18"), inbound(&t, &payee, 1)?);
+    super::settle(&t, credited.settle()).await?;
+    t.advance(7 * DAY + 1).await?;
+    succeeds(&rule.case("old, but credited before"), credited.settle()).await?;
+    rule.equal("the payee's credits", payee.balance().await?, 3)
 }
 
 async fn payee_left(t: Trial) -> Step {

@@ -3,8 +3,9 @@
 use hubcheck_client::PeerAnswer;
 use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_wire::b64;
-use hubcheck_wire::payment::Receipt;
+use hubcheck_wire::payment::{self, Receipt};
 use hubcheck_wire::signed::{Signed, Statement};
+use hubcheck_wire::time::HOUR;
 use serde_json::Value;
 
 use super::{from, funded_agent, funding, inbound, outbound, settle, with_peer};
@@ -79,6 +80,9 @@ async fn faulty_discharges(t: Trial) -> Step {
 
     let stating = |receipt| from(&t, peer, Route::FedClear, peer.discharge(receipt));
     let other = other.aid().to_owned();
+    let ahead = (t.now() + HOUR).cast_signed();
+    let odd = Receipt { network: payment::network(&other), settled_at: ahead, ..statement("i") };
+    owes(&t.rule("FCLR-01.b").case("another network and time"), stating(odd), OWED - 2).await?;
     let invalid = [
         ("no receipt", altered("e", "receipt", "AA".into())),
         ("an amount of 0", stating(Receipt { amount: 0, ..statement("f") })),
@@ -113,7 +117,10 @@ async fn clears_due(t: Trial) -> Step {
     t.rule("FCLR-06").equal("clearing without an answer", cleared(DUE).await, false)?;
     peer.always(Route::FedClear, PeerAnswer::ok(json!({"peer": peer.aid(), "owed": 0})));
     rule.equal("clearing answered for another debtor", cleared(DUE).await, false)?;
-    peer.always(Route::FedClear, PeerAnswer::ok(json!({"peer": t.hub().aid(), "owed": 0})));
+    let accepted = PeerAnswer::ok(json!({"peer": t.hub().aid(), "owed": 0}));
+    peer.always(Route::FedClear, accepted.clone().status(202));
+    rule.equal("clearing answered with 202", cleared(DUE).await, false)?;
+    peer.always(Route::FedClear, accepted);
     t.rule("FSET-21.a").equal("clearing all that is due", cleared(DUE).await, true)?;
     rule.equal("clearing once nothing is due", cleared(1).await, false)?;
 
@@ -123,6 +130,7 @@ async fn clears_due(t: Trial) -> Step {
     };
     let Receipt { payer, pay_to, amount, .. } = &last.body;
     rule.equal("payer, payee, amount", (payer, pay_to, amount), (t.hub().aid(), peer.aid(), DUE))?;
+    rule.equal("network", &last.body.network, payment::network(t.hub().aid()))?;
     rule.verifies("a statement signed by the hub", last.verify(&t.hub_kel()?, t.now()).map(drop))?;
     t.rule("FCLR-06").holds(first.body.auth_id != last.body.auth_id, "a new id", "the earlier one")
 }

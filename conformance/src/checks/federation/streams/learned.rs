@@ -10,7 +10,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/streams/learned-agents-join-the-listings", listings)
             .proves(&["LIST-12", "LIST-06", "LIST-20"]),
         Check::new("federation/streams/reviews-of-two-hubs-combine", reviews)
-            .proves(&["REV-09", "REV-13.b", "REP-04"])
+            .proves(&["REV-09", "REV-13.b", "REP-04", "FSYNC-07"])
             .operates(ActionKind::Admit),
     ];
     checks.map(|check| check.agents(1).peers(1).frozen_clock()).into()
@@ -60,6 +60,8 @@ async fn reviews(t: Trial) -> Step {
         .case("learned from a peer")
         .refuses(reviewer.review(&abroad, 5), Reason::ReviewExists)
         .await?;
+    let page = t.call(Request::to(Route::FedReviews).signed_by(peer.signer(t.hub()))).await?;
+    t.rule("FSYNC-07").equal("reviews served", page["reviews"].as_array().map(Vec::len), 3)?;
     let reply = t.call(reputation).await?;
     let figures = [&reply["local"]["avg"], &reply["combined"]["avg"], &reply["concentration"]];
     t.rule("REP-04").equal("local, combined, concentration", figures, [4.33, 3.75, 0.75])

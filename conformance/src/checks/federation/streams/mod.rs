@@ -1,6 +1,7 @@
 //! The streams of cards and reviews between hubs.
 
 mod feed;
+mod histories;
 mod learned;
 mod pulled;
 mod served;
@@ -8,5 +9,5 @@ mod served;
 use crate::Check;
 
 pub(super) fn checks() -> Vec<Check> {
-    [served::checks(), pulled::checks(), learned::checks()].concat()
+    [served::checks(), pulled::checks(), learned::checks(), histories::checks()].concat()
 }

@@ -9,6 +9,9 @@ use super::feed::{
     PATIENCE, ROUND, card_after_round, card_entry, card_of, cursor_of, review_entry, serve,
 };
 use crate::checks::prelude::*;
+use crate::checks::relay::steps::with_member;
+
+const ROUNDS_PER_PASS: usize = 15;
 
 pub(super) fn checks() -> Vec<Check> {
     let id = |name| format!("federation/streams/{name}");
@@ -109,9 +112,18 @@ async fn withdraws(t: Trial) -> Step {
     serve(other, Route::FedCards, vec![withdrawal.clone(), card_entry(&marker, 1)]);
     card_after_round(&t, &marker, true).await?.ok()?;
     rule.case("withdrawn by another peer").accepts(card_of(&agent)).await?;
-    serve(home, Route::FedCards, vec![current, withdrawal, older]);
+    serve(home, Route::FedCards, vec![current.clone(), withdrawal.clone(), older.clone()]);
     let gone = card_after_round(&t, &agent, false).await?;
-    rule.case("withdrawn, then an older card").answered(&gone, &[Answer::Status(404)])
+    rule.case("withdrawn, then an older card").answered(&gone, &[Answer::Status(404)])?;
+    for route in [Route::Agents, Route::A2aAgents] {
+        let listing = t.call(Request::to(route)).await?;
+        let listed: Vec<_> = listing.list("/agents")?.iter().map(|entry| &entry["aid"]).collect();
+        rule.case(route).equal("agents after the withdrawal", listed, [marker.aid()])?;
+    }
+    let stats = t.call(Request::to(Route::Stats)).await?;
+    rule.equal("federated_agents", &stats["federated_agents"], 1)?;
+    serve(home, Route::FedCards, vec![current, withdrawal, older, card_entry(&agent, 3)]);
+    rule.case("a newer card").answered(&card_after_round(&t, &agent, true).await?, &[Answer::Ok])
 }
 
 async fn rereads(t: Trial) -> Step {
@@ -120,7 +132,7 @@ async fn rereads(t: Trial) -> Step {
     serve(peer, Route::FedCards, vec![card_entry(&agent, 1)]);
     card_after_round(&t, &agent, true).await?.ok()?;
     let learned = peer.received_at(Route::FedCards).len();
-    for _ in 0..15 {
+    for _ in 0..2 * ROUNDS_PER_PASS {
         t.advance(ROUND).await?;
     }
     let cursors: Vec<_> =
@@ -130,7 +142,13 @@ async fn rereads(t: Trial) -> Step {
         "a pull from cursor 1",
         format!("{cursors:?}"),
     )?;
-    t.rule("FSYNC-09").holds(cursors.contains(&0), "a pull from cursor 0", format!("{cursors:?}"))
+    let rule = t.rule("FSYNC-09");
+    rule.holds(cursors.contains(&0), "a pull from cursor 0", format!("{cursors:?}"))?;
+    let starts: Vec<_> = (0..).zip(&cursors).filter(|(_, cursor)| **cursor == 0).collect();
+    if let [(first, _), (second, _), ..] = starts[..] {
+        rule.equal("rounds from one start to the next", second - first, ROUNDS_PER_PASS)?;
+    }
+    Ok(())
 }
 
 async fn learns_reviews(t: Trial) -> Step {
@@ -152,6 +170,7 @@ async fn learns_reviews(t: Trial) -> Step {
         entry(1, honest, hub, |attestation| attestation.receipt_cid.push('x')),
         entry(1, honest, hub, |attestation| attestation.subject.push('x')),
         swapped,
+        with_member(entry(1, honest, hub, |_| {}), "format", "review/9"),
         good.clone(),
         good,
         entry(4, honest, hub, |_| {}),

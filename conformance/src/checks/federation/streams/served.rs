@@ -3,11 +3,20 @@
 use hubcheck_client::Reply;
 use hubcheck_client::operator::ActionKind;
 use hubcheck_wire::b64;
+use hubcheck_wire::notice::Notice;
+use hubcheck_wire::registry::Limit;
 use serde_json::Value;
 
 use crate::checks::prelude::*;
 
 const PAGE: usize = 100;
+const PAGE_BYTES: u64 = 4 << 20;
+/// How far from that a page may end: a few of the largest entries.
+const PAGE_SLACK: u64 = 256 << 10;
+const PADDING_BYTES: usize = 63_000;
+/// With that padding, more than a page and its slack.
+const LARGE_CARDS: usize = 72;
+const AMPLE_BURST: u64 = 1_000;
 
 pub(super) fn checks() -> Vec<Check> {
     let id = |name| format!("federation/streams/{name}");
@@ -35,6 +44,9 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["FSYNC-06", "FSYNC-07"])
             .agents(2)
             .operates(ActionKind::Admit),
+        Check::new(id("pages-end-near-four-mebibytes"), large_pages)
+            .proves(&["FSYNC-02.c"])
+            .sets(Limit::RegisterBurst, AMPLE_BURST),
         Check::new(id("pages-hold-a-hundred"), pages)
             .proves(&["FSYNC-02.a", "FSYNC-02.b"])
             .agents(1)
@@ -89,8 +101,20 @@ async fn cards(t: Trial) -> Step {
     let expected = ["a2a-card/1".to_owned(), shown.kel_text(), shown.signed_keys(shown.key_set())];
     t.rule("FSYNC-03").on(&page).equal("format, kel, keys", members, expected)?;
 
+    if entry["key_state_notice"].is_string() {
+        let rule = t.rule("FSYNC-03");
+        let notice = Notice::decode(&rule.completes(page.binary("/cards/0/key_state_notice"))?);
+        let notice = rule.verifies("a readable notice", notice)?;
+        rule.verifies("the notice", notice.verify(&shown.identity.kel(), &t.hub_kel()?, t.now()))?;
+    }
+
+    let card = shown.card(2);
+    shown.publish_card(card.clone()).await?;
+    let replaced = cards_after(&t, cursor).await?;
+    t.rule("FSYNC-04.b").equal("a new card", each(&replaced, "card"), [shown.signed_card(card)])?;
+
     shown.renew_keys().await?;
-    let renewed = cards_after(&t, cursor).await?;
+    let renewed = cards_after(&t, replaced.uint("/cursor")?).await?;
     let keys = [shown.signed_keys(shown.key_set())];
     t.rule("FSYNC-04.b").equal("keys after a renewal", each(&renewed, "keys"), keys)?;
 
@@ -130,6 +154,10 @@ async fn withdrawals(t: Trial) -> Step {
         .zip(reasons)
         .map(|(agent, why)| ["withdrawal/1", "withdraw", agent.aid(), why]);
     let actual: Vec<_> = page.list("/cards")?.iter().map(told).collect();
+    for card in each(&page, "card") {
+        let is_dated = card["at"].as_str().is_some_and(|at| at.contains('T'));
+        t.rule("FSYNC-05.b").holds(is_dated, "a date and time as `at`", &card["at"])?;
+    }
     t.rule("FSYNC-05.b").equal("withdrawals", actual, expected.collect::<Vec<_>>())
 }
 
@@ -174,6 +202,22 @@ async fn pages(t: Trial) -> Step {
     let query = format!("cursor={}", first.uint("/cursor")?);
     let rest = t.call(pull(&t, Route::FedReviews)?.query(query)).await?;
     rule.equal("page lengths", [seqs.len(), rest.list("/reviews")?.len()], [PAGE, 1])
+}
+
+async fn large_pages(t: Trial) -> Step {
+    for _ in 0..LARGE_CARDS {
+        let agent = t.newcomer().await?;
+        let mut card = agent.card(1);
+        card["version"] = "1".repeat(PADDING_BYTES).into();
+        agent.publish_card(card).await?;
+        agent.set_visibility("federated").await?;
+    }
+    let (rule, first) = (t.rule("FSYNC-02.c"), cards_after(&t, 0).await?);
+    let about = PAGE_BYTES - PAGE_SLACK..=PAGE_BYTES + PAGE_SLACK;
+    rule.within("bytes of the first page", first.body().len() as u64, about)?;
+    let rest = cards_after(&t, first.uint("/cursor")?).await?;
+    let served = each(&first, "card").len() + each(&rest, "card").len();
+    rule.equal("cards on both pages", served, LARGE_CARDS)
 }
 
 fn pull(t: &Trial, route: Route) -> Step<Request> {
