@@ -1,6 +1,7 @@
 //! The `hubcheck` command line.
 
 mod arguments;
+mod bench;
 mod completions;
 mod console;
 mod control;
@@ -54,6 +55,9 @@ enum Command {
     /// Simulate agents on several hubs, under faults
     #[command(after_help = EXIT_STATUSES)]
     Sim(Box<sim::Args>),
+    /// Measure a hub's rates and latencies
+    #[command(after_help = bench::EXIT_STATUSES)]
+    Bench(Box<bench::Args>),
     /// Write a target file to start from
     Init(init::Args),
     /// Print the AIDs for the operator of a closed hub to admit
@@ -83,6 +87,7 @@ async fn main() -> ExitCode {
         Command::Replay(args) => replay::execute(*args).await,
         Command::Serve(args) => serve::execute(args).await,
         Command::Sim(args) => sim::execute(*args).await,
+        Command::Bench(args) => bench::execute(*args).await,
         Command::Init(args) => init::execute(args),
         Command::Identities(args) => identities::execute(args),
         Command::Control(args) => control::execute(args).await,

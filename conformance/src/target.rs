@@ -3,10 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use hubcheck_client::operator::{HubFactory, Operator, OperatorError, Setup};
-use hubcheck_client::{KeptIdentities, Transport};
-use hubcheck_reports::TargetKind;
+use hubcheck_client::operator::{Action, ActionKind, HubFactory, Operator, OperatorError, Setup};
+use hubcheck_client::{Connection, KeptIdentities, Transport};
+use hubcheck_reports::{Problem, TargetKind};
 use hubcheck_wire::registry::Limits;
+
+use crate::preflight::{Survey, inconclusive};
 
 /// A hub to judge.
 #[derive(Clone)]
@@ -61,6 +63,24 @@ impl Target {
         let first = factory.start(&Setup::default()).await?;
         let target = Self::at(&first.url, transport).controlled_by(first.operator);
         Ok(Self { kind, factory: Some(factory), ..target })
+    }
+
+    /// Empties the hub, if its operator offers that.
+    pub async fn reset(&self) -> Result<(), OperatorError> {
+        if let Some(operator) = &self.operator
+            && operator.state().await?.actions.contains(&ActionKind::Reset)
+        {
+            operator.perform(Action::Reset).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes the pre-flight, empties the hub if it can, and gives a connection on the hub's clock.
+    pub async fn connect_afresh(&self) -> Result<Connection, Problem> {
+        let survey = || Survey::of(self.transport.clone(), &self.url, self.operator.clone());
+        survey().await?;
+        self.reset().await.map_err(inconclusive)?;
+        Ok(survey().await?.hub)
     }
 
     /// False if played peers would listen on loopback, and the hub's URL leads elsewhere.

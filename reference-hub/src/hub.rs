@@ -177,8 +177,7 @@ impl Hub {
     }
 
     async fn dispatch(&self, call: &mut Call<'_>) -> Answer {
-        let route = call.route;
-        match route {
+        match call.route {
             Route::Register => registration::register(self, call).await,
             Route::PublishKeys => registration::publish_keys(self, call).await,
             Route::AgentKeys => registration::agent_keys(self, call),
@@ -233,7 +232,8 @@ impl Hub {
                 Reason::GatewayRemoved,
                 "Hubs no longer front paid resources; pay the agent through the relay.",
             )),
-            _ => Err(Refusal::new(
+            // A route may enter the registry before it has a handler.
+            route => Err(Refusal::new(
                 Reason::NotFound,
                 format!("This hub does not serve {route}; use a hub that does."),
             )),

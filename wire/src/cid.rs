@@ -24,7 +24,7 @@ pub fn of(bytes: &[u8]) -> String {
 /// Whether `text` is a complete AID in its one spelling.
 pub fn is_aid(text: &str) -> bool {
     let digits = text.strip_prefix('b').filter(|_| text.len() == TEXT_LENGTH);
-    digits
-        .and_then(|it| BASE32.decode(it.as_bytes()).ok())
-        .is_some_and(|it| it.starts_with(&PREFIX))
+    let mut bytes = [0; PREFIX.len() + 32];
+    digits.is_some_and(|it| BASE32.decode_mut(it.as_bytes(), &mut bytes).is_ok())
+        && bytes.starts_with(&PREFIX)
 }

@@ -1,6 +1,13 @@
 //! Ed25519 keys, and the envelope that attributes a signature to a key state.
+//!
+//! aws-lc signs and makes keys in half of dalek's time. dalek verifies faster, and can tell a key
+//! of small order.
 
-use ed25519_dalek::{Signature, Signer, Verifier};
+use std::fmt;
+use std::sync::Arc;
+
+use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
+use ed25519_dalek::{Signature, Verifier};
 use rand::{CryptoRng, RngExt};
 
 use crate::cbor::{FromCbor, Map, Node};
@@ -10,8 +17,11 @@ use crate::error::{Invalid, ensure};
 const EDDSA: i64 = -8;
 
 /// A private key.
-#[derive(Clone, Debug)]
-pub struct SigningKey(ed25519_dalek::SigningKey);
+#[derive(Clone)]
+pub struct SigningKey {
+    seed: [u8; 32],
+    pair: Arc<Ed25519KeyPair>,
+}
 
 /// A public key, decompressed once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +45,8 @@ pub struct Attribution {
 impl SigningKey {
     /// The key of a seed.
     pub fn from_seed(seed: [u8; 32]) -> Self {
-        Self(ed25519_dalek::SigningKey::from_bytes(&seed))
+        let pair = Ed25519KeyPair::from_seed_unchecked(&seed).expect("any 32 bytes are a seed");
+        Self { seed, pair: Arc::new(pair) }
     }
 
     /// A random key.
@@ -45,17 +56,23 @@ impl SigningKey {
 
     /// The secret seed.
     pub fn seed(&self) -> [u8; 32] {
-        self.0.to_bytes()
+        self.seed
     }
 
     /// The public key's bytes.
     pub fn public(&self) -> [u8; 32] {
-        self.0.verifying_key().to_bytes()
+        self.pair.public_key().as_ref().try_into().expect("a public key has 32 bytes")
     }
 
     /// Signs with no prefix and no pre-hash.
     pub fn sign(&self, message: &[u8]) -> [u8; 64] {
-        self.0.sign(message).to_bytes()
+        self.pair.sign(message).as_ref().try_into().expect("a signature has 64 bytes")
+    }
+}
+
+impl fmt::Debug for SigningKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "SigningKey(for {})", crate::hex::encode(self.public()))
     }
 }
 

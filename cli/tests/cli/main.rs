@@ -1,5 +1,6 @@
 //! The binary as a user meets it.
 
+mod bench;
 mod catalogue;
 #[cfg(unix)]
 mod federation;

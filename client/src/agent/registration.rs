@@ -40,10 +40,14 @@ impl Agent {
         self.call(self.registration(members)).await
     }
 
+    /// The members with which a first registration publishes the key set.
+    pub fn first_keys(&self) -> Value {
+        json!({"enc_keys": self.signed_keys(self.key_set()), "prev_seq": 0})
+    }
+
     /// Registers with the key set, ready for mail.
     pub async fn join(&mut self) -> Result<Reply, Error> {
-        let members = json!({"enc_keys": self.signed_keys(self.key_set()), "prev_seq": 0});
-        let reply = self.register(members).await?;
+        let reply = self.register(self.first_keys()).await?;
         self.proof = None;
         Ok(reply)
     }

@@ -116,7 +116,7 @@ fn local_listing(state: &State, filter: &Filter) -> Vec<Listed> {
     let agents = state.agents.listing();
     let mut agents: Vec<_> =
         agents.filter(|agent| filter.keeps(&agent.aid, &agent.profile)).collect();
-    agents.sort_by_key(|agent| agent.registered_at / SECOND);
+    agents.sort_by_key(|&agent| (agent.registered_at / SECOND, &agent.aid));
     let mut listing: Vec<_> = agents.iter().map(|it| Listed::local(state, it)).collect();
     listing.sort_by(|a, b| {
         let by_mean = b.rating.mean().total_cmp(&a.rating.mean());

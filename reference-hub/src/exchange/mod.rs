@@ -8,7 +8,7 @@ mod transit;
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderValue, Response};
-use serde_json::Value;
+use serde::Serialize;
 
 pub(crate) use call::{Call, Header, read_capped};
 pub(crate) use refusal::Refusal;
@@ -27,8 +27,10 @@ pub(crate) fn reply(content_type: &'static str, body: impl Into<Bytes>) -> Respo
 }
 
 /// A 200 with this JSON body.
-pub(crate) fn json_reply(body: &Value) -> Response<Bytes> {
-    reply(JSON, format!("{body}\n"))
+pub(crate) fn json_reply(body: &impl Serialize) -> Response<Bytes> {
+    let mut text = serde_json::to_vec(body).expect("an answer's members have text as their names");
+    text.push(b'\n');
+    reply(JSON, text)
 }
 
 /// Adds `Cache-Control`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hubcheck_wire::time::DAY;
 
 use crate::state::Aid;
-use crate::tables::Expiring;
+use crate::tables::{Expiring, Table};
 
 /// How long a row is served.
 pub(super) const WINDOW_DAYS: u64 = 14;
@@ -13,12 +13,19 @@ pub(super) const WINDOW_DAYS: u64 = 14;
 const MAX_ROWS: usize = 1 << 22;
 
 pub(super) struct Journal<T> {
-    rows: Expiring<(Aid, u64), Row<T>>,
+    accounts: Table<Aid, Account<T>>,
+    /// The account of each row, by its `seq`.
+    owners: Expiring<u64, Aid>,
+}
+
+struct Account<T> {
+    rows: BTreeMap<u64, Row<T>>,
     /// Lets a page be served without visiting the whole window.
-    tallies: BTreeMap<Aid, Tally>,
+    sum: i128,
 }
 
 pub(super) struct Row<T> {
+    /// Unique in the journal.
     pub(super) seq: u64,
     pub(super) at: u64,
     pub(super) amount: i128,
@@ -34,27 +41,28 @@ pub(super) struct Tally {
 
 impl<T> Journal<T> {
     pub(super) fn new() -> Self {
-        Self { rows: Expiring::new(MAX_ROWS), tallies: BTreeMap::new() }
+        Self { accounts: Table::default(), owners: Expiring::new(MAX_ROWS) }
     }
 
     pub(super) fn append(&mut self, aid: &Aid, row: Row<T>) {
-        if !self.rows.has_room_for(1) {
+        if !self.owners.has_room_for(1) {
             self.drop_oldest(u64::MAX);
         }
-        let tally = self.tallies.entry(aid.clone()).or_default();
-        tally.total += 1;
-        tally.sum += row.amount;
-        let deadline = row.at.saturating_add(WINDOW_DAYS * DAY + 1);
-        self.rows.insert((aid.clone(), row.seq), row, deadline);
+        self.owners.insert(row.seq, aid.clone(), row.at.saturating_add(WINDOW_DAYS * DAY + 1));
+        let empty = || Account { rows: BTreeMap::new(), sum: 0 };
+        let account = self.accounts.entry(aid.clone()).or_insert_with(empty);
+        account.sum += row.amount;
+        account.rows.insert(row.seq, row);
     }
 
     /// Oldest first.
     pub(super) fn rows(&self, aid: &Aid) -> impl DoubleEndedIterator<Item = &Row<T>> {
-        self.rows.values_in((aid.clone(), 0)..=(aid.clone(), u64::MAX))
+        self.accounts.get(aid).into_iter().flat_map(|account| account.rows.values())
     }
 
     pub(super) fn tally(&self, aid: &str) -> Tally {
-        self.tallies.get(aid).copied().unwrap_or_default()
+        let tally = |account: &Account<T>| Tally { total: account.rows.len(), sum: account.sum };
+        self.accounts.get(aid).map(tally).unwrap_or_default()
     }
 
     pub(super) fn expire(&mut self, now: u64) {
@@ -62,12 +70,11 @@ impl<T> Journal<T> {
     }
 
     fn drop_oldest(&mut self, due_by: u64) -> Option<()> {
-        let ((aid, _), row) = self.rows.pop_due(due_by)?;
-        let tally = self.tallies.get_mut(&aid)?;
-        tally.total -= 1;
-        tally.sum -= row.amount;
-        if tally.total == 0 {
-            self.tallies.remove(&aid);
+        let (seq, aid) = self.owners.pop_due(due_by)?;
+        let account = self.accounts.get_mut(&aid)?;
+        account.sum -= account.rows.remove(&seq)?.amount;
+        if account.rows.is_empty() {
+            self.accounts.swap_remove(&aid);
         }
         Some(())
     }

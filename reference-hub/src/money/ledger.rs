@@ -1,6 +1,5 @@
 //! Balances, and the three movements that change them. A refused movement changes nothing.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hubcheck_wire::payment::MOST_CREDITS;
@@ -8,11 +7,12 @@ use hubcheck_wire::time::DAY;
 
 use super::journal::{Journal, Row};
 use crate::state::Aid;
+use crate::tables::Table;
 
 /// The balances always add up to `issued - redeemed`, and `issued` is at most [`MOST_CREDITS`].
 pub(super) struct Ledger {
     /// Every account that has ever held credit (LIAB-03). It outlives the registration.
-    balances: BTreeMap<Aid, u64>,
+    balances: Table<Aid, u64>,
     issued: u64,
     redeemed: u64,
     last_seq: u64,
@@ -32,7 +32,7 @@ pub(super) struct Movement {
 impl Ledger {
     pub(super) fn new() -> Self {
         Self {
-            balances: BTreeMap::new(),
+            balances: Table::default(),
             issued: 0,
             redeemed: 0,
             last_seq: 0,
@@ -46,7 +46,7 @@ impl Ledger {
         self.balances.get(aid).copied().unwrap_or_default()
     }
 
-    pub(super) fn balances(&self) -> &BTreeMap<Aid, u64> {
+    pub(super) fn balances(&self) -> &Table<Aid, u64> {
         &self.balances
     }
 

@@ -1,6 +1,5 @@
 //! The registered agents, and the tombstones of those that left.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hubcheck_wire::card::Card;
@@ -15,12 +14,12 @@ use super::profile::Profile;
 use super::weight;
 use crate::exchange::Refusal;
 use crate::state::{Aid, State};
-use crate::tables::Expiring;
+use crate::tables::{Expiring, Table};
 
 /// Agents and tombstones together. A tombstone never expires, so a full hub refuses newcomers.
 const MAX_HISTORIES: usize = 1 << 20;
 /// Past this weight of all records, there is no room for a newcomer or a longer profile.
-const CROWDED_BYTES: usize = 256 << 20;
+const CROWDED_BYTES: usize = 512 << 20;
 /// Up to this, those who are here can still rotate their keys and renew their cards.
 const FULL_BYTES: usize = 2 * CROWDED_BYTES;
 /// SEND-34.
@@ -29,8 +28,8 @@ const QUIET_AFTER: u64 = HOUR;
 const BROWSABLE_FOR: u64 = 30 * DAY;
 
 pub(crate) struct Agents {
-    registered: BTreeMap<Aid, Agent>,
-    tombstones: BTreeMap<Aid, Kel>,
+    registered: Table<Aid, Agent>,
+    tombstones: Table<Aid, Kel>,
     /// The weight of both.
     bytes: usize,
     /// These two let `/stats` count without visiting every agent.
@@ -60,8 +59,8 @@ pub(crate) struct Agent {
 impl Agents {
     pub(crate) fn new() -> Self {
         Self {
-            registered: BTreeMap::new(),
-            tombstones: BTreeMap::new(),
+            registered: Table::default(),
+            tombstones: Table::default(),
             bytes: 0,
             online: Expiring::new(MAX_HISTORIES),
             in_listing: Expiring::new(MAX_HISTORIES),
@@ -98,7 +97,7 @@ impl Agents {
         self.in_listing.len()
     }
 
-    /// Those agents, by AID.
+    /// Those agents, in no useful order.
     pub(crate) fn listing(&self) -> impl Iterator<Item = &Agent> {
         self.in_listing.keys().filter_map(|aid| self.get(aid))
     }
@@ -166,7 +165,7 @@ impl Agents {
     }
 
     fn unbury(&mut self, aid: &str) {
-        let kel = self.tombstones.remove(aid);
+        let kel = self.tombstones.swap_remove(aid);
         self.bytes -= kel.map_or(0, |kel| weight::of_signed(&kel, None, None));
     }
 }
@@ -252,7 +251,7 @@ impl State {
 
     /// LEAVE-03 and LEAVE-04. Says how many envelopes were dropped.
     pub(crate) fn deregister(&mut self, aid: &Aid) -> u64 {
-        let Some(agent) = self.agents.registered.remove(aid) else {
+        let Some(agent) = self.agents.registered.swap_remove(aid) else {
             return 0;
         };
         self.agents.bytes -= agent.weight();

@@ -7,7 +7,7 @@ use hubcheck_wire::b64;
 use hubcheck_wire::registry::{Limit, Reason};
 use hubcheck_wire::time::{DAY, HOUR};
 use rand::RngExt;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::mailboxes::{Digest, Lane, Rid, Row, Usage};
 use crate::exchange::Refusal;
@@ -47,16 +47,21 @@ pub(crate) struct Receipt {
 
 impl Receipt {
     /// SEND-33.
-    pub(crate) fn to_json(&self) -> Value {
-        let mut body = json!({
-            "status": if self.duplicate { "duplicate" } else { "queued" },
-            "rid": b64::encode(self.rid),
-            "recipient_quiet": self.recipient_quiet,
-        });
-        if let Some(home) = &self.via_hub {
-            body["via_hub"] = json!(home);
+    pub(crate) fn to_json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Members {
+            status: &'static str,
+            rid: String,
+            recipient_quiet: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            via_hub: Option<Aid>,
         }
-        body
+        Members {
+            status: if self.duplicate { "duplicate" } else { "queued" },
+            rid: b64::encode(self.rid),
+            recipient_quiet: self.recipient_quiet,
+            via_hub: self.via_hub.clone(),
+        }
     }
 }
 

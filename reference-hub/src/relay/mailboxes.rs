@@ -6,7 +6,7 @@ use std::ops::Bound;
 use bytes::Bytes;
 
 use crate::state::{Aid, CapId};
-use crate::tables::Expiring;
+use crate::tables::{Expiring, Table};
 
 const MAX_ROWS: usize = 1 << 21;
 const MAX_BYTES: u64 = 4 << 30;
@@ -18,10 +18,10 @@ pub(crate) type Digest = [u8; 32];
 
 /// Every mailbox that is not empty.
 pub(crate) struct Mailboxes {
-    boxes: BTreeMap<Aid, Mailbox>,
+    boxes: Table<Aid, Mailbox>,
     /// Where each row is, until it expires.
     places: Expiring<Rid, (Aid, u64)>,
-    by_digest: BTreeMap<Digest, Rid>,
+    by_digest: Table<Digest, Rid>,
     bytes: u64,
     last_id: u64,
 }
@@ -67,9 +67,9 @@ static EMPTY: Mailbox = Mailbox {
 impl Mailboxes {
     pub(crate) fn new() -> Self {
         Self {
-            boxes: BTreeMap::new(),
+            boxes: Table::default(),
             places: Expiring::new(MAX_ROWS),
-            by_digest: BTreeMap::new(),
+            by_digest: Table::default(),
             bytes: 0,
             last_id: 0,
         }
@@ -110,7 +110,7 @@ impl Mailboxes {
             return false;
         };
         if mailbox.rows.is_empty() {
-            self.boxes.remove(owner);
+            self.boxes.swap_remove(owner);
         }
         self.forget(&row);
         true
@@ -118,7 +118,7 @@ impl Mailboxes {
 
     /// Deletes all of `owner`'s rows, and says how many there were.
     pub(crate) fn clear(&mut self, owner: &str) -> u64 {
-        let mailbox = self.boxes.remove(owner).unwrap_or_default();
+        let mailbox = self.boxes.swap_remove(owner).unwrap_or_default();
         mailbox.rows.values().for_each(|row| self.forget(row));
         mailbox.whole.rows
     }
@@ -132,7 +132,7 @@ impl Mailboxes {
 
     fn forget(&mut self, row: &Row) {
         self.bytes -= row.size();
-        self.by_digest.remove(&row.digest);
+        self.by_digest.swap_remove(&row.digest);
         self.places.remove(&row.rid);
     }
 }
@@ -165,7 +165,10 @@ impl Mailbox {
             self.strangers.subtract(&row);
         }
         if let Lane::StrangerCapability(capability) = row.lane {
-            count_down(&mut self.rows_by_capability, &capability);
+            match self.rows_by_capability.get_mut(&capability) {
+                Some(count) if *count > 1 => *count -= 1,
+                _ => drop(self.rows_by_capability.remove(&capability)),
+            }
         }
         Some(row)
     }
@@ -191,14 +194,6 @@ impl Usage {
     fn subtract(&mut self, row: &Row) {
         self.rows -= 1;
         self.bytes -= row.size();
-    }
-}
-
-/// Lowers a count, and drops it at zero so that the map holds only what exists.
-pub(super) fn count_down<K: Ord>(counts: &mut BTreeMap<K, u64>, key: &K) {
-    match counts.get_mut(key) {
-        Some(count) if *count > 1 => *count -= 1,
-        _ => drop(counts.remove(key)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Revoked capabilities, and `POST /mailbox/revoke`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use hubcheck_wire::registry::{Bucket, Limit, Reason};
 use hubcheck_wire::time::DAY;
@@ -8,12 +8,11 @@ use hubcheck_wire::{b64, json};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::mailboxes::count_down;
 use crate::Hub;
 use crate::auth::authenticate;
 use crate::exchange::{Answer, Call, Refusal, json_reply};
 use crate::state::{Aid, CapId};
-use crate::tables::{Expiring, Holder};
+use crate::tables::{Expiring, Holder, Table};
 
 /// Over all owners. A revocation is never evicted, so further ones are refused.
 const MAX_REVOCATIONS: usize = 1 << 22;
@@ -25,7 +24,7 @@ const MOST_IDS: usize = 1000;
 
 pub(crate) struct Revocations {
     ids: Expiring<(Aid, CapId), ()>,
-    totals: BTreeMap<Aid, u64>,
+    by_owner: Table<Aid, BTreeSet<CapId>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,25 +60,29 @@ fn parse_ids(texts: &[String]) -> Result<BTreeSet<CapId>, Refusal> {
 
 impl Revocations {
     pub(super) fn new() -> Self {
-        Self { ids: Expiring::new(MAX_REVOCATIONS), totals: BTreeMap::new() }
+        Self { ids: Expiring::new(MAX_REVOCATIONS), by_owner: Table::default() }
     }
 
     pub(super) fn holds(&self, owner: &Aid, id: CapId) -> bool {
-        self.ids.get(&(owner.clone(), id)).is_some()
+        self.by_owner.get(owner).is_some_and(|ids| ids.contains(&id))
     }
 
     pub(crate) fn total(&self, owner: &str) -> u64 {
-        self.totals.get(owner).copied().unwrap_or_default()
+        self.by_owner.get(owner).map_or(0, |ids| ids.len() as u64)
     }
 
     pub(crate) fn clear(&mut self, owner: &Aid) {
-        self.totals.remove(owner);
-        self.ids.remove_range((owner.clone(), [u8::MIN; _])..=(owner.clone(), [u8::MAX; _]));
+        for id in self.by_owner.swap_remove(owner).unwrap_or_default() {
+            self.ids.remove(&(owner.clone(), id));
+        }
     }
 
     pub(super) fn expire(&mut self, now: u64) {
-        while let Some(((owner, _), ())) = self.ids.pop_due(now) {
-            count_down(&mut self.totals, &owner);
+        while let Some(((owner, id), ())) = self.ids.pop_due(now) {
+            let held = self.by_owner.get_mut(&owner);
+            if held.is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
+                self.by_owner.swap_remove(&owner);
+            }
         }
     }
 
@@ -103,7 +106,7 @@ impl Revocations {
                  every capability and empties the list.",
             ));
         }
-        self.totals.insert(owner.clone(), total);
+        self.by_owner.entry(owner.clone()).or_default().extend(&ids);
         for &id in &ids {
             self.ids.insert((owner.clone(), id), (), now.saturating_add(KEPT));
         }
@@ -121,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_full_hub_refuses_instead_of_forgetting_a_revocation() {
-        let mut list = Revocations { ids: Expiring::new(3), totals: BTreeMap::new() };
+        let mut list = Revocations { ids: Expiring::new(3), by_owner: Table::default() };
         let (a, b) = (Aid::from("a"), Aid::from("b"));
         assert_eq!(list.add(&a, ids(&[0, 255]), 0, 10).unwrap(), 2);
         let refusal = list.add(&b, ids(&[0, 1]), 0, 10).unwrap_err();
@@ -132,6 +135,6 @@ mod tests {
         list.clear(&a);
         assert_eq!((list.ids.len(), list.total(&a), list.total(&b)), (1, 0, 1));
         list.expire(KEPT);
-        assert!(list.totals.is_empty());
+        assert!(list.by_owner.is_empty());
     }
 }

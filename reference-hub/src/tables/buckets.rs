@@ -20,7 +20,7 @@ const FIRST_CONTACT_MINUTES: u64 = 2;
 pub(crate) struct Buckets(Expiring<Key, Level>);
 
 /// Whom a bucket belongs to.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Holder {
     Client(Network),
     Signer(Aid),
@@ -35,7 +35,7 @@ pub(crate) struct Meter {
     burst: u64,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Key {
     Registered(Bucket, Holder),
     FirstContacts(Aid),

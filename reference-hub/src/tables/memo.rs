@@ -1,26 +1,28 @@
 //! A bounded memory of results that can be worked out again.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::mem;
+
+use super::Table;
 
 /// Keeps what was used lately. An entry is lost once a whole generation has filled without it.
 pub(crate) struct Memo<K, V> {
-    young: BTreeMap<K, V>,
-    old: BTreeMap<K, V>,
+    young: Table<K, V>,
+    old: Table<K, V>,
     generation: usize,
 }
 
-impl<K: Ord, V: Clone> Memo<K, V> {
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     /// A memory of at most `capacity` entries.
     pub(crate) fn new(capacity: usize) -> Self {
-        Self { young: BTreeMap::new(), old: BTreeMap::new(), generation: capacity / 2 }
+        Self { young: Table::default(), old: Table::default(), generation: capacity / 2 }
     }
 
     pub(crate) fn get(&mut self, key: &K) -> Option<V> {
         if let Some(value) = self.young.get(key) {
             return Some(value.clone());
         }
-        let (key, value) = self.old.remove_entry(key)?;
+        let (key, value) = self.old.swap_remove_entry(key)?;
         self.insert(key, value.clone());
         Some(value)
     }

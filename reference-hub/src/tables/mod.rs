@@ -1,6 +1,4 @@
 //! Bounded tables that every area shares.
-//!
-//! They are ordered maps, so nothing depends on a hasher's seed.
 
 mod buckets;
 mod budget;
@@ -15,3 +13,6 @@ pub(crate) use expiring::Expiring;
 pub(crate) use feed::Feed;
 pub(crate) use memo::Memo;
 pub(crate) use network::{Network, client_address};
+
+/// A hash map whose order follows from what was done to it, and never from the hasher's seed.
+pub(crate) type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

@@ -7,7 +7,7 @@ use http::HeaderMap;
 const REAL_IP: &str = "x-real-ip";
 
 /// The leading bits of an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Network {
     ipv6: bool,
     length: u32,
