@@ -8,20 +8,16 @@ use hubcheck_wire::kel::Kel;
 use hubcheck_wire::keyset::SignedKeySet;
 use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::{Bucket, Limit};
-use hubcheck_wire::time::{DAY, HOUR, MINUTE};
+use hubcheck_wire::time::{DAY, MINUTE};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
 const NONCE_BYTES: usize = 12;
-/// The fewest entries of a bucket (DIR-20).
-const CROWD: usize = 32;
 const PAGE_OVERHEAD: u64 = 1_024;
 const ENTRY_OVERHEAD: u64 = 18;
 /// A notice is due after ten minutes, and upstream looks for such once a minute (KSN-14).
 const NOTICE_RENEWAL: u64 = 11 * MINUTE;
-/// How long a hub may keep `max_bits` (DIR-21).
-const CACHED_FOR: u64 = HOUR + MINUTE;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -44,7 +40,7 @@ pub(super) fn checks() -> Vec<Check> {
             .sets(Limit::DirectoryPageBytes, PAGE_OVERHEAD)
             .newcomers(),
         Check::new("directory/bucket/splits-into-crowds", splits)
-            .proves(&["DIR-17.a", "DIR-20.b", "DIR-21", "DIR-16.b"])
+            .proves(&["DIR-17.a", "DIR-20.b", "DIR-21", "DIR-16.b", "DIR-20.a", "DIR-15"])
             .frozen_clock()
             .prefers(Limit::RegisterBurst, 4 * CROWD as u64)
             .operates(ActionKind::Admit)
@@ -202,7 +198,7 @@ async fn newcomer_in(t: &Trial, bucket: &Prefix) -> Step<Agent> {
 }
 
 async fn max_bits_in_an_hour(t: &Trial) -> Step<u64> {
-    t.advance(CACHED_FOR).await?;
+    t.advance(MAX_BITS_CACHED_FOR).await?;
     Ok(t.call(page_query(&whole_directory(), None)).await?.uint("/max_bits")?)
 }
 
@@ -223,6 +219,12 @@ async fn splits(t: Trial) -> Step {
     if bits == 0 {
         return Ok(());
     }
+
+    let identity = t.call(Request::to(Route::HubIdentity)).await?;
+    t.rule("DIR-20.a").on(&identity).equal("dir_max_bits", &identity["dir_max_bits"], bits)?;
+    let (narrow, width) = (Prefix::of(&[0; 32], bits.saturating_add(1)), t.rule("DIR-15"));
+    let refusal = width.refuses(page_query(&narrow, None), Reason::BucketTooNarrow).await?;
+    width.on(&refusal).equal("max_bits", &refusal["max_bits"], bits)?;
 
     let complete = t.rule("DIR-17.a");
     for (half, agents) in [(low, &lower), (high, &upper)] {

@@ -24,6 +24,9 @@ pub(super) fn checks() -> Vec<Check> {
             "LIST-11",
             "META-02.b",
         ]),
+        Check::new("directory/listing/has-the-eldest-first", seniority).proves(&["LIST-06"]),
+        Check::new("directory/info/stats-follow-the-listing", counted)
+            .proves(&["META-02.b", "META-03.b"]),
     ];
     checks.map(|check| check.frozen_clock().newcomers()).into()
 }
@@ -113,4 +116,48 @@ async fn browsable(t: Trial) -> Step {
     }
     let stats = t.call(Request::to(Route::Stats)).await?;
     t.rule("META-02.b").equal("agents", &stats["agents"], 1)
+}
+
+async fn seniority(t: Trial) -> Step {
+    let mut cast = [t.applicant().await?, t.applicant().await?, t.applicant().await?];
+    // Neither order of the AIDs is then that of registration.
+    cast.sort_by(|one, other| one.aid().cmp(other.aid()));
+    cast.rotate_left(1);
+    let shown = json!({"caps": ["echo"]});
+    for agent in &mut cast {
+        t.advance(SECOND).await?;
+        agent.join().await?;
+    }
+    for agent in cast.iter().rev() {
+        t.advance(SECOND).await?;
+        t.call(agent.registration(shown.clone())).await?;
+    }
+    lists(&t.rule("LIST-06"), Request::to(Route::Agents), &cast.each_ref()).await.map(drop)
+}
+
+async fn counted(t: Trial) -> Step {
+    let are_listed = async |case: &str, count: u64| {
+        let stats = t.call(Request::to(Route::Stats)).await?;
+        t.rule("META-02.b").case(case).on(&stats).equal("agents", &stats["agents"], count)
+    };
+    let (mut alice, bob) = (t.newcomer().await?, newcomer_with_card(&t).await?);
+    t.call(alice.registration(json!({"caps": ["echo"]}))).await?;
+    are_listed("two with a cap", 2).await?;
+    t.call(alice.registration(json!({"name": "Alice"}))).await?;
+    are_listed("one has dropped its cap", 1).await?;
+    t.call(alice.signed(Route::Profile).json(json!({"summary": "s"}))).await?;
+    are_listed("it has a summary", 2).await?;
+    alice.identity.rotate(Some(t.hub().aid()), t.now());
+    t.call(alice.push()).await?;
+    are_listed("a rotation has voided its key set", 1).await?;
+    alice.renew_keys().await?;
+    are_listed("it has new keys", 2).await?;
+
+    for agent in [&alice, &bob, &alice] {
+        agent.mail().await?;
+    }
+    are_online(&t, 2).await?;
+    alice.leave().await?;
+    are_listed("it has left", 1).await?;
+    are_online(&t, 1).await
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hubcheck_client::Reply;
 use hubcheck_wire::directory::{self, Entry, Prefix};
 use hubcheck_wire::registry::Bucket;
-use hubcheck_wire::time::DAY;
+use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 use hubcheck_wire::{b64, hex};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -17,6 +17,10 @@ use crate::checks::prelude::*;
 pub const REFUSED: Answer = Answer::Status(Reason::BadRequest.status());
 /// A 404, likewise.
 pub const MISSING: Answer = Answer::Status(Reason::NotFound.status());
+/// The fewest entries of a bucket (DIR-20).
+pub const CROWD: usize = 32;
+/// How long a hub may keep `max_bits` (DIR-21).
+pub const MAX_BITS_CACHED_FOR: u64 = HOUR + MINUTE;
 /// The narrowest bucket that a client may ask for (DIR-21).
 const CLIENT_BITS: u64 = 10;
 /// More pages than any bucket that a client would read has.

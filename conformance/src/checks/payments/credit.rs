@@ -24,6 +24,9 @@ pub(super) fn checks() -> Vec<Check> {
         funded(Check::new("payments/credit/total-never-overflows", ceiling))
             .proves(&["PAY-51.a", "PAY-04", "PAY-51.b"])
             .own_hub(),
+        funded(Check::new("payments/credit/admission-grant-may-be-the-last", last_credit))
+            .proves(&["PAY-47.a", "PAY-51.a"])
+            .own_hub(),
     ]
 }
 
@@ -117,4 +120,15 @@ async fn ceiling(t: Trial) -> Step {
     has(&rule, &bob, MOST_CREDITS).await?;
     redeem(&t, &bob, PRICE).await?;
     grant_is_refused(&t, &t.rule("PAY-51.b"), &alice, 1).await
+}
+
+async fn last_credit(t: Trial) -> Step {
+    let (alice, mut bob) = (account(&t, MOST_CREDITS - PRICE).await?, t.stranger());
+    if admit(&t, &bob, PRICE).await.is_err() {
+        // He gets in all the same, so that his balance can show the refusal.
+        admit(&t, &bob, 0).await?;
+    }
+    bob.join().await?;
+    has(&t.rule("PAY-47.a").case("all that can still be issued"), &bob, PRICE).await?;
+    grant_is_refused(&t, &t.rule("PAY-51.a"), &alice, 1).await
 }

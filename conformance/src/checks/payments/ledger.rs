@@ -165,5 +165,11 @@ async fn window(t: Trial) -> Step {
         let page = t.call(alice.signed(route)).await?;
         has_members(&rule, page.json(), json!({"sum": sum, "total": 1}))?;
     }
+    t.advance(WINDOW_DAYS * DAY).await?;
+    for (route, rows) in LISTS {
+        let page = t.call(alice.signed(route)).await?;
+        let none = json!({rows: [], "total": 0, "sum": 0, "returned": 0, "oldest_seq": 0});
+        has_members(&rule.case("every row has left").on(&page), page.json(), none)?;
+    }
     has(&rule, &alice, FUNDS - 1 - PRICE).await
 }

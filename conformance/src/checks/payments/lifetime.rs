@@ -51,7 +51,7 @@ async fn remembered(t: Trial) -> Step {
     let first = pay(&t, &payment).await?;
 
     let forgotten_at = not_after(&payment) + SETTLEMENT_MEMORY;
-    advance_to(&t, forgotten_at - 1).await?;
+    advance_to(&t, forgotten_at).await?;
     repeats(&t, &t.rule("PAY-30.b"), &payment, &first).await?;
     let order = t.rule("PAY-08.b").case("paid before, and expired");
     order.declined(&t.send(second.verify()).await?, &[DUPLICATE_BINDING])?;
@@ -107,6 +107,7 @@ async fn retired_since(t: Trial) -> Step {
     }
     let reply = t.send(redemption.redeem("")).await?;
     t.rule("PAY-42").declined(&reply, &[INVALID_SIGNATURE])?;
+    advance_to(&t, not_after(&verified)).await?;
     for (case, payment) in [("seen at verify", verified), ("seen at settle", unfunded)] {
         is_valid(&rule.case(case), &payment).await?;
         settles(&t, &rule.case(case), &payment).await?;

@@ -97,6 +97,7 @@ async fn unreadable(t: Trial) -> Step {
         let bad_request = Answer::Status(StatusCode::BAD_REQUEST.as_u16());
         let reply = rule.answers(request.clone().json_text(body), &[bad_request]).await?;
         rule.declined(&reply, &[MALFORMED])?;
+        rule.on(&reply).equal("redemption", &reply["redemption"], ())?;
     }
     let reply = t.send(request.json(json!({}))).await?;
     is_refused(&t, "no payload", &reply, &[MALFORMED])?;

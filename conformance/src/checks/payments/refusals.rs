@@ -109,9 +109,13 @@ fn is_first(t: &Trial, fault: &Fault, beside: &str, reply: &Reply) -> Step {
 async fn in_order(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let twin = unaffordable(&t, &alice, &bob).await?;
-    let mut faults: Vec<_> = every_fault().filter(|it| it.rule != FORWARDING_RULE).collect();
-    faults.dedup_by_key(|fault| fault.reasons.first());
-    for [first, next] in faults.array_windows() {
+    let faults: Vec<_> = every_fault().filter(|it| it.rule != FORWARDING_RULE).collect();
+    // Each fault meets the next one that has another reason.
+    for (at, first) in faults.iter().enumerate() {
+        let mut later = faults.iter().skip(at);
+        let Some(next) = later.find(|it| it.reasons.first() != first.reasons.first()) else {
+            break;
+        };
         for route in FACILITATOR {
             let reply = t.send(twin.with(next).with(first).request(route)).await?;
             is_first(&t, first, next.name, &reply)?;

@@ -17,6 +17,8 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PAY-06", "PAY-07"]),
         Check::new("payments/request/unreadable-is-malformed", unreadable)
             .proves(&["PAY-11.a", "PAY-12.a", "PAY-12.b", "PAY-18", "PAY-14", "ERR-07"]),
+        Check::new("payments/request/each-member-has-its-type", mistyped)
+            .proves(&["PAY-11.a", "PAY-10"]),
         Check::new("payments/request/oversized-is-malformed", oversized)
             .proves(&["JSON-22", "PAY-11.b"]),
         Check::new("payments/gateway/is-gone", gateway).proves(&["WIT-06.a", "WIT-06.b"]),
@@ -57,13 +59,17 @@ async fn supported(t: Trial) -> Step {
     })
 }
 
+/// `body` with `value` as a member of the object at the pointer `object`.
+fn with(body: &Value, object: &str, member: &str, value: Value) -> Value {
+    let mut body = body.clone();
+    if let Some(members) = body.pointer_mut(object) {
+        members[member] = value;
+    }
+    body
+}
+
 async fn unreadable(t: Trial) -> Step {
     let valid = between_strangers(&t).body();
-    let with = |pointer: &str, value: Value| {
-        let mut body = valid.clone();
-        body.pointer_mut(pointer).into_iter().for_each(|it| *it = value.clone());
-        body.to_string()
-    };
     let only = |member: &str| json!({"x402Version": X402_VERSION, member: valid[member]});
     for route in FACILITATOR {
         let request = Request::to(route);
@@ -73,13 +79,6 @@ async fn unreadable(t: Trial) -> Step {
             ("a list", "[]".to_owned()),
             ("an empty object", "{}".to_owned()),
             ("no paymentPayload", only("paymentRequirements").to_string()),
-            ("a payload as text", with("/paymentPayload", json!("text"))),
-            ("a version as text", with("/x402Version", json!("2"))),
-            ("a required amount as a number", with("/paymentRequirements/amount", json!(PRICE))),
-            (
-                "an accepted amount as a number",
-                with("/paymentPayload/accepted/amount", json!(PRICE)),
-            ),
         ] {
             // An empty object also lacks its requirements.
             let rule = t.rule(if body == "{}" { "ERR-07" } else { "PAY-11.a" }).case(case);
@@ -93,11 +92,42 @@ async fn unreadable(t: Trial) -> Step {
         t.rule("PAY-12.b").answered(&reply, &[BAD_REQUEST])?;
 
         // These two have an unknown payee and payer besides.
-        let mistyped = with("/paymentPayload/payload/authorization", json!(1));
-        let reply = t.send(request.clone().json_text(mistyped)).await?;
+        let numeric = with(&valid, "/paymentPayload/payload", "authorization", json!(1));
+        let reply = t.send(request.clone().json(numeric)).await?;
         t.rule("PAY-18").declined(&reply, &[MALFORMED, PAYEE_NOT_LOCAL])?;
         let reply = t.send(request.json(valid.clone())).await?;
         t.rule("PAY-14").declined(&reply, &[PAYEE_NOT_LOCAL, UNKNOWN_PAYER])?;
+    }
+    Ok(())
+}
+
+async fn mistyped(t: Trial) -> Step {
+    let valid = between_strangers(&t).body();
+    let mut faults = vec![
+        ("", "x402Version", json!("2")),
+        ("", "paymentPayload", json!("text")),
+        ("", "paymentRequirements", json!("text")),
+        ("/paymentPayload", "x402Version", json!("2")),
+        ("/paymentPayload", "accepted", json!("text")),
+        ("/paymentPayload", "payload", json!("text")),
+    ];
+    for terms in ["/paymentPayload/accepted", "/paymentRequirements"] {
+        let texts = ["scheme", "network", "amount", "asset", "payTo"];
+        faults.extend(texts.map(|member| (terms, member, json!(PRICE))));
+        faults.extend(["maxTimeoutSeconds", "extra"].map(|member| (terms, member, json!("60"))));
+    }
+    for route in FACILITATOR {
+        for (object, member, value) in &faults {
+            let case = format!("{object}/{member} = {value}");
+            let request = Request::to(route).json(with(&valid, object, member, value.clone()));
+            let rule = t.rule("PAY-11.a").case(&case);
+            let reply = rule.answers(request, &[BAD_REQUEST]).await?;
+            rule.declined(&reply, &[MALFORMED])?;
+            let transaction = (route == Route::X402Settle).then_some("");
+            let unnamed = json!({"payer": null, "amount": null, "transaction": transaction});
+            has_members(&t.rule("PAY-10").case(case).on(&reply), reply.json(), unnamed)?;
+        }
+        t.call(Request::to(route).json(valid.clone())).await?;
     }
     Ok(())
 }

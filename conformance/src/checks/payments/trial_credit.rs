@@ -15,8 +15,8 @@ const FEW_POW_BITS: u64 = 4;
 type Budget = (&'static str, u8, fn(u8) -> String);
 const BUDGETS: [Budget; 4] = [
     ("ipv4-24", 3, |turn| format!("198.18.1.{}", turn * 64 + 1)),
-    ("ipv6-48", 3, |turn| format!("2001:db8:1:{turn:x}000::1")),
-    ("ipv6-32", 10, |turn| format!("2001:db8:{turn:x}::1")),
+    ("ipv6-48", 3, |turn| format!("2001:db8:1:{:x}000::1", turn * 4)),
+    ("ipv6-32", 10, |turn| format!("2001:db8:{turn:x}000::1")),
     ("hub", 100, |turn| format!("198.18.{turn}.1")),
 ];
 /// Next door to the networks of [`BUDGETS`], in their order; the hub's budget has no outside.

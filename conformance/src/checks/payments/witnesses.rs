@@ -22,6 +22,11 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["WIT-04", "WIT-05"]),
         timed(Check::new("payments/witness/head-above-the-chain-is-a-rollback", rollback))
             .proves(&["WIT-05", "WIT-02.b", "WIT-03", "WIT-04"]),
+        timed(Check::new("payments/witness/differing-statements-are-all-kept", differing))
+            .proves(&["WIT-02.b", "WIT-04", "WIT-05"]),
+        timed(Check::new("payments/witness/only-a-peer-has-an-endpoint", endpoints))
+            .proves(&["WIT-03"])
+            .peers(1),
     ]
 }
 
@@ -54,8 +59,11 @@ async fn no_statement(t: Trial) -> Step {
     ] {
         t.rule("WIT-01.a").case(case).refuses(request, Reason::BadRequest).await?;
     }
-    let reply = t.send_oversized(request.json_text(vec![b'?'; BODY_CAP + 1])).await?;
-    t.rule("WIT-01.b").answered(&reply, &[Reason::TooLarge.into()])
+    for (bytes, reason) in [(BODY_CAP, Reason::BadRequest), (BODY_CAP + 1, Reason::TooLarge)] {
+        let reply = t.send_oversized(request.clone().json_text(vec![b'?'; bytes])).await?;
+        t.rule("WIT-01.b").case(bytes).answered(&reply, &[reason.into()])?;
+    }
+    Ok(())
 }
 
 async fn names_the_chain(t: Trial) -> Step {
@@ -165,4 +173,43 @@ async fn rollback(t: Trial) -> Step {
     t.rule("WIT-03").equal("each seq and time", listed, sent)?;
     let counts = json!({"witnesses": 1, "attestations": MOST_LISTED + 1, "latest_at": now});
     has_members(&t.rule("WIT-04"), &list["health"], counts)
+}
+
+async fn differing(t: Trial) -> Step {
+    let (alice, bob) = parties(&t).await?;
+    next_epoch(&t).await?;
+    let head = next_epoch(&t).await?;
+    let unwitnessed = json!({"unwitnessed_records": head.seq.saturating_add(1)});
+    health_is(&t, &t.rule("WIT-05").case("two epochs, no statement"), unwitnessed).await?;
+
+    let forked = statement(&t, head.seq, genesis(), t.now()).sign(&alice.identity);
+    let cases = [
+        ("a first statement", seen(&t, &alice, &head)),
+        ("the same by another witness", seen(&t, &bob, &head)),
+        ("another head at that seq", forked),
+    ];
+    for (count, (case, attestation)) in (1_usize..).zip(cases) {
+        let rule = t.rule("WIT-02.b").case(case);
+        rule.accepts(submission(attestation.encode())).await?;
+        let listed = column(&listing(&t).await?["attestations"], "attestation");
+        rule.equal("attestations", listed.len(), count)?;
+    }
+    let (rule, latest_at) = (t.rule("WIT-04"), t.now());
+    for (case, stale) in [("at once", None), ("a second later", Some(1))] {
+        let due = json!({"latest_at": latest_at, "stale_seconds": stale});
+        health_is(&t, &rule.case(case), due).await?;
+        t.advance(SECOND).await?;
+    }
+    Ok(())
+}
+
+async fn endpoints(t: Trial) -> Step {
+    let (alice, peer) = (account(&t, FUNDS).await?, t.peer()?);
+    let head = next_epoch(&t).await?;
+    for witness in [&alice.identity, &peer.identity()] {
+        let attestation = statement(&t, head.seq, head.id(), t.now()).sign(witness);
+        t.call(submission(attestation.encode())).await?;
+    }
+    let (list, due) = (listing(&t).await?, json!({peer.aid(): peer.url()}));
+    t.rule("WIT-03").on(&list).equal("witness_endpoints", &list["witness_endpoints"], due)
 }

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 use hubcheck_client::{Reply, Task};
-use hubcheck_wire::review::Attestation;
+use hubcheck_wire::review::{Attestation, Review};
 use hubcheck_wire::signed::{Signed, Statement};
 use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
@@ -60,8 +60,14 @@ async fn is_attested(t: Trial) -> Step {
     rule.equal("receipt_cid", &attested.receipt_cid, scene.task.receipt.body.id())?;
     rule.equal("subject", &attested.subject, scene.bob.aid())?;
     rule.equal("hub", &attested.hub, t.hub().aid())?;
-    rule.within("day", attested.day, earliest / DAY..=(t.now() + MINUTE) / DAY)?;
-    rule.within("tag_key_id", attested.tag_key_id, 1..)
+    rule.within("tag_key_id", attested.tag_key_id, 1..)?;
+
+    let older = Task::new(&scene.bob.identity, scene.alice.aid(), today(&t) - 3, t.entropy());
+    let review = Review { created_day: today(&t) - 2, ..older.review(RATING) };
+    let delayed = attestation_in(&t, &t.call(upload(&scene.alice, older.upload(review))).await?)?;
+    let days = earliest / DAY..=(t.now() + MINUTE) / DAY;
+    rule.within("day", attested.day, days.clone())?;
+    rule.case("a review written earlier").within("day", delayed.day, days)
 }
 
 async fn tags(t: Trial) -> Step {

@@ -3,11 +3,13 @@
 mod feed;
 mod histories;
 mod learned;
+mod merged;
 mod pulled;
 mod served;
 
 use crate::Check;
 
 pub(super) fn checks() -> Vec<Check> {
-    [served::checks(), pulled::checks(), learned::checks(), histories::checks()].concat()
+    [served::checks(), pulled::checks(), learned::checks(), merged::checks(), histories::checks()]
+        .concat()
 }
