@@ -24,7 +24,7 @@ pub(crate) struct Survey {
     pub version: Option<String>,
     pub commit: Option<String>,
     pub operator: Option<Arc<dyn Operator>>,
-    pub state: Option<HubState>,
+    pub state: Option<Arc<HubState>>,
     pub limits: Limits,
     pub admission: Option<Admission>,
 }
@@ -75,7 +75,7 @@ impl Survey {
         }
         self.limits = state.limits.clone();
         self.admission = Some(state.admission);
-        self.state = Some(state);
+        self.state = Some(state.into());
     }
 
     /// Has the operator act, and takes in the new state.

@@ -1,6 +1,6 @@
 //! The rule catalogue, read from the files in `rules/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use hubcheck_reports::Level;
@@ -69,7 +69,11 @@ impl Rule {
 
     /// The rule with exactly this id.
     pub fn find(id: &str) -> Option<&'static Self> {
-        RULES.get(id).or_else(|| REPLAY_RULES.get(id))
+        // Each exchange looks up a dozen rules.
+        static INDEX: LazyLock<HashMap<&str, &Rule>> = LazyLock::new(|| {
+            REPLAY_RULES.values().chain(RULES.values()).map(|rule| (&*rule.id, rule)).collect()
+        });
+        INDEX.get(id).copied()
     }
 
     /// Whether breaking the rule fails a hub or only warns.

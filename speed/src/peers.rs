@@ -16,7 +16,7 @@ use crate::row::{Row, median};
 
 const PASSES: usize = 3;
 /// How often the cases are repeated, so that neither tool is timed by its start.
-const REPEATS: usize = 64;
+const REPEATS: usize = 48;
 const FUZZ_CASES: u32 = 50_000;
 const SCHEMATHESIS_CASES: u32 = 3_000;
 const OPENAPI: &str = include_str!("../../vectors/golden/openapi.json");
@@ -60,13 +60,17 @@ pub fn replay() -> anyhow::Result<Vec<Row>> {
 
 pub fn fuzz() -> anyhow::Result<Vec<Row>> {
     let (served, folder) = (Served::start(&[])?, tempfile::tempdir()?);
-    let mut fuzz = hubcheck(&["fuzz", &served.url, "--control", &served.control])?;
-    fuzz.args(["--only=transport/fuzz/relay-status", &format!("--cases={FUZZ_CASES}")]);
-    let mut ours = Vec::new();
-    for _ in 0..PASSES {
+    let rate = |route: &str, cases: u32| {
+        let mut fuzz = hubcheck(&["fuzz", &served.url, "--control", &served.control])?;
+        fuzz.args([format!("--only=transport/fuzz/{route}"), format!("--cases={cases}")]);
         let (seconds, output) = timed(fuzz.current_dir(&folder))?;
-        ours.push(count_beside(&output, |words| words[0] == "Judged", 1)? / seconds);
-    }
+        anyhow::Ok(count_beside(&output, |words| words[0] == "Judged", 1)? / seconds)
+    };
+    let ours = (0..PASSES).map(|_| rate("relay-status", FUZZ_CASES)).collect::<Result<_, _>>()?;
+    let signed = Row::new(
+        "fuzzer, the signed `/relay/poll`",
+        PerSecond(rate("relay-poll", FUZZ_CASES / 10)?),
+    );
 
     fs::write(folder.path().join("openapi.json"), OPENAPI)?;
     let mut schemathesis = Command::new("schemathesis");
@@ -77,7 +81,7 @@ pub fn fuzz() -> anyhow::Result<Vec<Row>> {
         timed(schemathesis.arg(format!("--max-examples={SCHEMATHESIS_CASES}")))?;
     let theirs = count_beside(&output, |words| words[1].starts_with("generated"), 0)? / seconds;
     let row = Row::new("fuzzer, `/relay/status`", PerSecond(median(ours)));
-    Ok(vec![row.beside(PerSecond(theirs), "Schemathesis").at_least(25.0)])
+    Ok(vec![row.beside(PerSecond(theirs), "Schemathesis").at_least(25.0), signed])
 }
 
 /// Whether the case needs neither a signature nor a value from a set-up.

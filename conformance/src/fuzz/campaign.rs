@@ -56,6 +56,19 @@ impl Share {
         share
     }
 
+    /// Even parts, at most `most`, none of which has fewer than `least_cases`.
+    pub fn split(self, most: u64, least_cases: u64) -> Vec<Self> {
+        let count = (self.cases / least_cases).min(most);
+        if self.is_one_round || count <= 1 {
+            return vec![self];
+        }
+        let part = |number| {
+            let cases = self.cases / count + u64::from(number < self.cases % count);
+            Self::begin(cases, self.time / count as u32, self.running.clone())
+        };
+        (0..count).map(part).collect()
+    }
+
     /// Time is charged case by case, so even the shortest share judges one.
     pub fn is_spent(&self) -> bool {
         self.cases == 0 || self.time.is_zero()

@@ -1,15 +1,20 @@
 //! Fuzzing one route: drawing cases, grouping what they find, and shrinking it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use hubcheck_client::Entropy;
 use hubcheck_wire::registry::Route;
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
 
+use super::allowance::Allowance;
 use super::campaign::Share;
 use super::case::Case;
 use super::dice::Dice;
 use super::mutations::Card;
 use super::probe::{Breach, Outcome, Probe, WITHOUT_EFFECT};
+use crate::checks::transport::routes::needs_agent;
 use crate::{Step, Trial};
 
 /// Refusals that are sent before one look at the hub's state.
@@ -18,6 +23,9 @@ const ROUND: usize = 256;
 const BULKY_INTERVAL: u64 = 256;
 /// The sites at which shrinking tries the plainest case of a mutation.
 const PLAIN_ATTEMPTS: usize = 16;
+/// The passes that share a long run over a route that takes no signature and has no limit in reach.
+const LANES: u64 = 8;
+const LEAST_LANE_CASES: u64 = 4 * ROUND as u64;
 
 struct Pass<'d> {
     probe: Probe,
@@ -27,22 +35,42 @@ struct Pass<'d> {
     /// The cards that are left of this time through the deck.
     hand: Vec<&'d Card<'static>>,
     deals: u64,
-    /// Each cause is a mutation, the rule that it broke, and the status that showed it.
-    causes: BTreeSet<(&'static str, &'static str, Option<u16>)>,
+    causes: Causes,
 }
+
+/// What a route's passes have found: a mutation, the rule that it broke, and the status.
+type Causes = Arc<Mutex<BTreeSet<(&'static str, &'static str, Option<u16>)>>>;
 
 /// Sends the route its share of cases.
 pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
+    let is_free = !needs_agent(route)
+        && route.action().is_none()
+        && Allowance::of(&t, route).requests == u64::MAX;
+    let shares = share.split(if is_free { LANES } else { 1 }, LEAST_LANE_CASES);
+    let causes = Causes::default();
+    let start = |(share, lane)| pass(t.clone(), route, share, lane, causes.clone());
+    shares
+        .into_iter()
+        .zip(0..)
+        .map(start)
+        .collect::<JoinSet<_>>()
+        .join_all()
+        .await
+        .into_iter()
+        .collect()
+}
+
+async fn pass(t: Trial, route: Route, share: Share, lane: u64, causes: Causes) -> Step {
     // The trial's own entropy differs between runs on a live hub, and the cases must not.
     let seed = Entropy::derived_from(&[&t.options().seed.to_be_bytes(), route.id().as_bytes()]);
     let mut pass = Pass {
         probe: Probe::of(&t, route).await?,
         route,
         deck: &super::deck(route),
-        dice: Dice::seeded(u64::from_be_bytes(seed.array())),
+        dice: Dice::seeded(u64::from_be_bytes(seed.array()) ^ lane),
         hand: Vec::new(),
         deals: 0,
-        causes: BTreeSet::new(),
+        causes,
     };
     let ending = pass.spend(share).await;
     if matches!(ending, Err(crate::Stop::Unanswered(_))) {
@@ -117,7 +145,7 @@ impl<'d> Pass<'d> {
             let outcome = self.probe.attempt(case, true).await?;
             self.note(card, case, outcome).await?;
         }
-        let is_traced = self.causes.iter().any(|cause| cause.1 == WITHOUT_EFFECT);
+        let is_traced = self.causes.lock().iter().any(|cause| cause.1 == WITHOUT_EFFECT);
         let actual = "one of a series of refused requests has had the effect of the valid one";
         t.rule(WITHOUT_EFFECT).holds(is_traced, "no effect", actual)
     }
@@ -128,7 +156,7 @@ impl<'d> Pass<'d> {
             return Ok(());
         };
         let (rule, status) = symptom(&breach);
-        if !self.causes.insert((card.mutation.name, rule, status)) {
+        if !self.causes.lock().insert((card.mutation.name, rule, status)) {
             return Ok(());
         }
         let mut smallest = (case.clone(), breach);

@@ -9,7 +9,7 @@ mod priority;
 mod stage;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use hubcheck_client::Entropy;
 use hubcheck_client::operator::ActionKind;
@@ -202,8 +202,11 @@ impl Run<'_> {
 
 /// Whether a run of `checks` has full scope, if each of them runs.
 pub fn covers_catalogue(checks: &[Check]) -> bool {
+    static REQUIRED: LazyLock<Vec<String>> = LazyLock::new(|| {
+        catalogue().into_iter().filter(|check| !check.is_slow()).map(|check| check.id).collect()
+    });
     let ids: BTreeSet<_> = checks.iter().map(|check| &check.id).collect();
-    catalogue().iter().all(|check| check.is_slow() || ids.contains(&check.id))
+    REQUIRED.iter().all(|id| ids.contains(id))
 }
 
 fn millis_since(start: Instant) -> u64 {

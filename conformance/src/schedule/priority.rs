@@ -31,13 +31,18 @@ pub(super) fn offer(
     }
     loop {
         let yields = (costly.iter()).map(|(_, check, price)| gain(check, &proved) / price);
-        let Some((best, _)) = yields.enumerate().min_by(|a, b| b.1.total_cmp(&a.1)) else {
-            return;
+        let best = yields.enumerate().min_by(|a, b| b.1.total_cmp(&a.1));
+        let Some((best, _)) = best.filter(|&(_, most)| most > 0.0) else {
+            break;
         };
         let (index, check, _) = costly.remove(best);
         if place(index, check) {
             proved.extend(check.rules.iter().copied());
         }
+    }
+    // These add no rule, however many they are.
+    for (index, check, _) in costly {
+        place(index, check);
     }
 }
 

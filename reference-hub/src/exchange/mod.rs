@@ -15,6 +15,8 @@ pub(crate) use refusal::Refusal;
 pub(crate) use transit::{Claim, Transit};
 
 pub(crate) const JSON: &str = "application/json";
+/// As many as most answers have in the end.
+const USUAL_HEADERS: usize = 6;
 
 /// What a handler gives back.
 pub(crate) type Answer = Result<Response<Bytes>, Refusal>;
@@ -22,6 +24,7 @@ pub(crate) type Answer = Result<Response<Bytes>, Refusal>;
 /// A 200 with this body.
 pub(crate) fn reply(content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
     let mut response = Response::new(body.into());
+    response.headers_mut().reserve(USUAL_HEADERS);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
