@@ -22,6 +22,7 @@ use crate::{Connection, Listener, Request, Signer, Transport, TransportError};
 
 /// A hub that calls without end cannot fill the memory.
 const MOST_RECORDED: usize = 10_000;
+const MOST_RECORDED_BYTES: usize = 512 << 20;
 
 type Script = Arc<dyn Fn(&Request) -> PeerAnswer + Send + Sync>;
 
@@ -40,7 +41,13 @@ pub struct PeerHub {
 struct Desk {
     identity: Mutex<Identity>,
     scripts: Mutex<BTreeMap<Route, Script>>,
-    received: Mutex<Vec<Request>>,
+    received: Mutex<Received>,
+}
+
+#[derive(Default)]
+struct Received {
+    requests: Vec<Request>,
+    bytes: usize,
 }
 
 impl PeerHub {
@@ -100,13 +107,13 @@ impl PeerHub {
 
     /// Every request that has come so far, in order.
     pub fn received(&self) -> Vec<Request> {
-        self.desk.received.lock().clone()
+        self.desk.received.lock().requests.clone()
     }
 
     /// The requests that have come to `route`.
     pub fn received_at(&self, route: Route) -> Vec<Request> {
         let received = self.desk.received.lock();
-        received.iter().filter(|request| request.route() == Some(route)).cloned().collect()
+        received.requests.iter().filter(|request| request.route() == Some(route)).cloned().collect()
     }
 }
 
@@ -127,6 +134,16 @@ impl Desk {
     }
 }
 
+impl Received {
+    fn add(&mut self, request: Request) {
+        if self.requests.len() < MOST_RECORDED && self.bytes < MOST_RECORDED_BYTES {
+            let headers = request.headers.iter().map(|(name, value)| name.len() + value.len());
+            self.bytes += request.target.len() + headers.sum::<usize>() + request.body.len();
+            self.requests.push(request);
+        }
+    }
+}
+
 #[async_trait]
 impl Transport for Desk {
     async fn send(
@@ -137,12 +154,7 @@ impl Transport for Desk {
         let script = request.route().and_then(|route| self.scripts.lock().get(&route).cloned());
         let answer =
             script.map_or_else(|| self.unscripted(request.route()), |script| script(&request));
-        {
-            let mut received = self.received.lock();
-            if received.len() < MOST_RECORDED {
-                received.push(request);
-            }
-        }
+        self.received.lock().add(request);
         answer.deliver().await
     }
 }
