@@ -9,12 +9,12 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::watch;
 
 use crate::invariants::{self, Ruling};
-use crate::report::{self, Totals};
+use crate::report::Totals;
 use crate::schedule::{MOST_HUBS, Schedule, ScheduleError};
 use crate::shrink::shrink;
 use crate::workload::{self, Scenario, Size};
 use crate::world::{self, Halt, Recording, Traffic};
-use crate::{Fleet, rare_paths};
+use crate::{Fleet, exhibit, rare_paths};
 
 const EMBEDDED_ATTEMPTS: usize = 500;
 const LIVE_ATTEMPTS: usize = 40;
@@ -69,7 +69,7 @@ pub(crate) struct Trial {
 /// Like [`Campaign::run`].
 pub fn replay(campaign: &Campaign, schedule: &Schedule) -> Outcome {
     let recording = campaign.play(schedule, true);
-    let mut exhibit = report::exhibit(schedule, &campaign.fleet, &recording);
+    let mut exhibit = exhibit::of(schedule, &campaign.fleet, &recording);
     let trial = Trial::of(recording);
     exhibit.moral = trial.rulings.iter().find_map(|ruling| ruling.violation.clone());
     if exhibit.moral.is_none() {
@@ -114,7 +114,7 @@ impl Campaign {
             let schedule = self.draw(self.seed.wrapping_add(offset));
             let recording = self.play(&schedule, self.has_guests());
             if offset == 0 {
-                *exhibit.lock() = report::exhibit(&schedule, &self.fleet, &recording);
+                *exhibit.lock() = exhibit::of(&schedule, &self.fleet, &recording);
             }
             let trial = Trial::of(recording);
             totals.lock().add(schedule.seed, trial);
@@ -136,7 +136,7 @@ impl Campaign {
                 let moral = invariants::judge(&recording.history).swap_remove(invariant).violation;
                 exhibit = Exhibit {
                     moral: moral.or(exhibit.moral.take()),
-                    ..report::exhibit(&schedule, &self.fleet, &recording)
+                    ..exhibit::of(&schedule, &self.fleet, &recording)
                 };
             }
             schedule

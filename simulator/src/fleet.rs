@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, Peer};
+use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError, Peer};
 use hubcheck_client::{Clock, Connection, Entropy, Listener, Observer, Request, Transport};
 use hubcheck_reference_hub::{FederationConfig, Hub, HubConfig};
-use hubcheck_wire::registry::{Limits, Route};
+use hubcheck_wire::registry::{Limit, Limits, Route};
+use hubcheck_wire::time::SECOND;
 
 use crate::network::{Caller, Network, Redirected, Switchboard};
 use crate::schedule::{HubId, Schedule};
@@ -15,6 +16,8 @@ use crate::world::Halt;
 
 /// Noon UTC on 2027-01-01, where virtual time begins.
 const VIRTUAL_START: u64 = 1_798_804_800_000;
+/// What a raised quota adds to the stranger lane, as a count and in bytes.
+const QUOTA_RAISE: (u64, u64) = (3, 8 << 10);
 
 /// Puts something of the caller's between an embedded hub and everyone who talks to it.
 pub type Front = Arc<dyn Fn(Hub) -> Arc<dyn Transport> + Send + Sync>;
@@ -156,18 +159,24 @@ impl Member {
         self.operator.is_none()
     }
 
+    /// The count and bytes that one agent's stranger lane holds.
+    pub fn stranger_lane(&self, quota_raised: bool) -> (u64, u64) {
+        let (envelopes, bytes) = if quota_raised { QUOTA_RAISE } else { (0, 0) };
+        (
+            self.limits.get(Limit::StrangerEnvelopes).saturating_add(envelopes),
+            self.limits.get(Limit::StrangerBytes).saturating_add(bytes),
+        )
+    }
+
     pub fn now(&self) -> u64 {
         self.direct.clock().now_ms()
     }
 
     pub async fn operate(&self, action: Action) -> Result<HubState, Halt> {
-        let operator =
-            self.operator.as_ref().ok_or(hubcheck_client::operator::OperatorError::Unsupported)?;
+        let operator = self.operator.as_ref().ok_or(OperatorError::Unsupported)?;
         let state = operator.perform(action).await?;
         // An embedded hub moves the very clock that its agents read.
-        if self.embedded.is_none()
-            && state.now_ms.abs_diff(self.now()) > hubcheck_wire::time::SECOND
-        {
+        if self.embedded.is_none() && state.now_ms.abs_diff(self.now()) > SECOND {
             self.direct.clock().set(state.now_ms, state.frozen);
         }
         Ok(state)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// The `format` of a saved schedule.
 pub const FORMAT: &str = "hubcheck-schedule/1";
 /// The most hubs of a topology.
-pub(crate) const MOST_HUBS: usize = 1_000;
+pub const MOST_HUBS: usize = 1_000;
 const MOST_FLOOD: usize = 10_000;
 const LARGEST_BODY: usize = 1 << 20;
 const LONGEST_SPAN: u64 = 366 * DAY;
@@ -157,8 +157,8 @@ pub(crate) enum Lane {
 impl Schedule {
     /// Reads a saved schedule.
     pub fn parse(text: &str) -> Result<Self, ScheduleError> {
-        let schedule: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| ScheduleError(error.to_string()))?;
+        let schedule: Self =
+            serde_json::from_str(text).map_err(|error| ScheduleError(error.to_string()))?;
         schedule.validate().map_err(ScheduleError)?;
         Ok(schedule)
     }

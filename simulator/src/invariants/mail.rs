@@ -159,7 +159,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
     // For each letter, until when its hub is sure to know it. An event that raced an
     // acknowledgement proves nothing, so a step's acknowledgements count before its questions.
     let mut known_until = BTreeMap::<LetterId, u64>::new();
-    let mut spent = BTreeSet::new();
+    let (mut spent, mut closed) = (BTreeSet::new(), BTreeSet::new());
     let mut transitions = facts.transitions.iter().peekable();
     for (step, events) in facts.history.steps.iter().enumerate() {
         let changes: Vec<_> =
@@ -173,7 +173,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
                     && *answer == Answer::Accepted
                     && change.now < change.expiry(row)
                 {
-                    confirmed.insert(letter, change.now + CONFIRMATION_LIFE);
+                    confirmed.insert(letter, change.now.saturating_add(CONFIRMATION_LIFE));
                 }
             }
         }
@@ -182,6 +182,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
                 Event::Asked { letter, status, now } => {
                     let to = facts.history.letters[letter].to;
                     if status.is_some()
+                        && !closed.contains(&to)
                         && known_until.get(&letter).is_some_and(|&until| now < until)
                     {
                         let told = || {
@@ -197,13 +198,11 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
                         confirmed.remove(&letter);
                     }
                 }
-                Event::Left { account } => {
-                    known_until.retain(|&it, _| facts.history.letters[it].to != account)
-                }
+                Event::Left { account } => drop(closed.insert(account)),
                 _ => {}
             }
         }
-        known_until.append(&mut confirmed);
+        known_until.extend(confirmed);
         for change in changes {
             let waiting =
                 change.after.iter().filter_map(|row| Some((row.letter?, change.expiry(row))));

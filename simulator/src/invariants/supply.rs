@@ -1,5 +1,7 @@
 //! What must hold of a hub's published total.
 
+use std::collections::BTreeMap;
+
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::liability::{Leaf, Sibling, Subtotal};
 use hubcheck_wire::supply::Record;
@@ -10,6 +12,10 @@ use super::{Facts, Ruling};
 use crate::history::Event;
 
 pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
+    let (balances, mut totals) = (&facts.movements.balances, BTreeMap::<_, i128>::new());
+    for (account, credits) in balances {
+        *totals.entry(account.hub).or_default() += credits;
+    }
     for (_, event) in facts.history.events() {
         let Event::Supply { hub, identity, chain, proofs } = event else {
             continue;
@@ -23,12 +29,7 @@ pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
                 continue;
             }
         };
-        let balances = &facts.movements.balances;
-        let held: i128 = balances
-            .iter()
-            .filter(|(account, _)| account.hub == *hub)
-            .map(|(_, credits)| credits)
-            .sum();
+        let held = totals.get(hub).copied().unwrap_or_default();
         let outstanding = latest.epoch.outstanding;
         ruling.require(held == outstanding.into(), || {
             format!("hub {hub} publishes {outstanding} and its accounts hold {held}")

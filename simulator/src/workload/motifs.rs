@@ -249,7 +249,7 @@ impl Writer {
         self.pick(&[Lane::Contact, Lane::Stranger, Lane::FirstContact])
     }
 
-    /// An agent at a peer of `agent`'s hub if there is one and `abroad` asks for it; else a neighbour.
+    /// An agent at a peer of `agent`'s hub if `abroad` and there is one; else a neighbour.
     fn partner(&mut self, agent: AgentId, abroad: bool) -> AgentId {
         let home = self.homes[agent];
         let peers = self.peers[home]

@@ -29,8 +29,6 @@ pub(super) struct Actor {
 
 #[derive(Default)]
 pub(super) struct Memory {
-    /// The narrowest bucket that its hub is known to serve.
-    pub bucket_bits: u64,
     pub addresses: BTreeMap<AgentId, Address>,
     /// What others have granted it.
     pub held: BTreeMap<AgentId, Capability>,

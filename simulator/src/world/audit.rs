@@ -7,13 +7,9 @@ use hubcheck_wire::registry::{Limit, Route};
 use serde_json::json;
 
 use super::actor::Actor;
-use super::changes::QUOTA_RAISE;
-use super::{Halt, Played, World};
+use super::{Halt, MOST_PAGES, Played, World};
 use crate::history::{Account, Event, Room};
 use crate::workload::AMPLE;
-
-/// More pages than a full default mailbox has.
-const MOST_PAGES: usize = 64;
 
 /// What the next audit looks at.
 #[derive(Default)]
@@ -73,13 +69,9 @@ impl World {
 
     fn room(&self, actor: &Actor) -> Room {
         let limit = |limit| self.hubs[actor.hub()].limits.get(limit);
-        let raise = if actor.quota_raised { QUOTA_RAISE } else { (0, 0) };
         Room {
             whole: (limit(Limit::MailboxEnvelopes), limit(Limit::MailboxBytes)),
-            strangers: (
-                limit(Limit::StrangerEnvelopes).saturating_add(raise.0),
-                limit(Limit::StrangerBytes).saturating_add(raise.1),
-            ),
+            strangers: self.hubs[actor.hub()].stranger_lane(actor.quota_raised),
             ttl_ms: limit(Limit::MailboxTtlMs),
             unthrottled: limit(Limit::FirstContactsPerMinute) >= AMPLE,
         }

@@ -19,6 +19,7 @@ const SYNC_ROUNDS: usize = 16;
 const SYNC_INTERVAL: u64 = 2 * MINUTE;
 /// Longer than a supply epoch (SUP-01).
 const EPOCH_WAIT: u64 = 8 * DAY;
+const MOST_CHAIN_PAGES: usize = 1_000;
 /// How many agents show that mail flows again.
 const MOST_GREETINGS: usize = 16;
 
@@ -32,7 +33,7 @@ impl World {
                 self.step(&Step::plain(Act::Retry { agent })).await?;
             }
         }
-        self.begin_reading();
+        self.begin_step();
         self.record(Event::Calmed);
         self.actors.values().for_each(|actor| self.touch(actor.account));
         self.audit().await?;
@@ -43,10 +44,6 @@ impl World {
         }
         self.read_books();
         Ok(())
-    }
-
-    fn begin_reading(&self) {
-        self.history.borrow_mut().steps.push(Vec::new());
     }
 
     async fn greet_again(&mut self, agents: &[AgentId]) -> Played {
@@ -66,7 +63,7 @@ impl World {
         for (from, to) in pairs {
             self.step(&Step::racing(vec![Act::Collect { agent: to }, Act::LookUp { from, to }]))
                 .await?;
-            self.begin_reading();
+            self.begin_step();
             let delivered = self.greet(from, to).await?;
             self.record(Event::Greeted {
                 from: self.actor(from).account,
@@ -83,7 +80,7 @@ impl World {
         if advertised().next().is_none() {
             return Ok(());
         }
-        self.begin_reading();
+        self.begin_step();
         for _ in 0..SYNC_ROUNDS {
             self.jump(SYNC_INTERVAL).await?;
         }
@@ -109,7 +106,7 @@ impl World {
     }
 
     async fn read_supply(&self) -> Played {
-        self.begin_reading();
+        self.begin_step();
         self.jump(EPOCH_WAIT).await?;
         let mut proofs = BTreeMap::<HubId, Vec<_>>::new();
         let funded =
@@ -130,9 +127,8 @@ impl World {
 
     /// The entries of every page of `/x402/issuance`, while each page brings new ones.
     async fn read_chain(&self, hub: HubId) -> Played<Value> {
-        const MOST_PAGES: usize = 1_000;
         let mut entries = Vec::new();
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MOST_CHAIN_PAGES {
             let request = Request::to(Route::Issuance).query(format!("from={}", entries.len()));
             let page = self.hubs[hub].direct.send(request).await?.ok()?;
             match page.list("/entries")? {

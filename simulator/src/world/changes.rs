@@ -18,8 +18,6 @@ const STARTING_CREDITS: u64 = 1_000;
 pub(super) const CACHE_LIFE: u64 = 11 * MINUTE;
 /// Clocks stay close enough for signed calls between hubs, however late they arrive.
 const MOST_SKEW: u64 = MINUTE;
-/// What a raised quota adds to the stranger lane, as a count and in bytes.
-pub(super) const QUOTA_RAISE: (u64, u64) = (3, 8 << 10);
 
 impl World {
     pub(super) async fn populate(&mut self, schedule: &Schedule) -> Played {
@@ -68,7 +66,7 @@ impl World {
         // The last look at the account, in a step of its own.
         self.touch(old);
         self.audit().await?;
-        self.history.get_mut().steps.push(Vec::new());
+        self.begin_step();
         self.actor(agent).agent.leave().await?;
         self.record(Event::Left { account: old });
 
@@ -79,7 +77,6 @@ impl World {
         actor.agent = Agent::with_identity(&connection, identity, actor.entropy.fork());
         actor.past_homes.insert(old.hub);
         (actor.account.hub, actor.quota_raised) = (hub, false);
-        actor.memory.get_mut().bucket_bits = 0;
         actor.memory.get_mut().granted.clear();
         self.join(agent).await?;
         self.advertise_again(agent).await
@@ -99,14 +96,12 @@ impl World {
         let actor = self.actor(agent);
         if self.able([actor.hub()], ActionKind::SetQuota, "raised quotas") {
             let hub = &self.hubs[actor.hub()];
+            let (stranger_envelopes, stranger_bytes) = hub.stranger_lane(true);
             hub.operate(Action::SetQuota {
                 aid: actor.agent.aid().to_owned(),
                 first_contacts_per_minute: hub.limits.get(Limit::FirstContactsPerMinute),
-                stranger_envelopes: hub
-                    .limits
-                    .get(Limit::StrangerEnvelopes)
-                    .saturating_add(QUOTA_RAISE.0),
-                stranger_bytes: hub.limits.get(Limit::StrangerBytes).saturating_add(QUOTA_RAISE.1),
+                stranger_envelopes,
+                stranger_bytes,
             })
             .await?;
             self.actor_mut(agent).quota_raised = true;

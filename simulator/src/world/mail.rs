@@ -75,7 +75,8 @@ impl World {
             reader.memory.borrow_mut().held.insert(from, grant.capability);
         }
         let dack = reader.entropy.with(|rng| opened.ack_key.processed(rng));
-        json!({"id": mail.id, "handle": b64::encode(opened.ack_key.handle()), "dack": b64::encode(dack)})
+        let handle = b64::encode(opened.ack_key.handle());
+        json!({"id": mail.id, "handle": handle, "dack": b64::encode(dack)})
     }
 }
 

@@ -9,7 +9,7 @@ mod meter;
 mod money;
 mod post;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -25,7 +25,10 @@ pub(crate) use self::meter::{Meter, Traffic};
 use crate::fleet::{Fleet, Member};
 use crate::history::{Event, History, LetterId};
 use crate::network::Network;
-use crate::schedule::{Act, AgentId, Schedule, Step};
+use crate::schedule::{Act, AgentId, HubId, Schedule, Step};
+
+/// More pages than a full default mailbox or a bucket has.
+const MOST_PAGES: usize = 64;
 
 /// A fault-free step failed, so the run cannot go on. That is no verdict on the hub.
 #[derive(Debug, thiserror::Error)]
@@ -56,6 +59,9 @@ struct World {
     left_out: RefCell<BTreeSet<String>>,
     /// How far each hub's clock has been set ahead of the others.
     skews: Vec<u64>,
+    /// The narrowest bucket that each hub is known to serve. Its agents share this, or each of
+    /// them would first read the whole directory.
+    bucket_bits: Vec<Cell<u64>>,
     /// Whether the present step delivers some call of an agent twice.
     repeats: bool,
 }
@@ -79,6 +85,7 @@ pub(crate) async fn play(
         touched: RefCell::default(),
         left_out: RefCell::default(),
         skews: vec![0; schedule.hubs],
+        bucket_bits: vec![Cell::new(0); schedule.hubs],
         repeats: false,
     };
     let mut story = Vec::new();
@@ -116,7 +123,7 @@ pub(crate) async fn play(
 
 impl World {
     async fn step(&mut self, step: &Step) -> Played {
-        self.history.get_mut().steps.push(Vec::new());
+        self.begin_step();
         match *step {
             Step::Acts { ref acts, ref agent_faults, ref hub_faults } => {
                 for agent in acts.iter().flat_map(Act::agents) {
@@ -179,7 +186,7 @@ impl World {
     }
 
     /// Sends a request through the faults to `hub`, once.
-    async fn call(&self, hub: usize, request: Request) -> Result<Reply, hubcheck_client::Error> {
+    async fn call(&self, hub: HubId, request: Request) -> Result<Reply, hubcheck_client::Error> {
         let outcome = self.hubs[hub].exposed.send(request.once()).await;
         if let Ok(reply) = &outcome
             && reply.status() >= Reason::Internal.status()
@@ -192,6 +199,10 @@ impl World {
         outcome
     }
 
+    fn begin_step(&self) {
+        self.history.borrow_mut().steps.push(Vec::new());
+    }
+
     fn record(&self, event: Event) {
         if let Some(step) = self.history.borrow_mut().steps.last_mut() {
             step.push(event);
@@ -199,7 +210,7 @@ impl World {
     }
 
     /// Whether each of `hubs` offers `action`. If not, notes what the run leaves out for that.
-    fn able(&self, hubs: impl IntoIterator<Item = usize>, action: ActionKind, what: &str) -> bool {
+    fn able(&self, hubs: impl IntoIterator<Item = HubId>, action: ActionKind, what: &str) -> bool {
         let able = hubs.into_iter().all(|hub| self.hubs[hub].offers(action));
         if !able {
             let note = format!("{what}: pass --control with the action `{action}`");

@@ -1,5 +1,7 @@
 //! The sender's side of mail: finding, sealing, sending and asking.
 
+use std::collections::BTreeMap;
+
 use futures_util::future::join_all;
 use hubcheck_client::{Parcel, Reply, Request};
 use hubcheck_wire::access::{CapBody, Capability, Class};
@@ -14,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::actor::{Actor, Address, Outgoing, Tracked};
 use super::changes::CACHE_LIFE;
-use super::{Halt, Played, World};
+use super::{Halt, MOST_PAGES, Played, World};
 use crate::history::{Account, Answer, Event, Letter, LetterId, Status};
 use crate::schedule::{AgentId, HubId, Lane};
 
@@ -22,7 +24,6 @@ const GREETING_BYTES: usize = 24;
 const CAPABILITY_LIFE: u64 = 30 * DAY;
 /// Real agents ask for no narrower bucket (DIR-21).
 const MOST_BUCKET_BITS: u64 = 10;
-const MOST_PAGES: usize = 64;
 /// How many letters an agent keeps asking about.
 const MOST_TRACKED: usize = 16;
 /// A flood on a hub that someone may rely on.
@@ -32,8 +33,12 @@ impl World {
     pub(super) async fn look_up(&self, from: AgentId, to: AgentId) -> Played {
         let (seeker, subject) = (self.actor(from), self.actor(to));
         let hash = directory::hash(subject.agent.aid());
-        let prefix = Prefix::of(&hash, seeker.memory.borrow().bucket_bits);
-        let mut query = json!({"prefix": b64::encode(prefix.bytes()), "bits": prefix.bits()});
+        let known_bits = &self.bucket_bits[seeker.hub()];
+        let first_page = || {
+            let prefix = Prefix::of(&hash, known_bits.get());
+            json!({"prefix": b64::encode(prefix.bytes()), "bits": prefix.bits()})
+        };
+        let mut query = first_page();
         let (mut address, mut partial) = (None, false);
         for _ in 0..MOST_PAGES {
             let request = Request::to(Route::DirectoryBucket).json(query.clone());
@@ -41,7 +46,12 @@ impl World {
                 return Ok(());
             };
             if let Some(bits) = page["max_bits"].as_u64() {
-                seeker.memory.borrow_mut().bucket_bits = bits.min(MOST_BUCKET_BITS);
+                known_bits.set(bits.min(MOST_BUCKET_BITS));
+            }
+            // A directory that has shrunk serves only wider buckets (DIR-15).
+            if page.is(Reason::BucketTooNarrow) && Some(known_bits.get()) < query["bits"].as_u64() {
+                query = first_page();
+                continue;
             }
             if !page.is_ok() {
                 return Ok(());
@@ -102,8 +112,8 @@ impl World {
             false => (count, bytes),
         };
         let class = if lane == Lane::Contact { Class::Contact } else { Class::Stranger };
-        let capability = grant(recipient, class);
-        let credential = (lane != Lane::FirstContact).then_some((&capability, lane));
+        let capability = (lane != Lane::FirstContact).then(|| grant(recipient, class));
+        let credential = capability.as_ref().map(|capability| (capability, lane));
         let letters = (0..count).map(|_| self.post(from, to, credential, None, bytes));
         join_all(letters).await.into_iter().try_for_each(|sent| sent.map(drop))
     }
@@ -118,7 +128,7 @@ impl World {
 
     pub(super) async fn ask(&self, agent: AgentId) -> Played {
         let actor = self.actor(agent);
-        let mut by_home = std::collections::BTreeMap::<HubId, Vec<_>>::new();
+        let mut by_home = BTreeMap::<HubId, Vec<_>>::new();
         for (&letter, tracked) in &actor.memory.borrow().unconfirmed {
             by_home.entry(tracked.home).or_default().push((letter, tracked.clone()));
         }

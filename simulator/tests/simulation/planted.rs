@@ -8,8 +8,8 @@ use bytes::Bytes;
 use hubcheck_client::operator::{Action, Operator};
 use hubcheck_client::{Reply, Request, Transport, TransportError};
 use hubcheck_reference_hub::Hub;
-use hubcheck_reports::{Report, terminal};
-use hubcheck_simulator::{Campaign, Fleet, Schedule, Size, replay};
+use hubcheck_reports::{Reach, Report, terminal};
+use hubcheck_simulator::{Campaign, FORMAT, Fleet, Schedule, Size, replay};
 use hubcheck_wire::b64;
 use hubcheck_wire::registry::{Limit, Reason, Route};
 use parking_lot::Mutex;
@@ -37,6 +37,8 @@ enum Bug {
     CardsNeverServed,
     ReviewsNeverServed,
     CrashOnFullMailbox,
+    /// Not a fault: the hub looks as if its directory had shrunk after each lookup.
+    DirectoryShrinks,
     /// The hub applies a limit that is this far from the one it reports.
     LimitOffBy(Limit, i64),
 }
@@ -65,9 +67,7 @@ enum Bug {
 #[case(LimitOffBy(Limit::StrangerEnvelopes, -1), "no-refusal-below-a-limit")]
 #[case(LimitOffBy(Limit::MailboxTtlMs, -86_400_000), "accepted-mail-waits")]
 fn a_planted_bug_is_caught_and_shrunk(#[case] bug: Bug, #[case] invariant: &str) {
-    let front =
-        move |hub| Arc::new(Buggy { hub, bug, memory: Mutex::default() }) as Arc<dyn Transport>;
-    let fleet = Fleet { front: Some(Arc::new(front)), live: Vec::new() };
+    let fleet = fleet_with(bug);
     let size = Size { hubs: 2, agents: 4, steps: 60 };
     let campaign =
         |seed| Campaign { fleet: fleet.clone(), seed, seeds: 1, size, ..Campaign::default() };
@@ -85,6 +85,27 @@ fn a_planted_bug_is_caught_and_shrunk(#[case] bug: Bug, #[case] invariant: &str)
     assert!(saved.steps() <= 15, "{}", terminal::render(&outcome.report));
     assert!(replay(&campaign(0), &saved).failure.is_some(), "the saved schedule does not fail");
     assert!(replay(&Campaign::default(), &saved).failure.is_none(), "it fails a correct hub too");
+}
+
+#[test]
+fn a_lookup_that_has_become_too_narrow_is_made_again() {
+    let step = json!({"step": "acts", "acts": [{"act": "look_up", "from": 0, "to": 1}]});
+    let schedule = json!({
+        "format": FORMAT, "seed": 0, "hubs": 1, "peerings": [], "homes": {"0": 0, "1": 0},
+        "limits": {}, "steps": [step, step],
+    });
+    let campaign = Campaign { fleet: fleet_with(DirectoryShrinks), ..Campaign::default() };
+    let report = replay(&campaign, &Schedule::parse(&schedule.to_string()).unwrap()).report;
+    assert_eq!(report.coverage.reasons["bucket_too_narrow"], Reach::Passed);
+    let invariants = report.simulation.unwrap().invariants;
+    let lookups = invariants.iter().find(|it| it.name == "incomplete-bucket-says-partial").unwrap();
+    assert_eq!((lookups.judgments, lookups.violations), (2, 0));
+}
+
+fn fleet_with(bug: Bug) -> Fleet {
+    let front =
+        move |hub| Arc::new(Buggy { hub, bug, memory: Mutex::default() }) as Arc<dyn Transport>;
+    Fleet { front: Some(Arc::new(front)), live: Vec::new() }
 }
 
 struct Buggy {
@@ -188,6 +209,9 @@ impl Buggy {
             }
             (PartialLeftOut, Route::DirectoryBucket, _) => {
                 drop(body.as_object_mut().unwrap().remove("partial"))
+            }
+            (DirectoryShrinks, Route::DirectoryBucket, _) if reply.is_ok() => {
+                body["max_bits"] = 1.into()
             }
             (CrashOnFullMailbox, Route::RelaySend, _) if reply.is(Reason::MailboxFull) => {
                 return (500, json!({"reason": "internal", "error": "planted"}));
