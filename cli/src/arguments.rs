@@ -11,6 +11,14 @@ use hubcheck_client::commands::TOKEN_VARIABLE;
 use hubcheck_client::{ControlApi, Transport};
 use url::Url;
 
+/// How long one exchange may take, unless the user says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A seed that is short enough to type, and for any JSON reader to keep exact.
+pub fn random_seed() -> u64 {
+    rand::random::<u32>().into()
+}
+
 /// The control API's token; `None` if the variable is unset or blank.
 pub fn control_token() -> anyhow::Result<Option<String>> {
     let token = match env::var(TOKEN_VARIABLE) {

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::Styles;
+use hubcheck_reports::Verdict;
 use hubcheck_reports::terminal::escaped;
 
 /// Writes a command's result to standard output, in colour where that is wanted.
@@ -25,6 +27,12 @@ pub fn note(line: impl Display) {
 pub fn error(message: impl Display) {
     let style = *Styles::default().get_error();
     note(format_args!("{style}error:{style:#} {}", escaped(&message.to_string())));
+}
+
+/// Reports why a command cannot go on, and gives the exit status for that.
+pub fn give_up(why: impl Display) -> ExitCode {
+    error(why);
+    Verdict::Inconclusive.exit_code().into()
 }
 
 /// Starts to listen for Ctrl-C, and for the SIGTERM with which a CI job or a container is ended.

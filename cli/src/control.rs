@@ -2,18 +2,14 @@
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
 use hubcheck_client::HttpTransport;
 use hubcheck_client::operator::{Action, Operator};
-use hubcheck_reports::Verdict;
 use serde_json::{Map, Value};
 
-use crate::arguments::{assignment, control_api};
+use crate::arguments::{DEFAULT_TIMEOUT, assignment, control_api};
 use crate::console;
-
-const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let api = control_api(&args.url, Arc::new(HttpTransport::new(TIMEOUT)?))?;
+    let api = control_api(&args.url, Arc::new(HttpTransport::new(DEFAULT_TIMEOUT)?))?;
     let outcome = match args.action {
         Some(name) => api.perform(action(name, args.members)?).await.map(|_| None),
         None => api.state().await.map(Some),
@@ -35,10 +31,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     match outcome {
         Ok(Some(state)) => console::print(serde_json::to_string_pretty(&state)? + "\n")?,
         Ok(None) => {}
-        Err(error) => {
-            console::error(error);
-            return Ok(Verdict::Inconclusive.exit_code().into());
-        }
+        Err(error) => return Ok(console::give_up(error)),
     }
     Ok(ExitCode::SUCCESS)
 }

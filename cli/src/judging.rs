@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use hubcheck_conformance::{Area, Check, FuzzLog, Options, Target};
-use hubcheck_reports::{CheckResult, Outcome, Report, Verdict, terminal};
+use hubcheck_reports::{CheckResult, Outcome, Report, terminal};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use tokio::sync::Notify;
 
-use crate::arguments::output_folder;
+use crate::arguments::{output_folder, random_seed};
 use crate::fuzz::save_findings;
 use crate::gating::Bookkeeping;
 use crate::outputs::Outputs;
@@ -83,7 +83,8 @@ impl Judging {
             Err(status) => return Ok(status),
         };
         let Some(mut report) = judge(target, &options, &checks).await? else {
-            return Ok(give_up("interrupted again; the run's agents may still be registered"));
+            let why = "interrupted again; the run's agents may still be registered";
+            return Ok(console::give_up(why));
         };
         ledger.enter(&mut report);
         for check in report.checks.iter_mut().filter(|check| check.outcome != Outcome::Passed) {
@@ -100,11 +101,7 @@ impl Judging {
     pub fn options(&self) -> Options {
         let defaults = Options::default();
         Options {
-            // Short enough to type, and for any JSON reader to keep exact.
-            seed: self
-                .seed
-                .or(self.bookkeeping.default_seed())
-                .unwrap_or_else(|| rand::random::<u32>().into()),
+            seed: self.seed.or(self.bookkeeping.default_seed()).unwrap_or_else(random_seed),
             only: self.only.clone(),
             skip: self.skip.clone(),
             without: self.without.clone(),
@@ -169,9 +166,4 @@ async fn judge(
     };
     bar.finish_and_clear();
     Ok(report)
-}
-
-fn give_up(why: &str) -> ExitCode {
-    console::error(why);
-    Verdict::Inconclusive.exit_code().into()
 }

@@ -1,6 +1,5 @@
 //! `hubcheck replay`: try a saved finding again.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,7 +10,10 @@ use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Fleet, LiveHub, Sc
 use serde::Deserialize;
 
 use crate::judging::{Job, Judging};
-use crate::{console, sim};
+use crate::{console, sim, text_file};
+
+/// Room for a schedule of about a million steps that was not shrunk.
+const LARGEST_FILE: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,8 +32,8 @@ struct Versioned {
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let file = args.file.display();
-    let text = fs::read_to_string(&args.file).with_context(|| format!("cannot read {file}"))?;
-    let json = text.trim_start_matches('\u{feff}');
+    let json = &text_file::read_up_to(&args.file, LARGEST_FILE)
+        .with_context(|| format!("cannot read {file}"))?;
     let malformed = || format!("{file} is not a saved finding");
     let Versioned { format } = serde_json::from_str(json).with_context(malformed)?;
     match format.as_str() {

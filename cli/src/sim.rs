@@ -7,29 +7,37 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use clap::value_parser;
+use clap::builder::RangedU64ValueParser;
 use hubcheck_client::HttpTransport;
 use hubcheck_client::operator::Operator;
 use hubcheck_reports::terminal;
-use hubcheck_simulator::{Campaign, Fleet, LiveHub, Outcome, Scenario, Size};
+use hubcheck_simulator::{Campaign, Fleet, LiveHub, MOST_HUBS, Outcome, Scenario, Size};
 use indicatif::ProgressBar;
 use tokio::sync::watch;
 
-use crate::arguments::{base_url, control_api, output_file, time_limit};
+use crate::arguments::{
+    DEFAULT_TIMEOUT, base_url, control_api, output_file, random_seed, time_limit,
+};
 use crate::console;
 use crate::outputs::Outputs;
+
+const MOST_AGENTS: usize = 1_000_000;
+const MOST_STEPS: usize = 10_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// How many hubs, live ones included
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u16).range(1..=1_000))]
-    hubs: u16,
+    #[arg(long, value_name = "N", default_value_t = Size::default().hubs)]
+    #[arg(value_parser = up_to(MOST_HUBS))]
+    hubs: usize,
     /// How many agents over all hubs
-    #[arg(long, value_name = "N", default_value_t = 12, value_parser = value_parser!(u32).range(1..=1_000_000))]
-    agents: u32,
+    #[arg(long, value_name = "N", default_value_t = Size::default().agents)]
+    #[arg(value_parser = up_to(MOST_AGENTS))]
+    agents: usize,
     /// How many steps before the faults stop
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..=10_000_000))]
-    steps: u32,
+    #[arg(long, value_name = "N", default_value_t = Size::default().steps)]
+    #[arg(value_parser = up_to(MOST_STEPS))]
+    steps: usize,
     /// The first seed [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -55,9 +63,9 @@ pub struct Args {
     /// The control API of each --hub, in their order; the run empties those hubs
     #[arg(long, value_name = "URL", help_heading = "Live hubs")]
     control: Vec<String>,
-    /// How long one exchange with a live hub may take
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = time_limit, help_heading = "Live hubs")]
-    timeout: Duration,
+    /// How long one exchange with a live hub may take [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = time_limit, help_heading = "Live hubs")]
+    timeout: Option<Duration>,
 
     #[command(flatten)]
     outputs: Outputs,
@@ -66,15 +74,11 @@ pub struct Args {
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let cores = || std::thread::available_parallelism().ok();
     let campaign = Campaign {
-        fleet: fleet(&args.hub, &args.control, args.timeout)?,
-        seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+        fleet: fleet(&args.hub, &args.control, args.timeout.unwrap_or(DEFAULT_TIMEOUT))?,
+        seed: args.seed.unwrap_or_else(random_seed),
         seeds: args.seeds.get(),
         scenario: args.scenario,
-        size: Size {
-            hubs: args.hubs.into(),
-            agents: args.agents.try_into()?,
-            steps: args.steps.try_into()?,
-        },
+        size: Size { hubs: args.hubs, agents: args.agents, steps: args.steps },
         jobs: args.jobs.or_else(cores).map_or(1, NonZeroUsize::get),
         strict: args.strict,
         ..Campaign::default()
@@ -99,6 +103,10 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     saved.map(|()| report.verdict.exit_code().into())
 }
 
+fn up_to(most: usize) -> RangedU64ValueParser<usize> {
+    (1..=most as u64).into()
+}
+
 /// The live hubs at `urls`, the first of which have `controls`.
 fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Result<Fleet> {
     ensure!(
@@ -107,10 +115,8 @@ fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Res
     );
     let mut live = Vec::new();
     for (index, url) in urls.iter().enumerate() {
-        let (url, transport) = (
-            base_url(url).context("a hub's URL is unusable")?,
-            Arc::new(HttpTransport::new(timeout)?),
-        );
+        let url = base_url(url).context("a hub's URL is unusable")?;
+        let transport = Arc::new(HttpTransport::new(timeout)?);
         let operator = controls.get(index).map(|control| {
             anyhow::Ok(Arc::new(control_api(control, transport.clone())?) as Arc<dyn Operator>)
         });
@@ -141,6 +147,7 @@ impl Args {
     fn replay_command(&self, file: &Path) -> Option<String> {
         let controls = self.control.iter().take(1).flat_map(|url| ["--control", url]);
         let start = ["hubcheck", "replay", file.to_str()?].into_iter();
-        shlex::try_join(start.chain(self.hub.first().map(String::as_str)).chain(controls)).ok()
+        let words = start.chain(self.hub.first().map(String::as_str)).chain(controls);
+        shlex::try_join(words.chain(self.strict.then_some("--strict"))).ok()
     }
 }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::ValueEnum;
 use hubcheck_client::Clock;
-use hubcheck_client::commands::TOKEN_VARIABLE;
+use hubcheck_client::commands::{TOKEN_VARIABLE, random_token};
 use hubcheck_client::operator::Admission;
 use hubcheck_reference_hub::{ControlConfig, HubConfig, Server, ServerConfig};
 use hubcheck_wire::identity::Identity;
@@ -23,7 +23,8 @@ const IDENTITY_FORMAT: &str = "hubcheck-hub-identity/1";
 #[derive(clap::Args)]
 pub struct Args {
     /// Where the hub listens; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8088", value_parser = listen_address)]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8088")]
+    #[arg(value_parser = listen_address)]
     listen: SocketAddr,
     /// Who may register
     #[arg(long, value_name = "MODE", default_value = "open", ignore_case = true)]
@@ -103,7 +104,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
 
 fn control_config(listen: SocketAddr) -> anyhow::Result<ControlConfig> {
     let token = control_token()?.unwrap_or_else(|| {
-        let token = format!("{:032x}", rand::random::<u128>());
+        let token = random_token();
         console::note("No control token was set, so this one is random. To use the control API:");
         console::note(format_args!("  export {TOKEN_VARIABLE}={token}"));
         token

@@ -15,14 +15,12 @@ use hubcheck_client::operator::{HubFactory, OperatorError};
 use hubcheck_client::{ExtraHeaders, HttpTransport, Transport};
 use hubcheck_conformance::Target;
 use hubcheck_reference_hub::EmbeddedHubs;
+use hubcheck_reports::TargetKind;
 use hubcheck_reports::terminal::escaped;
-use hubcheck_reports::{TargetKind, Verdict};
 
 use self::file::TargetFile;
-use crate::arguments::{base_url, control_api, time_limit};
-use crate::{console, identities};
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::arguments::{DEFAULT_TIMEOUT, base_url, control_api, time_limit};
+use crate::{console, identities, text_file};
 
 #[derive(clap::Args)]
 #[group(id = "hub")]
@@ -69,9 +67,10 @@ impl Args {
             Some(url) => self.running_hub(Target::at(&url, transport), &file, http)?,
             None => {
                 let (hubs, kind) = self.factory(&file, &transport)?;
+                let stop = console::stop_request()?;
                 let started = tokio::select! {
                     started = Target::started_by(hubs, kind, transport) => started,
-                    () = console::stop_request()? => Err(OperatorError::Failed("interrupted".into())),
+                    () = stop => Err(OperatorError::Failed("interrupted".into())),
                 };
                 match started {
                     Ok(target) => target,
@@ -105,9 +104,8 @@ impl Args {
         let Some(ca) = file.path(&file.ca) else {
             return Ok(Arc::new(HttpTransport::new(timeout)?));
         };
-        let trusting = || {
-            anyhow::Ok(HttpTransport::trusting(crate::text_file::read(&ca)?.as_bytes(), timeout)?)
-        };
+        let trusting =
+            || anyhow::Ok(HttpTransport::trusting(text_file::read(&ca)?.as_bytes(), timeout)?);
         let transport = trusting().with_context(|| format!("cannot use {} as a CA", ca.display()));
         transport.map(Arc::new)
     }
@@ -139,7 +137,7 @@ impl Args {
         if let Some(control) = self.control.as_ref().or(file.control.as_ref()) {
             ensure!(
                 file.disposable != Some(false),
-                "a run empties a hub with a control API, and the target file says `disposable = false`"
+                "a run empties a hub with a control API, and the file says `disposable = false`"
             );
             return Ok(target.controlled_by(Arc::new(control_api(control, http)?)));
         }
@@ -169,12 +167,12 @@ impl Args {
 }
 
 fn give_up(error: &OperatorError) -> ExitCode {
-    console::error(error);
+    let status = console::give_up(error);
     if let OperatorError::NotStarted { log: Some(log), .. } = error {
         console::note("The end of its log:");
         for line in log.lines() {
             console::note(format_args!("  {}", escaped(line)));
         }
     }
-    Verdict::Inconclusive.exit_code().into()
+    status
 }

@@ -2,9 +2,8 @@
 
 use std::path::Component;
 
-use anyhow::{Context, bail, ensure};
-use hubcheck_client::commands::{Launch, Template, placeholders_of};
-use hubcheck_client::operator::ActionKind;
+use anyhow::{bail, ensure};
+use hubcheck_client::commands;
 
 use super::file::{Start, TargetFile};
 
@@ -27,15 +26,10 @@ impl TargetFile {
         if let Some((limit, _)) = self.limits.iter().find(|&(_, value)| value == 0) {
             bail!("limits.{limit} must be at least 1");
         }
-        let about_hub = match &self.start {
-            Some(start) => self.validate_start(start).map(|()| Launch::PLACEHOLDERS)?,
-            None => &["url"],
-        };
-        for (&action, command) in &self.commands {
-            validate_action(action, command, about_hub)
-                .with_context(|| format!("commands.{action}"))?;
+        if let Some(start) = &self.start {
+            self.validate_start(start)?;
         }
-        Ok(())
+        Ok(commands::validate(&self.profile(), self.launch()?.as_ref())?)
     }
 
     fn validate_start(&self, start: &Start) -> anyhow::Result<()> {
@@ -48,15 +42,6 @@ impl TargetFile {
         if let Some((key, _)) = for_running_hubs.iter().find(|(_, given)| *given) {
             bail!("`{key}` is for a hub that runs already, and [start] starts new ones; keep one");
         }
-        let address: &[&str] = &["port", "url"];
-        let needed = [address, &["control_port"]];
-        let needed = needed.into_iter().take(1 + usize::from(start.control));
-        validate(&start.command, Launch::PLACEHOLDERS, needed).context("start.command")?;
-        for (limit, arguments) in &start.limits {
-            let known = [Launch::PLACEHOLDERS, &["value"]].concat();
-            validate(arguments, &known, [&["value"][..]])
-                .with_context(|| format!("start.limits.{limit}"))?;
-        }
         let mut steps = start.peers_file.iter().flat_map(|file| file.components());
         ensure!(
             steps.all(|step| matches!(step, Component::Normal(_) | Component::CurDir)),
@@ -64,34 +49,6 @@ impl TargetFile {
         );
         Ok(())
     }
-}
-
-/// A command that ignores part of its action would make a correct hub look broken.
-fn validate_action(action: ActionKind, command: &Template, hub: &[&str]) -> anyhow::Result<()> {
-    let own = placeholders_of(action).context("this action needs a control API")?;
-    let needed = match action {
-        ActionKind::Admit => vec![&["aid"][..]],
-        ActionKind::OpenWindow => vec![&["places"][..], &["duration_ms", "duration_minutes"]],
-        _ => own.chunks(1).collect(),
-    };
-    validate(command, &[own, hub].concat(), needed)
-}
-
-/// `command` uses only `known` placeholders, and one of each set that is `needed`.
-fn validate<'a>(
-    command: &Template,
-    known: &[&str],
-    needed: impl IntoIterator<Item = &'a [&'a str]>,
-) -> anyhow::Result<()> {
-    ensure!(!command.is_empty(), "it is empty");
-    if let Some(name) = command.placeholders().find(|name| !known.contains(name)) {
-        bail!("{{{name}}} is unknown here; there are {{{}}}", known.join("}, {"));
-    }
-    for names in needed {
-        let used = command.placeholders().any(|name| names.contains(&name));
-        ensure!(used, "it must use {{{}}}", names.join("} or {"));
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -105,7 +62,7 @@ mod tests {
     #[test]
     fn every_starter_file_is_valid() {
         for starter in Starter::value_variants() {
-            TargetFile::parse(starter.text()).unwrap().launch().unwrap();
+            TargetFile::parse(starter.text()).unwrap();
         }
     }
 

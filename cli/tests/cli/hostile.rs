@@ -1,4 +1,4 @@
-//! A target that passes the pre-flight and then misbehaves: the run ends, reports, and never passes.
+//! A target that passes the pre-flight and then misbehaves: the run ends and never passes.
 //!
 //! With `HUBCHECK_HOSTILE=full` the target registers agents too, and the run has default settings.
 

@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hubcheck_wire::registry::{Limit, Route};
+use hubcheck_wire::registry::{Limit, Reason, Route};
 use serde_json::json;
 
 use super::process::Process;
 use super::template::Values;
-use super::{CommandOperator, Profile, TOKEN_VARIABLE, Template, program};
+use super::{CommandOperator, Profile, TOKEN_VARIABLE, Template, program, random_token};
 use crate::operator::{
     Action, ActionKind, Deployment, HubFactory, HubState, Operator, OperatorError, Peer, Setup,
 };
@@ -27,7 +27,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How a hub is started.
 #[derive(Clone)]
 pub struct Launch {
-    /// Runs the hub in the foreground; see [`Launch::PLACEHOLDERS`].
+    /// Runs the hub in the foreground, and may use `{url}`, `{port}`, `{control_port}` and `{dir}`.
     pub command: Template,
     /// For each limit that can be chosen, the further arguments that set it to `{value}`.
     pub limits: BTreeMap<Limit, Template>,
@@ -37,11 +37,6 @@ pub struct Launch {
     pub control: bool,
     /// How long it may take to answer.
     pub ready_within: Duration,
-}
-
-impl Launch {
-    /// What every command may say about a started hub.
-    pub const PLACEHOLDERS: &[&str] = &["url", "port", "control_port", "dir"];
 }
 
 /// A [`HubFactory`] that starts each hub on a free loopback port, with an empty data folder.
@@ -63,9 +58,8 @@ struct Started {
 impl CommandHubs {
     /// Every command finds a token, made for this run, in [`TOKEN_VARIABLE`].
     pub fn new(launch: Launch, mut profile: Profile, transport: Arc<dyn Transport>) -> Self {
-        let token = format!("{:032x}", rand::random::<u128>());
-        let environment = &mut profile.environment;
-        environment.insert(TOKEN_VARIABLE.to_owned(), token.clone());
+        let token = random_token();
+        profile.environment.insert(TOKEN_VARIABLE.to_owned(), token.clone());
         Self {
             launch,
             profile: profile.into(),
@@ -125,7 +119,7 @@ impl CommandHubs {
                 if let Some(status) = hub.process.exit_status() {
                     return Err(format!("it ended with {status} before it answered"));
                 }
-                if health.is_ok_and(|reply| reply.status() < 500) {
+                if health.is_ok_and(|reply| reply.status() < Reason::Internal.status()) {
                     match hub.state().await {
                         Ok(_) => return Ok(()),
                         Err(error) => silence = error.to_string(),

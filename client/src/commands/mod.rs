@@ -6,6 +6,7 @@ mod factory;
 mod operator;
 mod process;
 mod template;
+mod validation;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,12 +15,18 @@ use std::process::{Command, Stdio};
 use hubcheck_wire::registry::Limits;
 
 pub use self::factory::{CommandHubs, Launch};
-pub use self::operator::{CommandOperator, placeholders_of};
+pub use self::operator::CommandOperator;
 pub use self::template::Template;
+pub use self::validation::{UnfitCommand, validate};
 use crate::operator::{ActionKind, Admission};
 
 /// Holds the control API's token, which as an argument would show in process lists and CI logs.
 pub const TOKEN_VARIABLE: &str = "HUBCHECK_CONTROL_TOKEN";
+
+/// A token for a control API that nobody can guess.
+pub fn random_token() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
 
 /// What the user says about a hub, and the commands that act on it.
 #[derive(Clone)]

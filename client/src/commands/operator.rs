@@ -18,22 +18,6 @@ use crate::operator::{Action, ActionKind, HubState, Operator, OperatorError};
 /// Long enough for a command that waits a minute for the hub to notice it.
 const COMMAND_DEADLINE: Duration = Duration::from_secs(90);
 
-/// The placeholders of an action's command; `None` if the action takes a control API.
-pub fn placeholders_of(action: ActionKind) -> Option<&'static [&'static str]> {
-    use ActionKind::*;
-    Some(match action {
-        Admit => &["aid", "grant"],
-        RevokeAdmission => &["aid"],
-        Grant => &["aid", "amount"],
-        SetAdmission => &["mode"],
-        OpenWindow => &["places", "duration_ms", "duration_minutes"],
-        SetQuota => &["aid", "first_contacts_per_minute", "stranger_envelopes", "stranger_bytes"],
-        AddPeer => &["aid", "endpoint"],
-        ClearDebt => &["peer", "amount"],
-        Reset | SetClock | AdvanceClock | SetLimits | FailNext => return None,
-    })
-}
-
 /// An [`Operator`] that runs one command for each action. It reports what the user has declared.
 pub struct CommandOperator {
     profile: Arc<Profile>,

@@ -30,12 +30,12 @@ pub enum Argument {
 
 impl Template {
     /// Whether there is nothing to run.
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.words().next().is_none_or(|word| word.is_empty())
     }
 
     /// The names between braces, in order.
-    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn placeholders(&self) -> impl Iterator<Item = &str> {
         self.words().flat_map(|word| names(word))
     }
 
