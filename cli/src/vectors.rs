@@ -1,12 +1,11 @@
 //! `hubcheck vectors`: work on golden vectors.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use hubcheck_reports::terminal::escaped;
-use hubcheck_vectors::{Files, Overlaid, drift, generate, overlay, write};
+use hubcheck_vectors::{Files, Overlaid, drift, generate, overlay, read_text, write};
 use hubcheck_wire::registry::{self, Registry};
 
 use crate::console;
@@ -110,7 +109,7 @@ impl Generation {
         let (source, text) = match self.registry.as_deref().or(checkout) {
             Some(path) => {
                 let source = path.display().to_string();
-                let text = fs::read_to_string(path).with_context(|| source.clone())?;
+                let text = read_text(path).with_context(|| source.clone())?;
                 (source, text)
             }
             None => ("the built-in registry".to_owned(), registry::SOURCE.to_owned()),

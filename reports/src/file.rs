@@ -6,9 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 
-use crate::{FORMAT, Report, html, junit, markdown};
+use crate::{FORMAT, Report, Simulation, html, junit, markdown};
 
 /// A form in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,15 +73,26 @@ impl Report {
         }
 
         let path = path.as_ref();
-        let text = fs::read_to_string(path).map_err(|error| FileError::Read(path.into(), error))?;
-        let json = text.trim_start_matches('\u{feff}');
+        let json = &read_text(path)?;
         let malformed = |error| FileError::Malformed(path.into(), error);
         let Versioned { format } = serde_json::from_str(json).map_err(malformed)?;
         if format != FORMAT {
             return Err(FileError::OtherFormat(path.into(), format));
         }
-        serde_json::from_str(json).map_err(malformed)
+        let mut report: Self = serde_json::from_str(json).map_err(malformed)?;
+        // Serde takes any fault in a flattened `Option` for its absence.
+        if report.simulation.is_none() {
+            report.simulation = Simulation::within(json).map_err(malformed)?;
+        }
+        Ok(report)
     }
+}
+
+/// The text of a file, which is UTF-8 unless a byte-order mark says otherwise.
+pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
+    fs::File::open(path)
+        .and_then(|file| io::read_to_string(DecodeReaderBytes::new(file)))
+        .map_err(|error| FileError::Read(path.into(), error))
 }
 
 pub(crate) fn replace_file(path: &Path, content: &str) -> io::Result<()> {

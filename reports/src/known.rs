@@ -1,14 +1,14 @@
 //! The list of failures that a hub's authors know of, and what it excuses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use globset::{Glob, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::{is_fatal, weight};
-use crate::file::replace_file;
+use crate::file::{read_text, replace_file};
 use crate::{CheckResult, FileError, Finding, Level, Outcome, Report, Verdict};
 
 const FORMAT: &str = "hubcheck-known-failures/1";
@@ -49,8 +49,7 @@ struct Entry {
 impl KnownFailures {
     /// Loads a list. `ids` are those of every check there is, selected for this run or not.
     pub fn read(path: &Path, ids: &BTreeSet<&str>) -> Result<Self, KnownFailuresError> {
-        let text = fs::read_to_string(path).map_err(|it| FileError::Read(path.into(), it))?;
-        parse(&text)
+        parse(&read_text(path)?)
             .and_then(|entries| Self::resolve(&entries, ids))
             .map_err(|fault| KnownFailuresError::Faulty(path.into(), fault))
     }

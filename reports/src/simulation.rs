@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 /// The members that only a `sim` report has. Each invariant is also one of its checks.
@@ -96,4 +97,23 @@ pub struct Call {
     pub request: String,
     /// The status and reason, or what became of the request.
     pub answer: String,
+}
+
+impl Simulation {
+    const MEMBERS: [&str; 7] = [
+        "history_digest",
+        "operations",
+        "invariants",
+        "seeds",
+        "rare_paths",
+        "left_out",
+        "exhibit",
+    ];
+
+    /// Reads the text of a report, which has to hold a whole simulation or no member of one.
+    pub(crate) fn within(report: &str) -> serde_json::Result<Option<Self>> {
+        let members: BTreeMap<String, IgnoredAny> = serde_json::from_str(report)?;
+        let simulated = Self::MEMBERS.iter().any(|&name| members.contains_key(name));
+        simulated.then(|| serde_json::from_str(report)).transpose()
+    }
 }

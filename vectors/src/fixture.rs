@@ -116,8 +116,7 @@ pub struct Response {
 impl File {
     /// Reads a file's text, or says where and why it is not in the format.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let file: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|it| it.to_string())?;
+        let file: Self = serde_json::from_str(text).map_err(|it| it.to_string())?;
         if file.format != FORMAT {
             return Err(format!("its format is {:?}, and only {FORMAT:?} is known", file.format));
         }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
-use crate::Files;
 use crate::index::{self, Index};
+use crate::{Files, read_text};
 
 /// Lines shown of one file's difference.
 const DIFF_LINES: usize = 40;
@@ -92,8 +92,8 @@ pub(crate) fn at<E: Display>(path: &Path) -> impl Fn(E) -> FolderError {
 
 /// The text of a file that exists, without what an editor or a checkout may have added.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, FolderError> {
-    match fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
+    match read_text(path) {
+        Ok(text) => Ok(Some(text.replace("\r\n", "\n"))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(FolderError::new(path, error)),
     }

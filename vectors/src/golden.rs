@@ -1,6 +1,5 @@
 //! A folder of generated vectors, read for use: the one in the binary, or one on disk.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
@@ -15,6 +14,7 @@ use crate::fixture::File;
 use crate::folder::{self, FolderError, at};
 use crate::generate::schema;
 use crate::index::{self, Index};
+use crate::text;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");
 
@@ -29,7 +29,7 @@ pub struct Golden {
 
 /// A JSON Schema, which is compiled when it is first used.
 pub struct Schema {
-    text: Cow<'static, str>,
+    text: String,
     compiled: OnceLock<Result<Validator, String>>,
 }
 
@@ -46,7 +46,7 @@ impl Golden {
     pub fn embedded() -> Arc<Self> {
         static GOLDEN: LazyLock<Arc<Golden>> = LazyLock::new(|| {
             let text = |name: &str| {
-                Ok(EMBEDDED.get_file(name).and_then(|it| it.contents_utf8()).map(Cow::from))
+                Ok(EMBEDDED.get_file(name).and_then(|it| text::decode(it.contents()).ok()))
             };
             let golden = Golden::load(Path::new("golden"), text);
             Arc::new(golden.expect("a test holds the committed vectors to the generator"))
@@ -56,7 +56,7 @@ impl Golden {
 
     /// The vectors that `hubcheck vectors generate` wrote into `dir`.
     pub fn read(dir: &Path) -> Result<Self, FolderError> {
-        let golden = Self::load(dir, |name| Ok(folder::read(&dir.join(name))?.map(Cow::from)))?;
+        let golden = Self::load(dir, |name| folder::read(&dir.join(name)))?;
         // A damaged schema is the user's to mend, and must not be blamed on a hub halfway through.
         for (name, schema) in &golden.schemas {
             schema.validator().map_err(at(&dir.join(name)))?;
@@ -88,7 +88,7 @@ impl Golden {
 
     fn load(
         dir: &Path,
-        text: impl Fn(&str) -> Result<Option<Cow<'static, str>>, FolderError>,
+        text: impl Fn(&str) -> Result<Option<String>, FolderError>,
     ) -> Result<Self, FolderError> {
         let missing = "is missing; `hubcheck vectors generate` writes it";
         let text =

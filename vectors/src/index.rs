@@ -47,7 +47,7 @@ pub struct IndexedReason {
 impl Index {
     /// Reads an index, or says why the text is none.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let index: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let index: Self = serde_json::from_str(text)
             .map_err(|error| format!("not an index of vectors: {error}"))?;
         if index.format != FORMAT {
             let found = index.format;

@@ -1,8 +1,8 @@
 use std::fs;
 
-use hubcheck_reports::{FileError, Level, Outcome, Report};
+use hubcheck_reports::{FileError, Form, Level, Outcome, Report};
 
-use crate::samples::{broken, finding, report};
+use crate::samples::{broken, finding, report, simulated};
 
 fn sample() -> Report {
     let findings = [finding("AUTH-19", Level::Must, "200")];
@@ -19,8 +19,35 @@ fn a_saved_report_replaces_the_old_file_and_reads_back() {
     let json = fs::read_to_string(&path).unwrap();
     insta::assert_snapshot!("json", json);
 
-    fs::write(&path, format!("\u{feff}{}", json.replace('\n', "\r\n"))).unwrap();
-    assert_eq!(Report::read(&path).unwrap(), sample());
+    let saved = format!("\u{feff}{}", json.replace('\n', "\r\n"));
+    let wide = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [saved.into_bytes(), wide] {
+        fs::write(&path, bytes).unwrap();
+        assert_eq!(Report::read(&path).unwrap(), sample());
+    }
+}
+
+#[test]
+fn a_damaged_simulation_is_refused_with_its_place() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |json: &str| {
+        fs::write(&file, json).unwrap();
+        Report::read(&file).map_err(|error| error.to_string())
+    };
+    let whole = simulated().render(Form::Json).unwrap();
+    assert_eq!(read(&whole), Ok(simulated()));
+
+    let damaged = whole.replace(r#""judgments": 3"#, r#""judgments": "many""#);
+    let line = damaged.lines().position(|line| line.contains("many")).unwrap() + 1;
+    let error = read(&damaged).unwrap_err();
+    assert!(error.contains(&format!("expected u64 at line {line} ")), "{error}");
+
+    let members = serde_json::to_value(simulated().simulation).unwrap();
+    for (name, value) in members.as_object().unwrap() {
+        let mut remnant = serde_json::to_value(sample()).unwrap();
+        remnant[name] = value.clone();
+        assert!(read(&remnant.to_string()).unwrap_err().contains("missing field"), "{name}");
+    }
 }
 
 #[cfg(unix)]

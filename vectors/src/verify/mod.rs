@@ -28,6 +28,7 @@ use serde_json::Value;
 
 use self::object::{Checked, Object};
 pub use self::outcome::{FileOutcome, Verification};
+use crate::text;
 
 /// The largest published file has 41 kB.
 const MOST_BYTES: u64 = 4 << 20;
@@ -85,10 +86,10 @@ fn list(dir: &Path) -> io::Result<BTreeSet<String>> {
 }
 
 fn read(path: &Path) -> io::Result<Value> {
-    let mut text = String::new();
-    let length = File::open(path)?.take(MOST_BYTES + 1).read_to_string(&mut text)?;
+    let mut bytes = Vec::new();
+    let length = File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
     if length as u64 > MOST_BYTES {
         return Err(io::Error::other(format!("it has over {MOST_BYTES} bytes")));
     }
-    Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
+    Ok(serde_json::from_str(&text::decode(&*bytes)?)?)
 }

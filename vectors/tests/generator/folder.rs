@@ -55,9 +55,12 @@ fn an_index_cannot_name_a_file_outside_its_folder() {
 }
 
 #[test]
-fn a_checkout_with_crlf_has_not_drifted() {
+fn a_file_saved_on_windows_has_not_drifted() {
     let (dir, wanted) = (tempdir().unwrap(), files(&[("a.md", "one\ntwo\n")]));
     write(dir.path(), &wanted).unwrap();
-    fs::write(dir.path().join("a.md"), "\u{feff}one\r\ntwo\r\n").unwrap();
-    assert!(drift(dir.path(), &wanted).unwrap().is_empty());
+    let saved = "\u{feff}one\r\ntwo\r\n";
+    for bytes in [saved.into(), Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes))] {
+        fs::write(dir.path().join("a.md"), bytes).unwrap();
+        assert!(drift(dir.path(), &wanted).unwrap().is_empty());
+    }
 }

@@ -258,12 +258,11 @@ impl Registry {
             format: String,
         }
 
-        let json = text.trim_start_matches('\u{feff}');
-        let Versioned { format } = serde_json::from_str(json).map_err(RegistryError::Malformed)?;
+        let Versioned { format } = serde_json::from_str(text).map_err(RegistryError::Malformed)?;
         if format != FORMAT {
             return Err(RegistryError::OtherFormat(format));
         }
-        serde_json::from_str(json).map_err(RegistryError::Malformed)
+        serde_json::from_str(text).map_err(RegistryError::Malformed)
     }
 
     /// The registry that this crate was built from.

@@ -7,7 +7,7 @@ use super::{FORMAT, Registry, RegistryError};
 /// Panics if reading `text` breaks a property.
 pub fn check(text: &str) {
     let parsed = Registry::parse(text);
-    let saved_on_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let saved_on_windows = text.replace('\n', "\r\n");
     assert_eq!(
         format!("{:?}", Registry::parse(&saved_on_windows).ok()),
         format!("{:?}", parsed.as_ref().ok())
@@ -26,10 +26,9 @@ fn holds_what_is_written(registry: &Registry, text: &str) {
         assert_eq!(found.to_string(), endpoint.to_string());
         assert!(endpoint.action().is_none_or(|name| !name.contains(' ')));
     }
-    let json = text.trim_start_matches('\u{feff}');
-    let Ok(written) = serde_json::from_str::<Value>(json) else {
+    let Ok(written) = serde_json::from_str::<Value>(text) else {
         // A member that is passed over may hold a number or a depth that `Value` cannot.
-        serde_json::from_str::<serde::de::IgnoredAny>(json).unwrap();
+        serde_json::from_str::<serde::de::IgnoredAny>(text).unwrap();
         return;
     };
     let lists = [

@@ -131,9 +131,8 @@ fn a_fault_is_reported_with_its_place_and_cause() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_are_read() {
-    let saved = format!("\u{feff}{}", SOURCE.replace('\n', "\r\n"));
-    assert_eq!(Registry::parse(&saved).unwrap().hub_api.wire, WIRE_VERSION);
+fn crlf_is_read() {
+    assert_eq!(Registry::parse(&SOURCE.replace('\n', "\r\n")).unwrap().hub_api.wire, WIRE_VERSION);
 }
 
 fn endpoint(route: Route) -> &'static Endpoint {
