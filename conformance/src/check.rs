@@ -204,21 +204,8 @@ impl Check {
 
     /// A result with no findings or exchanges.
     pub(crate) fn result(&self, outcome: Outcome, message: Option<String>) -> CheckResult {
-        CheckResult {
-            id: self.id.clone(),
-            title: self.title().to_owned(),
-            rules: self.rules.iter().map(ToString::to_string).collect(),
-            level: self.level(),
-            outcome,
-            message,
-            findings: Vec::new(),
-            reached: Vec::new(),
-            stumbles: Vec::new(),
-            known_failure: None,
-            hub_log: None,
-            rerun: None,
-            duration_ms: 0,
-        }
+        let bare = CheckResult::new(&self.id, self.title(), &self.rules, self.level(), outcome);
+        CheckResult { message, ..bare }
     }
 
     fn catalogued_rules(&self) -> impl Iterator<Item = &'static Rule> {

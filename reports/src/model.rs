@@ -218,9 +218,6 @@ pub enum Reach {
 }
 
 impl Report {
-    /// The same as [`FORMAT`].
-    pub const FORMAT: &str = FORMAT;
-
     /// The JSON Schema of a saved report.
     pub fn schema() -> String {
         format!("{:#}\n", schemars::schema_for!(Self).as_value())
@@ -234,6 +231,31 @@ impl Report {
 }
 
 impl CheckResult {
+    /// A result of which nothing but the outcome is recorded yet.
+    pub fn new(
+        id: &str,
+        title: &str,
+        rules: &[impl ToString],
+        level: Level,
+        outcome: Outcome,
+    ) -> Self {
+        Self {
+            id: id.to_owned(),
+            title: title.to_owned(),
+            rules: rules.iter().map(ToString::to_string).collect(),
+            level,
+            outcome,
+            message: None,
+            findings: Vec::new(),
+            reached: Vec::new(),
+            stumbles: Vec::new(),
+            known_failure: None,
+            hub_log: None,
+            rerun: None,
+            duration_ms: 0,
+        }
+    }
+
     /// Whether it was blocked, and not by a known failure.
     pub fn leaves_doubt(&self) -> bool {
         self.outcome == Outcome::Blocked && self.known_failure.is_none()

@@ -145,20 +145,11 @@ impl Totals {
             (None, _) => Outcome::Passed,
         };
         let unchecked = "unchecked: the run did not get there, or the target does not show it";
+        let id = format!("sim/{}", invariant.name);
         CheckResult {
-            id: format!("sim/{}", invariant.name),
-            title: invariant.statement.to_owned(),
-            rules: summary.rules,
-            level: invariant.level,
-            outcome,
             message: (outcome == Outcome::Skipped).then(|| unchecked.to_owned()),
             findings: finding.into_iter().collect(),
-            reached: Vec::new(),
-            stumbles: Vec::new(),
-            known_failure: None,
-            hub_log: None,
-            rerun: None,
-            duration_ms: 0,
+            ..CheckResult::new(&id, invariant.statement, invariant.rules, invariant.level, outcome)
         }
     }
 

@@ -41,19 +41,10 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
 
 pub fn check(id: &str, outcome: Outcome) -> CheckResult {
     CheckResult {
-        id: id.into(),
-        title: "A signed request counts once".into(),
-        rules: vec!["AUTH-19".into()],
-        level: Level::Must,
-        outcome,
-        message: None,
-        findings: Vec::new(),
         reached: vec![Reached { route: "POST /relay/poll".into(), answer: "ok".into() }],
-        stumbles: Vec::new(),
-        known_failure: None,
-        hub_log: None,
         rerun: Some(format!("hubcheck run https://hub.example --only {id}")),
         duration_ms: 3,
+        ..CheckResult::new(id, "A signed request counts once", &["AUTH-19"], Level::Must, outcome)
     }
 }
 
