@@ -1,7 +1,7 @@
 //! Completing ANetCore's registry with what ours knows.
 //!
 //! The file has the last word on what it states: routes, actions, statuses, and the names, types
-//! and presence of members. Ours supplies what it has no way to state, and the few exceptions below.
+//! and presence of members. Ours supplies what it has no way to state, and the exceptions below.
 
 use hubcheck_wire::registry::{
     Body, Endpoint, Field, Key, Keyspace, Kind, Object, Presence, ReasonEntry, Registry, Status,

@@ -14,33 +14,12 @@ use crate::time::{DAY, SECOND};
 
 /// The length of every dack.
 pub const LENGTH: usize = 80;
-/// The longest wait that a note can ask for, in seconds.
-pub const LONGEST_RETRY: u32 = 86_400;
-/// The registered reasons of a refusal. A reader keeps any other well-formed one (DACK-08).
-pub const REASONS: [&str; 18] = [
-    "not_accepting",
-    "denied",
-    "capability_not_public",
-    "pending_full",
-    "busy",
-    "caller_busy",
-    "quota_caller_per_min",
-    "quota_caller_per_day",
-    "args_too_large",
-    "files_count",
-    "files_too_large",
-    "file_type_not_accepted",
-    "bad_request",
-    "key_state",
-    "canceled",
-    "task_not_found",
-    "task_ended",
-    "invalid",
-];
 
 const NOTE_FORMAT: u8 = 1;
 const NOTE_LENGTH: usize = 36;
 const LONGEST_REASON: usize = 30;
+/// The longest wait that a note can ask for, in seconds.
+const LONGEST_RETRY: u32 = 86_400;
 const LAST_TIER: u32 = 3_600;
 const RETRY_TIERS: [u32; 8] = [0, 1, 5, 15, 60, 300, 900, LAST_TIER];
 const DAILY_RETRY_STEP: u64 = 900;

@@ -80,8 +80,8 @@ impl SessionKey {
     /// Checks the MAC of a send, in constant time.
     pub fn verify(&self, send: &Covered, mac: &[u8; 32]) -> Result<(), Invalid> {
         without_nul(&[send.method, send.target, send.home])?;
-        let expected = hmac_sha256(&self.key, &[&send.mac_input(&self.sid)]);
-        ensure(macs_match(&expected, mac), "the MAC does not match")
+        let expected = self.mac(send.ts, send.method, send.target, send.home, send.body);
+        ensure(expected.ct_eq(mac).into(), "the MAC does not match")
     }
 }
 
@@ -91,11 +91,6 @@ impl Covered<'_> {
         let texts = [&self.ts.to_string(), self.method, self.target, self.home].join("\0");
         [&b"anet-sess-mac/v1"[..], sid, texts.as_bytes(), &sha256(&[self.body])].join(&0)
     }
-}
-
-/// Compares two MACs in constant time.
-pub fn macs_match(expected: &[u8; 32], given: &[u8; 32]) -> bool {
-    expected.ct_eq(given).into()
 }
 
 #[cfg(test)]

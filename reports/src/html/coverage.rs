@@ -95,7 +95,9 @@ fn inventory(kind: &str, items: &BTreeMap<String, Reach>) -> Markup {
             details.card {
                 summary {
                     b.grow { (items.len()) " " (kind) }
-                    @for (word, names) in groups() { span.badge.(word) { (names.len()) " " (word) } }
+                    @for (word, names) in groups() {
+                        span.badge.(word) { (names.len()) " " (word) }
+                    }
                 }
                 dl.padded {
                     @for (word, names) in groups() {

@@ -59,7 +59,6 @@ fn operation(registry: &Registry, endpoint: &Endpoint) -> Value {
 }
 
 fn parameters(registry: &Registry, endpoint: &Endpoint) -> Vec<Value> {
-    let parameter = |name: &str, place: &str, required: bool, schema: Value| json!({"name": name, "in": place, "required": required, "schema": schema});
     let text = || json!({"type": "string"});
     let version = json!({"type": "integer", "const": registry.hub_api.wire});
     let mut parameters = vec![parameter(header::WIRE, "header", is_gated(endpoint), version)];
@@ -82,9 +81,12 @@ fn parameters(registry: &Registry, endpoint: &Endpoint) -> Vec<Value> {
     parameters
 }
 
+fn parameter(name: &str, place: &str, required: bool, schema: Value) -> Value {
+    json!({"name": name, "in": place, "required": required, "schema": schema})
+}
+
 fn responses(registry: &Registry, endpoint: &Endpoint) -> Value {
     let error = json!({"$ref": "#/components/schemas/Error"});
-    let refusal = |description: &str, schema: &Value| json!({"description": description, "content": {JSON: {"schema": schema}}});
     let mut responses = json!({});
     if let Some(body) = &endpoint.response {
         responses["200"] = json!({
@@ -110,6 +112,10 @@ fn responses(registry: &Registry, endpoint: &Endpoint) -> Value {
     }
     responses["default"] = refusal("A refusal that any route can give.", &error);
     responses
+}
+
+fn refusal(description: &str, schema: &Value) -> Value {
+    json!({"description": description, "content": {JSON: {"schema": schema}}})
 }
 
 fn content(body: &Body, schema: Option<Value>) -> Value {

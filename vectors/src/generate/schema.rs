@@ -158,10 +158,12 @@ impl<'a> Writer<'a> {
                 dependents.into_iter().for_each(|names| names.push(json!(field.name)));
             }
         }
+        let properties =
+            if self.only_musts { without_blanks(properties.into()) } else { properties.into() };
         without_blanks(json!({
             "required": required,
             "dependentRequired": pairs,
-            "properties": if self.only_musts { without_blanks(properties.into()) } else { properties.into() },
+            "properties": properties,
             "additionalProperties": (self.closed && !fields.is_empty()).then_some(false),
         }))
     }

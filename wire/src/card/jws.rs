@@ -8,8 +8,8 @@ use super::{ijson, key_id};
 use crate::kel::Kel;
 use crate::{b64, decimal};
 
-const ALGORITHM: &str = "EdDSA";
-const KID_PREFIX: &str = "did:anet:";
+pub(super) const ALGORITHM: &str = "EdDSA";
+pub(super) const KID_PREFIX: &str = "did:anet:";
 
 /// One item of `signatures`.
 pub(super) struct Signature<'a> {

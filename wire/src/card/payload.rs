@@ -43,12 +43,18 @@ const SKILL: Message = Message {
     nested: &[],
 };
 
+/// The card without its signatures.
+pub(super) fn unsigned(card: &Value) -> Value {
+    let mut card = card.clone();
+    if let Some(members) = card.as_object_mut() {
+        members.remove("signatures");
+    }
+    card
+}
+
 impl Payloads {
     pub(super) fn of(card: &Value) -> Result<Self, CardFault> {
-        let mut card = card.clone();
-        if let Some(members) = card.as_object_mut() {
-            members.remove("signatures");
-        }
+        let mut card = unsigned(card);
         let as_written = serde_json_canonicalizer::to_vec(&card)?;
         CARD.remove_defaults(&mut card);
         Ok(Self { without_defaults: serde_json_canonicalizer::to_vec(&card)?, as_written })

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::jws::{ALGORITHM, KID_PREFIX};
+use super::payload::unsigned;
 use super::{IDENTITY_EXTENSION, RELAY_BINDING};
 use crate::b64;
 use crate::identity::Identity;
@@ -32,13 +34,13 @@ pub fn minimal(aid: &str, hub_url: &str, seq: u64, now: u64) -> Value {
 
 /// The `kid` of one key state.
 pub fn key_id(aid: &str, seq: u64) -> String {
-    format!("did:anet:{aid}#{seq}")
+    format!("{KID_PREFIX}{aid}#{seq}")
 }
 
 /// The protected header for the identity's current key.
 pub fn header(identity: &Identity, hub_url: &str) -> Value {
     json!({
-        "alg": "EdDSA",
+        "alg": ALGORITHM,
         "jku": format!("{hub_url}/agents/{}/jwks.json", identity.aid()),
         "kid": key_id(identity.aid(), identity.seq()),
         "typ": "JOSE",
@@ -47,15 +49,11 @@ pub fn header(identity: &Identity, hub_url: &str) -> Value {
 
 /// One item of `signatures`, over the card without that member, under any header and key.
 pub fn signature(card: &Value, header: &Value, key: &SigningKey) -> Value {
-    let mut payload = card.clone();
-    if let Some(members) = payload.as_object_mut() {
-        members.remove("signatures");
-    }
     let canonical = |value: &Value| {
         b64::encode(serde_json_canonicalizer::to_vec(value).expect("a JSON value has a JCS form"))
     };
     let protected = canonical(header);
-    let signature = key.sign(format!("{protected}.{}", canonical(&payload)).as_bytes());
+    let signature = key.sign(format!("{protected}.{}", canonical(&unsigned(card))).as_bytes());
     json!({"protected": protected, "signature": b64::encode(signature)})
 }
 

@@ -22,7 +22,7 @@ pub(super) fn item<'a>(decoder: &mut Decoder<'a>, depth: usize) -> Result<&'a [u
     let shortest = |decoder: &Decoder, argument: u64, content: usize| {
         let head = decoder.position() - start - content;
         ensure(
-            head == head_length(argument),
+            head == minicbor::len(argument),
             "a CBOR integer or length is not in its shortest form",
         )
     };
@@ -72,8 +72,4 @@ fn elements(decoder: &mut Decoder, count: u64, keyed: bool, depth: usize) -> Res
         item(decoder, depth)?;
     }
     Ok(())
-}
-
-fn head_length(argument: u64) -> usize {
-    minicbor::len(argument)
 }

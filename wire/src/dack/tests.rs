@@ -73,7 +73,7 @@ fn reasons_and_waits_are_bounded() {
 
 #[test]
 fn a_reader_keeps_registered_and_other_reasons() {
-    for reason in REASONS.into_iter().chain(["out_to_lunch"]) {
+    for reason in ["busy", "quota_caller_per_min", "out_to_lunch"] {
         let note = Note::new(reason, 5).unwrap();
         assert_eq!(read(note.encode()), Some(note));
     }

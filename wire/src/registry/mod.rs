@@ -14,7 +14,8 @@ mod tests;
 
 use std::fmt;
 
-use sha2::{Digest, Sha256};
+use crate::hash::sha256;
+use crate::hex;
 
 pub use limits::Limits;
 pub use members::{Basis, Body, Field, Kind, Presence, TextFormat};
@@ -32,7 +33,7 @@ pub const SOURCE: &str = include_str!("../../registry.json");
 
 /// The SHA-256 of [`SOURCE`] in hex, by which a report names the registry it was judged against.
 pub fn digest() -> String {
-    data_encoding::HEXLOWER.encode(&Sha256::digest(SOURCE))
+    hex::encode(sha256(&[SOURCE.as_bytes()]))
 }
 
 impl Reason {
