@@ -55,6 +55,7 @@ async fn grants(t: Trial) -> Step {
     has(&rule.case("another agent"), &bob, 0).await?;
 
     let rule = t.rule("PAY-46.b");
+    let _refusal = grant(&t, &alice, 0).await;
     let due = [FUNDS.cast_signed(), 1].map(|delta| (delta, "operator grant"));
     has_entries(&rule, &alice, &due).await?;
     let mut carol = t.applicant().await?;

@@ -1,5 +1,6 @@
 //! What the hub makes of a peer's streams.
 
+use hubcheck_client::PeerAnswer;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::review::Attestation;
 use hubcheck_wire::signed::Statement;
@@ -28,6 +29,9 @@ pub(super) fn checks() -> Vec<Check> {
             .peers(2),
         Check::new(id("cards-are-read-again-from-the-start"), rereads)
             .proves(&["FSYNC-09", "FSYNC-08"])
+            .peers(1),
+        Check::new(id("a-failed-pull-changes-nothing"), ignores_failures)
+            .proves(&["FSYNC-08"])
             .peers(1),
         Check::new(id("only-valid-reviews-are-counted"), learns_reviews)
             .proves(&["FSYNC-14", "FSYNC-15"])
@@ -82,6 +86,18 @@ async fn learns_cards(t: Trial) -> Step {
         )?;
     }
     rule.equal("federated_agents", &t.call(Request::to(Route::Stats)).await?["federated_agents"], 1)
+}
+
+async fn ignores_failures(t: Trial) -> Step {
+    let (peer, rule) = (t.peer()?, t.rule("FSYNC-08"));
+    let agent = t.agent_at(peer);
+    let page = json!({"cursor": 1, "cards": [with_member(card_entry(&agent, 1), "fed_seq", 1)]});
+    peer.always(Route::FedCards, PeerAnswer::ok(page).status(Reason::Internal.status()));
+    let card = card_after_round(&t, &agent, false).await?;
+    rule.case("a card in a failed answer").answered(&card, &[Answer::AnyRefusal])?;
+    serve(peer, Route::FedCards, vec![card_entry(&agent, 1)]);
+    let card = card_after_round(&t, &agent, true).await?;
+    rule.case("the same page, served well").answered(&card, &[Answer::Ok])
 }
 
 async fn keeps_local(t: Trial) -> Step {
