@@ -18,7 +18,7 @@ const PASSES: usize = 3;
 /// How often the cases are repeated, so that neither tool is timed by its start.
 const REPEATS: usize = 48;
 const FUZZ_CASES: u32 = 50_000;
-const SCHEMATHESIS_CASES: u32 = 3_000;
+const SCHEMATHESIS_CASES: u32 = 1_000;
 const OPENAPI: &str = include_str!("../../vectors/golden/openapi.json");
 
 pub fn replay() -> anyhow::Result<Vec<Row>> {
