@@ -26,6 +26,7 @@ mod vectors;
 use std::process::ExitCode;
 
 use clap::Parser;
+use mimalloc::MiMalloc;
 
 /// The exit status for wrong usage or a wrong input file, the same as clap's.
 const WRONG_USAGE: u8 = 2;
@@ -77,6 +78,11 @@ enum Command {
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
+
+/// Checks and hubs allocate small pieces on one thread and free them on another, which is slow with
+/// the system's allocator.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
 
 /// A command returns the status of its judgment; an error means that it was asked wrongly.
 #[tokio::main]

@@ -39,5 +39,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         }
         None => catalogue_with(&vectors),
     };
-    args.judging.execute(Job::new(command, options, checks)).await
+    // On a worker thread, the run hears of each check's end without a system call.
+    let job = Job::new(command, options, checks);
+    tokio::spawn(async move { args.judging.execute(job).await }).await?
 }

@@ -42,6 +42,11 @@ impl Area {
         Self::Federation,
     ];
 
+    /// The area with this name, in any letter case.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|area| area.name().eq_ignore_ascii_case(name))
+    }
+
     /// The area whose absence takes `route` away. Every hub has the routes without one.
     pub fn of(route: Route) -> Option<Self> {
         use Route::*;
@@ -65,11 +70,25 @@ impl Area {
             _ => return None,
         })
     }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Transport => "transport",
+            Self::Identity => "identity",
+            Self::Registration => "registration",
+            Self::Directory => "directory",
+            Self::Envelope => "envelope",
+            Self::Relay => "relay",
+            Self::Payments => "payments",
+            Self::Reviews => "reviews",
+            Self::Federation => "federation",
+        }
+    }
 }
 
 impl fmt::Display for Area {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
+        formatter.write_str(self.name())
     }
 }
 
@@ -77,9 +96,7 @@ impl FromStr for Area {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|area| area.to_string().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| {
-            format!("the areas are {}", Self::ALL.map(|area| area.to_string()).join(", "))
-        })
+        let unknown = || format!("the areas are {}", Self::ALL.map(Self::name).join(", "));
+        Self::named(name).ok_or_else(unknown)
     }
 }

@@ -183,7 +183,7 @@ impl Check {
 
     /// The area that the id begins with.
     pub fn area(&self) -> Option<Area> {
-        self.id.split('/').next()?.parse().ok()
+        Area::named(self.id.split('/').next()?)
     }
 
     /// `must` if any of its rules is.

@@ -28,32 +28,33 @@ const ENVELOPE_FRAME_BYTES: usize = 1 << 10;
 pub async fn rates() -> anyhow::Result<Vec<Row>> {
     let (served, core) = (Served::start(&[])?, Core::new()?);
     let (hub, bare) = (connect(&served.url).await?, core.serve_bare().await?);
-    let operator = served.operator()?;
+    let (operator, send) = (served.operator()?, session_send(&served).await?);
     let bench = Bench::set_up(hub, Some(operator), CONNECTIONS, Entropy::derived_from(&[])).await?;
     let mut sockets = Sockets::default();
-    let mut samples: [Vec<f64>; 5] = Default::default();
+    let mut samples: [Vec<f64>; 6] = Default::default();
     for _ in 0..PASSES {
         let operations = [Operation::Poll, Operation::CapabilitySend, Operation::SessionSend];
         for (operation, samples) in operations.into_iter().zip(&mut samples) {
             samples.push(bench.measure(operation, PASS_TIME, &mut sockets).await?.rate);
         }
         samples[3].push(verification_rate()?);
-        samples[4].push(bare_rate(&bare)?);
+        samples[4].push(bare_rate(&bare, &Request::to(Route::Healthz))?);
+        samples[5].push(bare_rate(&bare, &send)?);
     }
-    let [poll, capability, session, verify, bare] = samples.map(|it| PerSecond(median(it)));
+    let [poll, capability, session, verify, bare, bare_send] =
+        samples.map(|it| PerSecond(median(it)));
     let strict = "`verify_strict`";
     Ok(vec![
         Row::new("hub, signed poll", poll).beside(verify, strict).at_least(0.6),
         Row::new("hub, 1 KiB capability send", capability).beside(verify, strict).at_least(0.4),
         Row::new("hub, 1 KiB session send", session).beside(bare, "bare hyper").at_least(0.5),
+        Row::new("hub, 1 KiB session send", session).beside(bare_send, "bare hyper, same request"),
     ])
 }
 
 pub async fn envelope() -> anyhow::Result<Vec<Row>> {
     let served = Served::start(&[])?;
-    let mut agent = Agent::new(&connect(&served.url).await?, Entropy::derived_from(&[]));
-    served.operator()?.perform(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
-    agent.join().await?;
+    let agent = member(&served).await?;
     let largest = usize::try_from(Limit::EnvelopeBytes.default_value())?;
     let envelope = agent.envelope_holding(largest - ENVELOPE_FRAME_BYTES);
     let parcel = Parcel::under(&agent.grant(Class::Contact), &envelope);
@@ -69,6 +70,19 @@ pub async fn connect(url: &str) -> anyhow::Result<Connection> {
     Ok(hub.with_aid(identity.text("/aid")?))
 }
 
+async fn member(served: &Served) -> anyhow::Result<Agent> {
+    let mut agent = Agent::new(&connect(&served.url).await?, Entropy::derived_from(&[b"member"]));
+    served.operator()?.perform(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
+    agent.join().await?;
+    Ok(agent)
+}
+
+async fn session_send(served: &Served) -> anyhow::Result<Request> {
+    let agent = member(served).await?;
+    let parcel = Parcel::first_contact(&agent.envelope_holding(1 << 10));
+    Ok(parcel.send_in(&agent.session().await?, Clock::system().now_ms(), None))
+}
+
 fn verification_rate() -> anyhow::Result<f64> {
     let (key, message) = (SigningKey::from_bytes(&[1; 32]), [2; 200]);
     let (signature, key) = (key.sign(&message), key.verifying_key());
@@ -80,11 +94,11 @@ fn verification_rate() -> anyhow::Result<f64> {
     Ok(count / started.elapsed().as_secs_f64())
 }
 
-/// Of a GET without a body, which is the fastest that the route answers.
-fn bare_rate(url: &str) -> anyhow::Result<f64> {
+/// The route is at its fastest with a GET that has no body.
+fn bare_rate(url: &str, request: &Request) -> anyhow::Result<f64> {
     let (mut sockets, mut elapsed, mut count) = (Sockets::default(), Duration::ZERO, 0);
     while elapsed < PASS_TIME / 2 {
-        let lanes = vec![vec![Request::to(Route::Healthz); BARE_ROUND]; CONNECTIONS];
+        let lanes = vec![vec![request.clone(); BARE_ROUND]; CONNECTIONS];
         let round = sockets.round(url, lanes)?;
         ensure!(
             round.lanes.iter().flatten().all(|(reply, _)| reply.is_ok()),

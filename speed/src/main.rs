@@ -14,6 +14,7 @@ mod sockets;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
+use mimalloc::MiMalloc;
 
 use crate::row::Row;
 
@@ -45,6 +46,10 @@ enum Group {
     /// Working on reports and generating vectors
     Files,
 }
+
+/// As in `hubcheck`, so that a baseline has the same allocator as the figure beside it.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {

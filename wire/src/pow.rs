@@ -18,6 +18,8 @@ pub const NONCE_BYTES: RangeInclusive<usize> = 1..=32;
 const BLOCK: usize = 64;
 /// The last offset at which an 8-byte counter, the end mark and the length share one block.
 const LAST_COUNTER_OFFSET: usize = BLOCK - 8 - 1 - 8;
+/// Counters are written this many tries ahead: reading a block just written stalls the processor.
+const BATCH: usize = 64;
 const SHA256_START: [u32; 8] = [
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
 ];
@@ -96,14 +98,19 @@ impl Puzzle {
         last[..at].copy_from_slice(rest);
         last[at + 8] = 0x80;
         last[BLOCK - 8..].copy_from_slice(&((fixed.len() as u64 + 8) * 8).to_be_bytes());
-        let promising = counters.filter(|counter| {
-            let mut state = midstate;
-            last[at..at + 8].copy_from_slice(&counter.to_be_bytes());
-            compress256(&mut state, std::slice::from_ref(&last));
-            state[0].leading_zeros() >= self.bits.min(u32::BITS)
-        });
-        let mut nonces = promising.map(|counter| [&filler[..], &counter.to_be_bytes()].concat());
-        nonces.find(|nonce| self.accepts(nonce))
+        let (mut batch, end) = ([last; BATCH], counters.end);
+        counters.step_by(BATCH).find_map(|first| {
+            for (block, counter) in batch.iter_mut().zip(first..end) {
+                block[at..at + 8].copy_from_slice(&counter.to_be_bytes());
+            }
+            let promising = batch.iter().zip(first..end).filter(|(block, _)| {
+                let mut state = midstate;
+                compress256(&mut state, std::slice::from_ref(block));
+                state[0].leading_zeros() >= self.bits.min(u32::BITS)
+            });
+            let nonce = |(_, counter): (_, u64)| [&filler[..], &counter.to_be_bytes()].concat();
+            promising.map(nonce).find(|nonce| self.accepts(nonce))
+        })
     }
 }
 

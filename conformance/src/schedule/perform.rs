@@ -30,7 +30,9 @@ pub(super) async fn perform(
     jobs: &Semaphore,
 ) -> (Conclusion, Option<Problem>) {
     // Tokens, then agents, then a job: whatever a check holds while it waits, others lack.
-    sleep_until(slot.not_before).await;
+    if slot.not_before > Instant::now() {
+        sleep_until(slot.not_before).await;
+    }
     let _agents = match stage.pool.as_ref().filter(|_| !slot.own_hub) {
         Some(pool) => pool.reserve(check.needs.pooled_agents()).await,
         None => None,
@@ -39,9 +41,18 @@ pub(super) async fn perform(
     if !(slot.own_hub || stage.ample_buckets) {
         sleep_until(stage.pacer.take(&check.needs.costs, &stage.shared.limits)).await;
     }
+    // Every check of a run waits above at once, and need not hold room for what follows.
+    Box::pin(try_and_conclude(stage, check, slot.own_hub)).await
+}
+
+async fn try_and_conclude(
+    stage: &Stage,
+    check: &Check,
+    own_hub: bool,
+) -> (Conclusion, Option<Problem>) {
     let started = Instant::now();
     let mut hub_log = None;
-    let (ending, journal) = match stage.trial(check, slot.own_hub).await {
+    let (ending, journal) = match stage.trial(check, own_hub).await {
         Ok((trial, journal)) => {
             let ending = tell(check, trial.clone()).await;
             trial.judge_calls_to_peers();

@@ -1,5 +1,7 @@
 //! The headers of any response.
 
+use std::borrow::Cow;
+use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 
 use http::header::RETRY_AFTER;
@@ -52,11 +54,14 @@ fn floor(reply: &Reply) -> Option<Ruling> {
     Some(Ruling::new("AUTH-20.b", allowed, "no X-ANet-TS-Floor", listed(&values)))
 }
 
-fn lines(reply: &Reply, name: &str) -> Vec<String> {
+fn lines<'r>(reply: &'r Reply, name: &str) -> Vec<Cow<'r, str>> {
     let values = reply.headers().get_all(name).iter();
-    values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
+    values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect()
 }
 
-fn listed(values: &[String]) -> String {
-    if values.is_empty() { "no such header".to_owned() } else { values.join(" and ") }
+fn listed(values: &[Cow<str>]) -> impl Display {
+    fmt::from_fn(move |formatter| match values {
+        [] => formatter.write_str("no such header"),
+        _ => formatter.write_str(&values.join(" and ")),
+    })
 }

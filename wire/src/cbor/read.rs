@@ -5,6 +5,9 @@ use minicbor::Decoder;
 use super::validate;
 use crate::error::{Invalid, ensure, sized};
 
+/// Room for nearly every map of the protocol.
+const USUAL_ENTRIES: usize = 12;
+
 /// Accepts exactly one item in the deterministic form.
 pub fn parse(bytes: &[u8]) -> Result<Node<'_>, Invalid> {
     let item = validate::item(&mut Decoder::new(bytes), 0)?;
@@ -61,7 +64,11 @@ impl<'a> Node<'a> {
     pub fn entries(self) -> Result<Vec<(Self, Self)>, Invalid> {
         let mut decoder = self.decoder();
         let count = decoder.map()?.unwrap_or_default();
-        (0..count).map(|_| Ok((Self::next(&mut decoder)?, Self::next(&mut decoder)?))).collect()
+        let mut entries = Vec::with_capacity(USUAL_ENTRIES);
+        for _ in 0..count {
+            entries.push((Self::next(&mut decoder)?, Self::next(&mut decoder)?));
+        }
+        Ok(entries)
     }
 
     /// A map with any unsigned keys.
