@@ -10,6 +10,7 @@ mod exhibit;
 mod fleet;
 mod history;
 mod invariants;
+mod narration;
 mod network;
 mod rare_paths;
 mod report;

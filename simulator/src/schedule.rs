@@ -1,7 +1,6 @@
 //! A topology and its steps: everything that a run does, as data that can be saved and cut down.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use hubcheck_client::Fault;
 use hubcheck_wire::registry::Limit;
@@ -275,63 +274,4 @@ impl Act {
             Self::Clear { .. } => Vec::new(),
         }
     }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Acts { acts, agent_faults, hub_faults } => {
-                f.write_str(&listed(acts, ", while "))?;
-                let legs = [("from agents", agent_faults), ("between hubs", hub_faults)];
-                let mut faulty = legs.into_iter().filter(|(_, faults)| !faults.is_empty());
-                faulty.try_for_each(|(leg, faults)| {
-                    write!(f, " (calls {leg}: {})", listed(faults, ", "))
-                })
-            }
-            Self::Rotate { agent } => write!(f, "agent {agent} rotates its key"),
-            Self::Move { agent, hub } => write!(f, "agent {agent} moves to hub {hub}"),
-            Self::Advertise { agent } => write!(f, "agent {agent} publishes a card"),
-            Self::RaiseQuota { agent } => write!(f, "agent {agent} gets more room for strangers"),
-            Self::Partition { between: (one, other) } => {
-                write!(f, "hubs {one} and {other} lose touch")
-            }
-            Self::Pause { hub, ms } => write!(f, "hub {hub} stalls for {ms} ms on each call"),
-            Self::Heal => f.write_str("the network heals"),
-            Self::Skew { hub, ms } => write!(f, "the clock of hub {hub} gains {ms} ms"),
-            Self::Jump { ms } => write!(f, "{:.2} days pass", *ms as f64 / DAY as f64),
-        }
-    }
-}
-
-impl fmt::Display for Act {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Greet { from, to } => write!(f, "agent {from} greets agent {to}"),
-            Self::Write { from, to, bytes } => {
-                write!(f, "agent {from} writes {bytes} bytes to agent {to}")
-            }
-            Self::Flood { from, to, lane, count, .. } => {
-                write!(f, "agent {from} sends agent {to} {count} letters at once, lane {lane:?}")
-            }
-            Self::LookUp { from, to } => write!(f, "agent {from} looks up agent {to}"),
-            Self::Collect { agent } => write!(f, "agent {agent} collects its mail"),
-            Self::Ask { agent } => write!(f, "agent {agent} asks after its letters"),
-            Self::Revoke { owner, holder } => {
-                write!(f, "agent {owner} revokes what it granted agent {holder}")
-            }
-            Self::Pay { from, to, amount } => write!(f, "agent {from} pays agent {to} {amount}"),
-            Self::Redeem { agent, amount } => write!(f, "agent {agent} redeems {amount}"),
-            Self::Retry { agent } => write!(f, "agent {agent} retries what went unanswered"),
-            Self::Review { from, to, rating } => {
-                write!(f, "agent {from} rates agent {to} {rating}")
-            }
-            Self::Clear { debtor, creditor, amount } => {
-                write!(f, "hub {debtor} clears {amount} with hub {creditor}")
-            }
-        }
-    }
-}
-
-fn listed(items: &[impl ToString], separator: &str) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(separator)
 }

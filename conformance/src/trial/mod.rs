@@ -146,6 +146,11 @@ impl Trial {
         self.operate(Action::AdvanceClock { ms }).await
     }
 
+    /// Moves the hub's clock ahead to `time`, unless it is past that.
+    pub async fn advance_to(&self, time: u64) -> Step {
+        self.advance(time.saturating_sub(self.now())).await
+    }
+
     /// Sends a request again and again, until its reply `settles` the matter or time is up, and
     /// returns the last reply.
     pub async fn send_until(

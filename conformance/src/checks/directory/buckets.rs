@@ -6,7 +6,7 @@ use hubcheck_wire::registry::Bucket;
 use hubcheck_wire::{b64, header};
 use serde_json::Value;
 
-use super::steps::*;
+use super::lookup::*;
 use crate::checks::prelude::*;
 use crate::checks::registration::rate::Limited;
 

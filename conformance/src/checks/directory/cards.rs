@@ -4,6 +4,7 @@ use hubcheck_wire::card::{PRICE_EXTENSIONS, RELAY_BINDINGS};
 use hubcheck_wire::registry::Bucket;
 use serde_json::Value;
 
+use super::lookup::*;
 use super::steps::*;
 use crate::checks::prelude::*;
 

@@ -10,6 +10,7 @@ use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::{Bucket, Limit};
 use hubcheck_wire::time::{DAY, MINUTE};
 
+use super::lookup::*;
 use super::steps::*;
 use crate::checks::prelude::*;
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::lookup::*;
 use super::steps::*;
 use crate::checks::prelude::*;
 

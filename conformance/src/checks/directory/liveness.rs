@@ -99,7 +99,7 @@ async fn browsable(t: Trial) -> Step {
         ("30 days exactly", due + HALF_PAST_NOON, [false, false, true, false]),
         ("a second later", due + HALF_PAST_NOON + SECOND, [false; 4]),
     ] {
-        advance_to(&t, time).await?;
+        t.advance_to(time).await?;
         let mut present = Vec::new();
         for route in [Route::Agents, Route::A2aAgents] {
             let listing = t.call(Request::to(route)).await?;

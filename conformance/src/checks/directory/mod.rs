@@ -9,6 +9,7 @@ mod cards;
 mod entries;
 mod lifecycle;
 mod liveness;
+pub(super) mod lookup;
 mod pages;
 mod serving;
 pub(super) mod steps;

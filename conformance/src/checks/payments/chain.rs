@@ -35,7 +35,7 @@ pub(super) async fn head(t: &Trial) -> Step<Value> {
 /// Moves the clock to a minute after the next UTC midnight, and returns the epoch that came of it.
 pub(super) async fn next_day(t: &Trial) -> Step<Option<Record>> {
     let before = head(t).await?;
-    advance_to(t, (t.now() + 1).next_multiple_of(DAY) + MINUTE).await?;
+    t.advance_to((t.now() + 1).next_multiple_of(DAY) + MINUTE).await?;
     if head(t).await?["id"] == before["id"] {
         return Ok(None);
     }

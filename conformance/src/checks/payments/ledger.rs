@@ -150,7 +150,7 @@ async fn window(t: Trial) -> Step {
         ("LEDG-07.b", "1 ms later", edge + 1, false),
         ("LEDG-07.a", "after 15 days", edge + DAY + HOUR, false),
     ] {
-        advance_to(&t, moment).await?;
+        t.advance_to(moment).await?;
         for ((route, rows), seqs) in LISTS.into_iter().zip(&full) {
             let due =
                 if has_old_rows { seqs } else { seqs.last().map_or(&[][..], std::slice::from_ref) };

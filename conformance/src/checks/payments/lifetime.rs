@@ -51,18 +51,18 @@ async fn remembered(t: Trial) -> Step {
     let first = pay(&t, &payment).await?;
 
     let forgotten_at = not_after(&payment) + SETTLEMENT_MEMORY;
-    advance_to(&t, forgotten_at).await?;
+    t.advance_to(forgotten_at).await?;
     repeats(&t, &t.rule("PAY-30.b"), &payment, &first).await?;
     let order = t.rule("PAY-08.b").case("paid before, and expired");
     order.declined(&t.send(second.verify()).await?, &[DUPLICATE_BINDING])?;
     order.declined(&t.send(second.settle()).await?, &[EXPIRED])?;
 
-    advance_to(&t, forgotten_at + SWEEP_LAG).await?;
+    t.advance_to(forgotten_at + SWEEP_LAG).await?;
     let rule = t.rule("PAY-38.a");
     rule.declined(&t.send(payment.settle()).await?, &[EXPIRED])?;
     has(&rule, &alice, FUNDS - PRICE).await?;
 
-    advance_to(&t, settled_at + TASK_MEMORY - 1).await?;
+    t.advance_to(settled_at + TASK_MEMORY - 1).await?;
     let rule = t.rule("PAY-38.b").case("just under 30 days later");
     let reply = is_declined(&t, &rule, &for_the_task(), DUPLICATE_BINDING).await?;
     rule.equal(ORIGINAL, &reply["extensions"][ORIGINAL], ())?;
@@ -107,7 +107,7 @@ async fn retired_since(t: Trial) -> Step {
     }
     let reply = t.send(redemption.redeem("")).await?;
     t.rule("PAY-42").declined(&reply, &[INVALID_SIGNATURE])?;
-    advance_to(&t, not_after(&verified)).await?;
+    t.advance_to(not_after(&verified)).await?;
     for (case, payment) in [("seen at verify", verified), ("seen at settle", unfunded)] {
         is_valid(&rule.case(case), &payment).await?;
         settles(&t, &rule.case(case), &payment).await?;

@@ -197,14 +197,14 @@ async fn kept(t: Trial) -> Step {
 
     // The page does not say from which moment the days count, so `must` leaves two days each way.
     let end = record.published_at.min(t.now()) + RETENTION;
-    advance_to(&t, end - 2 * DAY).await?;
+    t.advance_to(end - 2 * DAY).await?;
     let reply = t.rule("LIAB-08.a").accepts(request.clone()).await?;
     proven(&t, &reply, &alice, &record, FUNDS)?;
-    advance_to(&t, end - 1).await?;
+    t.advance_to(end - 1).await?;
     let rule = t.rule("LIAB-08.b");
     rule.equal("the proof", registered(&rule.accepts(request.clone()).await?), registered(&first))?;
     for (rule, moment) in [("LIAB-08.b", end), ("LIAB-08.a", end + 2 * DAY)] {
-        advance_to(&t, moment).await?;
+        t.advance_to(moment).await?;
         t.rule(rule).refuses(request.clone(), Reason::ProofUnavailable).await?;
     }
     Ok(())

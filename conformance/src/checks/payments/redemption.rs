@@ -114,7 +114,7 @@ async fn outlives(t: Trial) -> Step {
 
     let mut record = registered(&first);
     for (case, days) in [("after the window", 6), ("once the settlement is forgotten", 8)] {
-        advance_to(&t, not_after(&payment) + days * DAY).await?;
+        t.advance_to(not_after(&payment) + days * DAY).await?;
         let rule = t.rule("PAY-43").case(case);
         let again = rule.accepts(payment.redeem("second")).await?;
         rule.equal("the record", registered(&again), &record)?;

@@ -71,7 +71,7 @@ async fn ends(t: Trial) -> Step {
     pay(&t, &alice.payment(bob.aid(), 1)).await?;
     day_ends(&t, "19 events and a local payment", None).await?;
     events(&t, &alice, 1).await?;
-    advance_to(&t, t.now().next_multiple_of(DAY) - 1).await?;
+    t.advance_to(t.now().next_multiple_of(DAY) - 1).await?;
     t.rule("SUP-02").case("before midnight").equal("the head's id", &head(&t).await?["id"], ())?;
     day_ends(&t, "20 events in two days", Some(1)).await?;
 

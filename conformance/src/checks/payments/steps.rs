@@ -72,11 +72,6 @@ pub(super) async fn admit(t: &Trial, agent: &Agent, grant: u64) -> Step {
     t.operate(Action::Admit { aid, grant }).await
 }
 
-/// Moves the clock ahead to `moment`.
-pub(super) async fn advance_to(t: &Trial, moment: u64) -> Step {
-    t.advance(moment.saturating_sub(t.now())).await
-}
-
 /// A payment of [`PRICE`] that is signed after `change`, with terms that match it.
 pub(super) fn altered(
     payer: &Agent,

@@ -69,7 +69,7 @@ async fn earned(t: Trial) -> Step {
     let pending = json!({"probation_until": until, "trial": "pending"});
     shows(&t.rule("LEDG-02.b"), &alice, pending).await?;
     let rule = t.rule("PAY-48.a").and("REG-36.a");
-    advance_to(&t, until - 1).await?;
+    t.advance_to(until - 1).await?;
     alice.mail().await?;
     has(&rule.case("1 ms before probation ends"), &alice, 0).await?;
 
@@ -151,7 +151,7 @@ async fn daily_budget(t: Trial, (_, size, address): Budget, outsider: Option<&st
     for claimant in lucky {
         claimant.claims(&rule.case("within the budget"), "granted", TRIAL_CREDIT).await?;
     }
-    advance_to(&t, (t.now() + 1).next_multiple_of(DAY) - 1).await?;
+    t.advance_to((t.now() + 1).next_multiple_of(DAY) - 1).await?;
     late.claims(&rule.case("beyond the budget"), "pending", 0).await?;
     t.advance(1).await?;
     late.claims(&rule.case("the next day"), "granted", TRIAL_CREDIT).await

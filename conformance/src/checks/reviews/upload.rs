@@ -7,7 +7,6 @@ use hubcheck_wire::signed::{Signed, Statement};
 use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
 use super::steps::*;
-use crate::checks::directory::steps::advance_to;
 use crate::checks::prelude::*;
 
 const BODY_CAP: usize = 16_384;
@@ -187,10 +186,10 @@ async fn on_probation(t: Trial) -> Step {
 
 async fn after_probation(t: Trial) -> Step {
     let ((alice, bob), end) = (novice_and_provider(&t).await?, t.now() + PROBATION);
-    advance_to(&t, end - 1).await?;
+    t.advance_to(end - 1).await?;
     let valid = alice.review(&alice.task_done_by(&bob.identity), RATING);
     let rule = t.rule("REV-05.a").and("REG-35.b");
     rule.case("1 ms before its end").refuses(valid.clone(), Reason::Probation).await?;
-    advance_to(&t, end).await?;
+    t.advance_to(end).await?;
     rule.case("at its end").accepts(valid).await.map(drop)
 }

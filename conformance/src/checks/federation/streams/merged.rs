@@ -8,6 +8,7 @@ use hubcheck_wire::time::{HOUR, MINUTE};
 use serde_json::Value;
 
 use super::feed::{PATIENCE, ROUND, card_after_round, card_entry, review_entry, serve};
+use crate::checks::directory::lookup::*;
 use crate::checks::directory::steps::*;
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::with_member;
