@@ -36,9 +36,12 @@ async fn events(t: &Trial, agent: &Agent, count: u64) -> Step {
 /// Today ends with an epoch that began so many days ago, or with none.
 async fn day_ends(t: &Trial, case: &str, began_days_ago: Option<u64>) -> Step {
     let today = t.now() / DAY;
-    let days = next_day(t).await?.map(|it| (it.epoch.from_day, it.epoch.to_day));
+    let record = next_day(t).await?;
+    let days = record.as_ref().map(|it| (it.epoch.from_day, it.epoch.to_day));
     let due = began_days_ago.map(|ago| (today - ago, today));
-    t.rule("SUP-01.b").and("SUP-02").case(case).equal("the new epoch's days", days, due)
+    t.rule("SUP-01.b").and("SUP-02").case(case).equal("the new epoch's days", days, due)?;
+    let (rule, since_midnight) = (t.rule("SUP-02").case(case), (today + 1) * DAY..=t.now());
+    record.map_or(Ok(()), |it| rule.within("the record's time", it.published_at, since_midnight))
 }
 
 async fn silent(t: Trial) -> Step {
