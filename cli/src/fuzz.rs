@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use hubcheck_conformance::{Campaign, FuzzLog};
-use hubcheck_reports::Report;
 use hubcheck_reports::terminal::escaped;
+use hubcheck_reports::{Report, counted};
 use indicatif::HumanCount;
 
 use crate::arguments::time_limit;
@@ -72,8 +72,9 @@ fn tally(log: &FuzzLog, report: &Report) -> String {
     let cases = log.cases();
     let total: u64 = cases.values().sum();
     let rate = total.saturating_mul(1_000) / report.duration_ms.max(1);
-    let (total, rate, routes) = (HumanCount(total), HumanCount(rate), cases.len());
-    let mut text = format!("Judged {total} cases on {routes} routes, {rate} a second.\n");
+    let (total, rate) = (counted(HumanCount(total), "case"), HumanCount(rate));
+    let routes = counted(cases.len(), "route");
+    let mut text = format!("Judged {total} on {routes}, {rate} a second.\n");
     for route in log.rationed() {
         let cases = cases.get(&route).copied().unwrap_or_default();
         text +=

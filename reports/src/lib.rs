@@ -17,6 +17,7 @@ pub mod terminal;
 mod verdict;
 
 pub use diff::{Change, ChangeKind, Diff};
+pub use digest::counted;
 pub use exchange::{Body, Encoding, Exchange, Message};
 pub use file::{FileError, Form};
 pub use gate::{Decision, Floor, Gate, Refusal};

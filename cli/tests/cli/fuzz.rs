@@ -39,7 +39,7 @@ fn fuzz_judges_as_many_cases_as_asked_and_saves_nothing_of_a_sound_hub() {
 #[test]
 fn a_duration_alone_ends_a_run() {
     let text = exits(0, &mut hubcheck(&["fuzz", "--duration=200ms", "--only=*/relay-poll"]));
-    assert!(text.contains("on 1 routes"), "{text}");
+    assert!(text.contains("on 1 route,"), "{text}");
 }
 
 #[test]
