@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
-use crate::Simulation;
 use crate::terminal::escaped;
+use crate::{Simulation, counted};
 
 /// Calls shown for one step; a flood has many alike.
 pub(crate) const MOST_CALLS: usize = 12;
@@ -32,7 +32,8 @@ pub(crate) fn write(f: &mut Formatter<'_>, simulation: &Simulation) -> fmt::Resu
     for (path, times) in &simulation.rare_paths {
         writeln!(f, "{times:>9}  {}", escaped(path))?;
     }
-    write!(f, "\nHistory: {} seeds, {} operations", simulation.seeds, simulation.operations)?;
+    let seeds = counted(simulation.seeds, "seed");
+    write!(f, "\nHistory: {seeds}, {} operations", simulation.operations)?;
     match &simulation.history_digest {
         Some(digest) => writeln!(f, ", digest {}", escaped(digest)),
         None => writeln!(f),
