@@ -156,7 +156,7 @@ impl Stage {
         else {
             return Ok(());
         };
-        let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+        let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
         let wanted = sizes.chain([Limit::FirstContactsPerMinute]);
         let adjustable = wanted.filter(|limit| state.adjustable_limits.contains(limit));
         let limits: BTreeMap<_, _> = adjustable.map(|limit| (limit, AMPLE)).collect();

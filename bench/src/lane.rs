@@ -7,7 +7,7 @@ use hubcheck_client::operator::Action;
 use hubcheck_client::{Agent, Error, Mail, Parcel, Payment, Reply, Request};
 use hubcheck_wire::access::{Capability, Class};
 use hubcheck_wire::b64;
-use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::directory::{self, Entry, MOST_CLIENT_BITS, Prefix};
 use hubcheck_wire::registry::Route;
 use hubcheck_wire::time::MINUTE;
 use serde_json::json;
@@ -16,8 +16,6 @@ use crate::bench::Stage;
 use crate::{Halt, Operation};
 
 const CIPHERTEXT_BYTES: usize = 1 << 10;
-/// Clients ask for no narrower bucket (DIR-21).
-const MOST_BUCKET_BITS: u64 = 10;
 /// Each signature takes a millisecond of its own, so a fast signer runs ahead of the clock.
 const LONGEST_LEAD: u64 = MINUTE;
 
@@ -205,7 +203,7 @@ impl Lane {
 
     async fn look_up(&self) -> Result<Request, Error> {
         let identity = self.sender.call(Request::to(Route::HubIdentity)).await?;
-        let bits = identity.uint("/dir_max_bits")?.min(MOST_BUCKET_BITS);
+        let bits = identity.uint("/dir_max_bits")?.min(MOST_CLIENT_BITS);
         let prefix = Prefix::of(&directory::hash(self.recipient.aid()), bits);
         let query = json!({"prefix": b64::encode(prefix.bytes()), "bits": bits});
         Ok(Request::to(Route::DirectoryBucket).json(query))

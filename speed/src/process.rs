@@ -49,7 +49,7 @@ pub fn peak_bytes(process: &Child) -> Option<f64> {
 
 impl Served {
     pub fn start(arguments: &[&str]) -> anyhow::Result<Self> {
-        let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+        let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
         let mut process = hubcheck(&["serve", "--listen=127.0.0.1:0", "--control=127.0.0.1:0"])?
             .args(sizes.map(|limit| format!("--limit={limit}=1000000000")))
             .args(arguments)

@@ -11,6 +11,9 @@ use crate::cbor::{self, Map};
 use crate::error::{Invalid, ensure, without_nul};
 use crate::hash::sha256;
 
+/// The narrowest bucket that a client may ask for (DIR-21).
+pub const MOST_CLIENT_BITS: u64 = 10;
+
 const HASH_BITS: u64 = 256;
 
 /// What the directory holds for one agent (DIR-03).

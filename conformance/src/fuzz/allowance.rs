@@ -31,7 +31,7 @@ impl Allowance {
         let bucket = bucket(route);
         let cost = bucket.map_or(0, |it| it.burst().default_value() / BUCKET_SHARE);
         let check = routes::sending(check, route, cost as usize);
-        let sizes = bucket.into_iter().flat_map(|it| [it.burst(), it.per_minute()]);
+        let sizes = bucket.into_iter().flat_map(Bucket::limits);
         let others = match route {
             Route::RelaySession => &[Limit::SessionsPerHour][..],
             Route::RelaySend => &[

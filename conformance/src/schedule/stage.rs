@@ -172,7 +172,7 @@ pub(super) async fn reset(target: &Target) -> Step<Survey> {
 /// Makes the buckets of an address too large to matter, if the operator can.
 async fn widen_buckets(survey: &mut Survey) -> Step<bool> {
     let buckets = Bucket::ALL.iter().filter(|bucket| bucket.is_per_address());
-    let sizes = buckets.flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let sizes = buckets.flat_map(|bucket| bucket.limits());
     let limits: BTreeMap<_, _> = sizes.map(|limit| (limit, AMPLE_BURST)).collect();
     let able = survey.offers(ActionKind::SetLimits) && limits.keys().all(|&it| survey.adjusts(it));
     if able {

@@ -53,7 +53,7 @@ async fn one_hub_that_is_reset_serves_every_check() {
 /// Buckets are wide, so that every check that can share agents does, and none waits.
 #[tokio::test(flavor = "multi_thread")]
 async fn checks_can_share_four_agents() {
-    let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
     let others = [(Limit::PowBits, 8), (Limit::FirstContactsPerMinute, 10_000)];
     let setup = Setup {
         peers: Vec::new(),

@@ -161,7 +161,7 @@ fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)>
 }
 
 fn limits() -> BTreeMap<Limit, u64> {
-    let rates = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let rates = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
     let rates = rates.chain([Limit::FirstContactsPerMinute, Limit::SessionsPerHour]);
     let sizes = [
         (Limit::MailboxEnvelopes, MAILBOX_ENVELOPES),

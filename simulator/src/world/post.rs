@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use hubcheck_client::{Parcel, Reply, Request};
 use hubcheck_wire::access::{CapBody, Capability, Class};
-use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::directory::{self, Entry, MOST_CLIENT_BITS, Prefix};
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 use hubcheck_wire::registry::{Reason, Route};
@@ -22,8 +22,6 @@ use crate::schedule::{AgentId, HubId, Lane};
 
 const GREETING_BYTES: usize = 24;
 const CAPABILITY_LIFE: u64 = 30 * DAY;
-/// Real agents ask for no narrower bucket (DIR-21).
-const MOST_BUCKET_BITS: u64 = 10;
 /// How many letters an agent keeps asking about.
 const MOST_TRACKED: usize = 16;
 /// A flood on a hub that someone may rely on.
@@ -46,7 +44,7 @@ impl World {
                 return Ok(());
             };
             if let Some(bits) = page["max_bits"].as_u64() {
-                known_bits.set(bits.min(MOST_BUCKET_BITS));
+                known_bits.set(bits.min(MOST_CLIENT_BITS));
             }
             // A directory that has shrunk serves only wider buckets (DIR-15).
             if page.is(Reason::BucketTooNarrow) && Some(known_bits.get()) < query["bits"].as_u64() {

@@ -5,9 +5,6 @@ use minicbor::Decoder;
 use super::validate;
 use crate::error::{Invalid, ensure, sized};
 
-/// Room for nearly every map of the protocol.
-const USUAL_ENTRIES: usize = 12;
-
 /// Accepts exactly one item in the deterministic form.
 pub fn parse(bytes: &[u8]) -> Result<Node<'_>, Invalid> {
     let item = validate::item(&mut Decoder::new(bytes), 0)?;
@@ -64,7 +61,8 @@ impl<'a> Node<'a> {
     pub fn entries(self) -> Result<Vec<(Self, Self)>, Invalid> {
         let mut decoder = self.decoder();
         let count = decoder.map()?.unwrap_or_default();
-        let mut entries = Vec::with_capacity(USUAL_ENTRIES);
+        // Validation has seen that many entries, so the count is no mere claim.
+        let mut entries = Vec::with_capacity(count as usize);
         for _ in 0..count {
             entries.push((Self::next(&mut decoder)?, Self::next(&mut decoder)?));
         }

@@ -36,6 +36,13 @@ impl Limit {
     }
 }
 
+impl Bucket {
+    /// The two limits that shape it: its size and its rate.
+    pub fn limits(self) -> [Limit; 2] {
+        [self.burst(), self.per_minute()]
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self(std::array::from_fn(|at| Limit::ALL[at].default_value()))

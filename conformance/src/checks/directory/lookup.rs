@@ -2,7 +2,7 @@
 
 use hubcheck_client::Reply;
 use hubcheck_wire::b64;
-use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::directory::{self, Entry, MOST_CLIENT_BITS, Prefix};
 use hubcheck_wire::time::{HOUR, MINUTE};
 use serde_json::Value;
 
@@ -12,8 +12,6 @@ use crate::checks::prelude::*;
 pub const CROWD: usize = 32;
 /// How long a hub may keep `max_bits` (DIR-21).
 pub const MAX_BITS_CACHED_FOR: u64 = HOUR + MINUTE;
-/// The narrowest bucket that a client may ask for (DIR-21).
-const CLIENT_BITS: u64 = 10;
 /// More pages than any bucket that a client would read has.
 const MOST_PAGES: usize = 64;
 
@@ -77,8 +75,8 @@ pub async fn read_bucket(rule: &Judge, mut prefix: Prefix) -> Step<(Prefix, Vec<
 /// The bucket in which a client would look for the agent.
 pub async fn bucket_of(t: &Trial, agent: &Agent) -> Step<Prefix> {
     let identity = t.call(Request::to(Route::HubIdentity)).await?;
-    let bits = identity["dir_max_bits"].as_u64().unwrap_or(CLIENT_BITS);
-    Ok(Prefix::of(&directory::hash(agent.aid()), bits.min(CLIENT_BITS)))
+    let bits = identity["dir_max_bits"].as_u64().unwrap_or(MOST_CLIENT_BITS);
+    Ok(Prefix::of(&directory::hash(agent.aid()), bits.min(MOST_CLIENT_BITS)))
 }
 
 /// The boxes that are filed under the agent's hash.

@@ -72,7 +72,7 @@ async fn stays_used(t: Trial) -> Step {
     // A hub may have a narrower clock window, so any refusal will do from here on.
     t.advance(MINUTE).await?;
     let last = accepted_time(&t, &alice).await?;
-    t.advance(last.saturating_add(CLOCK_SKEW).saturating_sub(t.now())).await?;
+    t.advance_to(last.saturating_add(CLOCK_SKEW)).await?;
     let rule = rule.case("at the edge of the clock window");
     rule.answers(poll_at(&alice, last), &[Answer::AnyRefusal]).await.map(drop)
 }

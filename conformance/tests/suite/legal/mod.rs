@@ -60,7 +60,7 @@ async fn a_hub_whose_clock_cannot_be_moved_federates() {
 #[tokio::test(flavor = "multi_thread")]
 async fn two_runs_share_a_hub_whose_clock_is_behind() {
     let hubs = OddHubs::new(Reading::Documents, -SKEW_MS);
-    let sizes = Bucket::ALL.iter().flat_map(|bucket| [bucket.burst(), bucket.per_minute()]);
+    let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
     let sizes = sizes.chain([Limit::FirstContactsPerMinute]).map(|limit| (limit, AMPLE));
     let setup = Setup { peers: Vec::new(), limits: sizes.chain([(Limit::PowBits, 8)]).collect() };
     let hub = hubs.start(&setup).await.unwrap();

@@ -86,3 +86,11 @@ pub(super) async fn card_after_round(t: &Trial, agent: &Agent, present: bool) ->
     t.advance(ROUND).await?;
     t.send_until(PATIENCE, card_of(agent), |reply| reply.is_ok() == present).await
 }
+
+/// Has the peer serve `earlier` and then the card of `last`, which shows that the hub has read them.
+pub(super) async fn learn(t: &Trial, mut earlier: Vec<Value>, last: &Agent) -> Step {
+    earlier.push(card_entry(last, 1));
+    serve(t.peer()?, Route::FedCards, earlier);
+    card_after_round(t, last, true).await?.ok()?;
+    Ok(())
+}

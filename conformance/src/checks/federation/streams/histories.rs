@@ -4,9 +4,7 @@ use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::notice::Notice;
 
-use super::feed::{
-    PATIENCE, ROUND, card_after_round, card_entry, card_of, cursor_of, review_entry, serve,
-};
+use super::feed::{PATIENCE, ROUND, card_entry, card_of, cursor_of, learn, review_entry, serve};
 use crate::checks::federation::steps::*;
 use crate::checks::prelude::*;
 
@@ -32,12 +30,8 @@ fn rotated(t: &Trial, identity: &Identity, witness: Option<&str>, later: u64) ->
 }
 
 /// Has the hub read `entries`, which a last card of another agent proves.
-async fn offer(t: &Trial, mut entries: Vec<Value>) -> Step {
-    let (peer, marker) = (t.peer()?, t.agent_at(t.peer()?));
-    entries.push(card_entry(&marker, 1));
-    serve(peer, Route::FedCards, entries);
-    card_after_round(t, &marker, true).await?.ok()?;
-    Ok(())
+async fn offer(t: &Trial, entries: Vec<Value>) -> Step {
+    learn(t, entries, &t.agent_at(t.peer()?)).await
 }
 
 async fn successors(t: Trial) -> Step {

@@ -7,7 +7,7 @@ use hubcheck_wire::review::Attestation;
 use hubcheck_wire::time::{HOUR, MINUTE};
 use serde_json::Value;
 
-use super::feed::{PATIENCE, ROUND, card_after_round, card_entry, review_entry, serve};
+use super::feed::{PATIENCE, ROUND, card_entry, learn, review_entry, serve};
 use crate::checks::directory::lookup::*;
 use crate::checks::directory::steps::*;
 use crate::checks::prelude::*;
@@ -33,14 +33,6 @@ pub(super) fn checks() -> Vec<Check> {
             .peers(3),
     ];
     checks.map(Check::frozen_clock).into()
-}
-
-/// Has the peer serve these cards, and waits for the last, which is that of `last`.
-async fn learn(t: &Trial, mut earlier: Vec<Value>, last: &Agent) -> Step {
-    earlier.push(card_entry(last, 1));
-    serve(t.peer()?, Route::FedCards, earlier);
-    card_after_round(t, last, true).await?.ok()?;
-    Ok(())
 }
 
 async fn stats_are(t: &Trial, case: &str, due: Value) -> Step {

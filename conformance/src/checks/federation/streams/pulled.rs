@@ -7,7 +7,7 @@ use hubcheck_wire::signed::Statement;
 use serde_json::Value;
 
 use super::feed::{
-    PATIENCE, ROUND, card_after_round, card_entry, card_of, cursor_of, review_entry, serve,
+    PATIENCE, ROUND, card_after_round, card_entry, card_of, cursor_of, learn, review_entry, serve,
 };
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::with_member;
@@ -145,8 +145,7 @@ async fn withdraws(t: Trial) -> Step {
 async fn rereads(t: Trial) -> Step {
     let peer = t.peer()?;
     let agent = t.agent_at(peer);
-    serve(peer, Route::FedCards, vec![card_entry(&agent, 1)]);
-    card_after_round(&t, &agent, true).await?.ok()?;
+    learn(&t, Vec::new(), &agent).await?;
     let learned = peer.received_at(Route::FedCards).len();
     for _ in 0..2 * ROUNDS_PER_PASS {
         t.advance(ROUND).await?;
