@@ -17,6 +17,8 @@ inputs:
     description: Coverage floors, one a line, such as `routes=90`
   require:
     description: Globs of the checks that must pass, one a line
+  expect-commit:
+    description: The commit that the hub must name in /healthz
   arguments:
     description: More arguments for `hubcheck run`, one a line, such as `--without=relay`
   reports:
@@ -25,11 +27,31 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Build hubcheck
+    - name: Name this build of hubcheck
+      id: build
       shell: bash
+      # `hashFiles` cannot read an action that lies outside the workspace.
       run: |
-        cargo install --locked --path "$GITHUB_ACTION_PATH/cli" --root "$RUNNER_TEMP/hubcheck"
+        cd "$GITHUB_ACTION_PATH"
+        sources=$(find . \( -name .git -o -path ./target \) -prune -o -type f -print0 |
+          LC_ALL=C sort -z | xargs -0 tail -n +1 | git hash-object --stdin)
+        echo "key=hubcheck-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$sources" >>"$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/hubcheck/bin" >>"$GITHUB_PATH"
+    - uses: actions/cache/restore@v6
+      id: cache
+      with:
+        path: ${{ runner.temp }}/hubcheck
+        key: ${{ steps.build.outputs.key }}
+    - name: Build hubcheck
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/cli" --root "$RUNNER_TEMP/hubcheck"
+    # Saved at once: at the end of the job, a hub that fails would prevent it.
+    - uses: actions/cache/save@v6
+      if: steps.cache.outputs.cache-hit != 'true'
+      with:
+        path: ${{ runner.temp }}/hubcheck
+        key: ${{ steps.build.outputs.key }}
     - name: Judge the hub
       shell: bash
       env:
@@ -41,6 +63,7 @@ runs:
         HUBCHECK_BASELINE: ${{ inputs.baseline }}
         HUBCHECK_MIN_COVERAGE: ${{ inputs.min-coverage }}
         HUBCHECK_REQUIRE: ${{ inputs.require }}
+        HUBCHECK_EXPECT_COMMIT: ${{ inputs.expect-commit }}
         HUBCHECK_ARGUMENTS: ${{ inputs.arguments }}
         HUBCHECK_REPORTS: ${{ inputs.reports }}
       run: |

@@ -3,11 +3,6 @@
 # Settings arrive as environment variables, and each value reaches hubcheck as one argument.
 set -euo pipefail
 
-if [[ ${HUBCHECK_URL:-}${HUBCHECK_TARGET:-} != *[![:space:]]* ]]; then
-    echo "error: give the hub's URL or a target file" >&2
-    exit 2
-fi
-
 # Prints each line of $2 that is not blank, trimmed, after the prefix $1.
 prefixed() {
     local line
@@ -18,26 +13,26 @@ prefixed() {
 
 reports=${HUBCHECK_REPORTS:-hubcheck-reports}
 mkdir -p -- "$reports"
-# An earlier run's report must never stand in for this one.
-rm -f -- "$reports"/report.{json,xml,md}
 
-run=(run --json="$reports/report.json" --junit="$reports/report.xml" --markdown="$reports/report.md")
-run+=(--html="$reports/report.html")
+run=(run --gate --json="$reports/report.json" --junit="$reports/report.xml")
+run+=(--markdown="$reports/report.md" --html="$reports/report.html")
 while read -r argument; do run+=("$argument"); done < <(
     prefixed --target= "${HUBCHECK_TARGET:-}"
     prefixed --control= "${HUBCHECK_CONTROL:-}"
     prefixed --known-failures= "${HUBCHECK_KNOWN_FAILURES:-}"
+    prefixed --baseline= "${HUBCHECK_BASELINE:-}"
+    prefixed --min-coverage= "${HUBCHECK_MIN_COVERAGE:-}"
+    prefixed --require= "${HUBCHECK_REQUIRE:-}"
+    prefixed --expect-commit= "${HUBCHECK_EXPECT_COMMIT:-}"
     prefixed "" "${HUBCHECK_ARGUMENTS:-}"
     echo --
     prefixed "" "${HUBCHECK_URL:-}"
 )
 
-gate=(report gate)
-while read -r argument; do gate+=("$argument"); done < <(
-    prefixed --baseline= "${HUBCHECK_BASELINE:-}"
-    prefixed --min-coverage= "${HUBCHECK_MIN_COVERAGE:-}"
-    prefixed --require= "${HUBCHECK_REQUIRE:-}"
-)
+if [[ ${HUBCHECK_URL:-}${HUBCHECK_TARGET:-} != *[![:space:]]* ]]; then
+    echo "error: give the hub's URL or a target file" >&2
+    # hubcheck refuses an empty URL, and still empties an earlier run's reports.
+    run+=("")
+fi
 
-hubcheck "${run[@]}"
-hubcheck "${gate[@]}" -- "$reports/report.json"
+exec hubcheck "${run[@]}"

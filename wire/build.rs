@@ -1,9 +1,9 @@
-//! Generates the enums of `registry` from `registry.json`, so that each route, reason code and
-//! limit is declared once.
+//! Generates the enums and constants of `registry` and `header` from `registry.json`, so that each
+//! route, reason code, label, header name and number is declared once.
 
-use std::{env, fs, path::Path};
+use std::{env, fmt::Display, fs, path::Path};
 
-use heck::ToUpperCamelCase;
+use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 use serde_json::Value;
 
 const REGISTRY: &str = "registry.json";
@@ -17,14 +17,19 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         routes(&registry),
         limits(&registry),
         buckets(&registry),
+        labels(&registry),
+        constants(&registry),
+        fixed_values(&registry),
+        bounds(&registry),
     ];
-    let generated = Path::new(&env::var("OUT_DIR")?).join("registry.rs");
-    Ok(fs::write(generated, code.concat())?)
+    let folder = env::var("OUT_DIR")?;
+    fs::write(Path::new(&folder).join("header.rs"), headers(&registry))?;
+    Ok(fs::write(Path::new(&folder).join("registry.rs"), code.concat())?)
 }
 
 fn versions(registry: &Value) -> String {
     format!(
-        "/// The version that `X-ANet-Wire` carries.\n\
+        "/// The version that the wire header carries.\n\
          pub const WIRE_VERSION: u64 = {};\n\
          /// The first ANet release that speaks this wire version.\n\
          pub const REQUIRED_ANET: &str = {};\n",
@@ -63,6 +68,15 @@ fn routes(registry: &Value) -> String {
         .flag("is_strict", "Whether its JSON is decoded strictly.", |row| {
             row["request"]["strict"] == true
         })
+        .flag("is_deprecated", "Whether clients should stop using it.", |row| {
+            row["deprecated"] == true
+        })
+        .method(
+            "content_type",
+            "Option<&'static str>",
+            "The media type of its request, where the registry names one.",
+            |row| format!("{:?}", row["request"]["content_type"].as_str()),
+        )
         .method(
             "aliases",
             "&'static [&'static str]",
@@ -73,7 +87,10 @@ fn routes(registry: &Value) -> String {
             "action",
             "Option<&'static str>",
             "The action that a request signs, if the route is signed.",
-            |row| format!("{:?}", text(&row["auth"]).strip_prefix("relayauth ")),
+            |row| {
+                let rest = text(&row["auth"]).strip_prefix("relayauth ");
+                format!("{:?}", rest.and_then(|rest| rest.split([',', ' ']).next()))
+            },
         )
         .method(
             "body_cap",
@@ -112,6 +129,77 @@ fn buckets(registry: &Value) -> String {
         .method("burst", "Limit", "Its size.", |row| variant("Limit", &row["burst"]))
         .flag("is_per_address", "Whether one address shares it.", |row| row["key"] == "address")
         .code
+}
+
+fn headers(registry: &Value) -> String {
+    let names = |spell: fn(&str) -> String| {
+        rows(&registry["hub_api"]["headers"]).map(move |row| {
+            let name = format!("{:?}", spell(text(&row["name"])));
+            constant(text(&row["value"]), text(&row["id"]), "&str", name)
+        })
+    };
+    let doc = "The same names as the registry spells them, for messages.";
+    names(str::to_lowercase).chain([module(doc, "spelt", names(str::to_owned))]).collect()
+}
+
+fn labels(registry: &Value) -> String {
+    let labels = rows(&registry["tags"]).map(|row| {
+        let label = match row["value_from"].as_str() {
+            Some("prefix") => &registry["relayauth"]["prefix"],
+            _ => &row["values"][0],
+        };
+        constant(text(&row["build"]), text(&row["id"]), "&str", literal(label))
+    });
+    module("The text of each label, by its id.", "label", labels)
+}
+
+fn constants(registry: &Value) -> String {
+    let constants = rows(&registry["constants"])
+        .map(|row| constant(text(&row["note"]), text(&row["name"]), "u64", &row["value"]));
+    module("The numbers that are the same at every hub.", "constant", constants)
+}
+
+fn fixed_values(registry: &Value) -> String {
+    let values = rows(&registry["objects"]).flat_map(|object| {
+        rows(&object["keys"]).filter_map(|key| {
+            let (kind, value) = match (key["type"].as_str()?, key["value"].as_str()?) {
+                ("uint", number) => ("u64", number.to_owned()),
+                ("int", number) => ("i64", number.to_owned()),
+                ("bool", truth) => ("bool", truth.to_owned()),
+                (_, other) => ("&str", format!("{other:?}")),
+            };
+            let name = format!("{} {}", text(&object["name"]), key["name"].as_str()?);
+            Some(constant(&format!("Key {}.", key["n"]), &name, kind, value))
+        })
+    });
+    module("The only value of a CBOR key, by object and key.", "fixed", values)
+}
+
+fn bounds(registry: &Value) -> String {
+    let bounds = rows(&registry["hub_api"]["endpoints"]).flat_map(|route| {
+        let members = rows(&route["request"]["fields"]).chain(rows(&route["query"]));
+        members.flat_map(|member| bounds_of(text(&route["id"]), member))
+    });
+    module("The upper bounds of requests, by route, member and attribute.", "bound", bounds)
+}
+
+/// Those of the members inside too. The items of a container are called `item`.
+fn bounds_of(around: &str, member: &Value) -> Vec<String> {
+    let name = format!("{around} {}", member["name"].as_str().unwrap_or("item"));
+    let own = ["max_items", "max_size"].into_iter().filter_map(|attribute| {
+        let doc = format!("`{attribute}` of `{name}`.");
+        Some(constant(&doc, &format!("{name} {attribute}"), "usize", member.get(attribute)?))
+    });
+    let inner = rows(&member["fields"]).chain(member.get("items"));
+    own.chain(inner.flat_map(|member| bounds_of(&name, member))).collect()
+}
+
+fn module(doc: &str, name: &str, items: impl Iterator<Item = String>) -> String {
+    format!("/// {doc}\npub mod {name} {{\n{}}}\n", items.collect::<String>())
+}
+
+fn constant(doc: &str, name: &str, kind: &str, value: impl Display) -> String {
+    format!("#[doc = {doc:?}] pub const {}: {kind} = {value};\n", name.to_shouty_snake_case())
 }
 
 /// The source of an enum that has one variant for each row of a registry list.
@@ -168,10 +256,14 @@ impl<'a> Enum<'a> {
     }
 }
 
-/// One comma-ended line for each item of a list; an absent list is empty.
+/// The items of a list; an absent list is empty.
+fn rows(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// One comma-ended line for each item of a list.
 fn each(list: &Value, line: impl Fn(&Value) -> String) -> String {
-    let items = list.as_array().into_iter().flatten();
-    items.map(|item| line(item) + ",\n").collect()
+    rows(list).map(|item| line(item) + ",\n").collect()
 }
 
 fn slice(list: &Value, expression: impl Fn(&Value) -> String) -> String {

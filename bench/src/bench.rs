@@ -1,37 +1,35 @@
 //! Making a hub ready for load, and measuring one operation after another.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError};
+use hubcheck_client::operator::{ActionKind, Operator, OperatorError};
 use hubcheck_client::{Agent, Connection, Entropy, Error, Request};
+use hubcheck_targets::{Preparer, ample_rates};
 use hubcheck_wire::kel::Kel;
-use hubcheck_wire::registry::{Bucket, Limit, Reason, Route};
+use hubcheck_wire::registry::{Reason, Route};
 
-use crate::figures::Tally;
-use crate::lane::Lane;
+use crate::figures::Totals;
+use crate::pair::Pair;
 use crate::{Driver, Figures, Operation};
 
-/// A limit that no load reaches.
-const AMPLE: u64 = 1_000_000_000;
 /// Four agents, since each costs a proof of work and one of the address's daily sign-ups.
-const LANES_WITHOUT_ADMISSION: usize = 2;
+const PAIRS_WITHOUT_ADMISSION: usize = 2;
 /// Rounds grow until they last this long, which bounds the answers that wait to be verified.
 const ROUND_TIME: Duration = Duration::from_millis(50);
-/// Requests of one lane in one round. A mailbox takes 500 envelopes from strangers (BOX-04).
+/// Requests of one pair in one round. A mailbox takes 500 envelopes from strangers (BOX-04).
 const LONGEST_ROUND: usize = 256;
 
 /// A hub with the agents that load it.
 pub struct Bench {
-    stage: Stage,
-    lanes: Vec<Lane>,
+    hub: LoadedHub,
+    pairs: Vec<Pair>,
 }
 
 /// Why an operation has no figures.
 #[derive(Debug, thiserror::Error)]
-pub enum Halt {
+pub enum Unmeasured {
     /// The target lacks something, or a limit of its own held the load back.
     #[error("{0}")]
     Skipped(String),
@@ -43,11 +41,11 @@ pub enum Halt {
     Unanswered(String),
 }
 
-/// What the lanes share.
-pub(crate) struct Stage {
-    pub hub: Connection,
+/// What the pairs share.
+pub(crate) struct LoadedHub {
+    pub connection: Connection,
     pub kel: Kel,
-    operator: Option<(Arc<dyn Operator>, HubState)>,
+    pub preparer: Preparer,
     entropy: Entropy,
 }
 
@@ -59,28 +57,24 @@ impl Bench {
         operator: Option<Arc<dyn Operator>>,
         connections: usize,
         entropy: Entropy,
-    ) -> Result<Self, Halt> {
+    ) -> Result<Self, Unmeasured> {
         let identity = hub.send(Request::to(Route::HubIdentity)).await?.ok()?;
         let kel = Kel::decode(&identity.binary("/kel")?);
         let kel = kel.map_err(|_| identity.lacks("a key history that replays"))?;
-        let operator = match operator {
-            Some(operator) => Some((operator.clone(), operator.state().await?)),
-            None => None,
-        };
-        let stage = Stage { hub, kel, operator, entropy };
-        stage.raise_limits().await?;
+        let mut preparer = Preparer::of(operator).await?;
+        preparer.set_limits(ample_rates()).await?;
         let most =
-            if stage.offers(ActionKind::Admit) { connections } else { LANES_WITHOUT_ADMISSION };
-        let mut lanes = Vec::new();
+            if preparer.offers(ActionKind::Admit) { connections } else { PAIRS_WITHOUT_ADMISSION };
+        let (hub, mut pairs) = (LoadedHub { connection: hub, kel, preparer, entropy }, Vec::new());
         for _ in 0..connections.min(most) {
-            lanes.push(Lane::new(stage.member().await?, stage.member().await?));
+            pairs.push(Pair::new(hub.member().await?, hub.member().await?));
         }
-        Ok(Self { stage, lanes })
+        Ok(Self { hub, pairs })
     }
 
     /// How many requests are in flight at once: fewer than asked for, if agents are scarce.
     pub fn connections(&self) -> usize {
-        self.lanes.len()
+        self.pairs.len()
     }
 
     /// Repeats rounds of `operation` for `duration`, their untimed parts included.
@@ -89,28 +83,29 @@ impl Bench {
         operation: Operation,
         duration: Duration,
         driver: &mut dyn Driver,
-    ) -> Result<Figures, Halt> {
-        if let Some(action) = operation.needs().filter(|&action| !self.stage.offers(action)) {
-            return Err(Halt::Skipped(format!("needs the operator action `{action}`")));
+    ) -> Result<Figures, Unmeasured> {
+        if let Some(action) = operation.needs().filter(|&action| !self.hub.preparer.offers(action))
+        {
+            return Err(Unmeasured::Skipped(format!("needs the operator action `{action}`")));
         }
-        let (started, mut tally, mut length) = (Instant::now(), Tally::new(), 1);
+        let (started, mut totals, mut length) = (Instant::now(), Totals::new(), 1);
         loop {
-            let prepared = self.lanes.iter().map(|it| it.prepare(&self.stage, operation, length));
+            let prepared = self.pairs.iter().map(|it| it.prepare(&self.hub, operation, length));
             let (requests, expectations): (Vec<_>, Vec<_>) =
                 try_join_all(prepared).await?.into_iter().unzip();
-            let round = driver.drive(&self.stage.hub, requests).await?;
-            let lanes = self.lanes.iter().zip(&expectations).zip(&round.lanes);
-            let verified = lanes.map(|((lane, expected), replies)| {
-                lane.verify(&self.stage, expected, replies.iter().map(|it| &it.0).collect())
+            let round = driver.drive(&self.hub.connection, requests).await?;
+            let pairs = self.pairs.iter().zip(&expectations).zip(&round.replies);
+            let verified = pairs.map(|((pair, expected), replies)| {
+                pair.verify(&self.hub, expected, replies.iter().map(|it| &it.0).collect())
             });
             try_join_all(verified).await?;
             // The first round opens the connections, and counts only if it is the only one.
             let is_last = started.elapsed() >= duration;
             if length > 1 || is_last {
-                tally.add(&round);
+                totals.add(&round);
             }
             if is_last {
-                return Ok(tally.figures());
+                return Ok(totals.figures());
             }
             if length == 1 || round.elapsed < ROUND_TIME {
                 length = LONGEST_ROUND.min(2 * length);
@@ -120,51 +115,23 @@ impl Bench {
 
     /// Deregisters the agents that sent and received. Those that `register` made stay.
     pub async fn dismiss(self) -> Result<(), Error> {
-        try_join_all(self.lanes.iter().flat_map(Lane::agents).map(Agent::leave)).await.map(drop)
+        try_join_all(self.pairs.iter().flat_map(Pair::agents).map(Agent::leave)).await.map(drop)
     }
 }
 
-impl Stage {
-    /// A new agent that the hub has admitted, if its operator can.
-    pub async fn applicant(&self) -> Result<Agent, OperatorError> {
-        let agent = Agent::new(&self.hub, self.entropy.fork());
-        if self.offers(ActionKind::Admit) {
-            self.operate(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
-        }
-        Ok(agent)
+impl LoadedHub {
+    /// An agent that the hub does not know.
+    pub fn newcomer(&self) -> Agent {
+        Agent::new(&self.connection, self.entropy.fork())
     }
 
-    pub async fn operate(&self, action: Action) -> Result<(), OperatorError> {
-        let (operator, _) = self.operator.as_ref().ok_or(OperatorError::Unsupported)?;
-        operator.perform(action).await.map(drop)
-    }
-
-    fn offers(&self, action: ActionKind) -> bool {
-        self.operator.as_ref().is_some_and(|(_, state)| state.actions.contains(&action))
-    }
-
-    async fn member(&self) -> Result<Agent, Halt> {
-        let mut agent = self.applicant().await?;
-        let joined = agent.join().await;
-        joined.map_err(|error| Halt::Skipped(format!("no agent could register: {error}")))?;
-        Ok(agent)
-    }
-
-    async fn raise_limits(&self) -> Result<(), OperatorError> {
-        let Some((_, state)) =
-            self.operator.as_ref().filter(|_| self.offers(ActionKind::SetLimits))
-        else {
-            return Ok(());
-        };
-        let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
-        let wanted = sizes.chain([Limit::FirstContactsPerMinute]);
-        let adjustable = wanted.filter(|limit| state.adjustable_limits.contains(limit));
-        let limits: BTreeMap<_, _> = adjustable.map(|limit| (limit, AMPLE)).collect();
-        self.operate(Action::SetLimits { limits }).await
+    async fn member(&self) -> Result<Agent, Unmeasured> {
+        let joined = self.preparer.join(self.newcomer(), 0).await?;
+        joined.map_err(|error| Unmeasured::Skipped(format!("no agent could register: {error}")))
     }
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Unmeasured {
     fn from(error: Error) -> Self {
         let is_limit = |reason: Reason| {
             reason == Reason::MailboxFull || reason.status() == Reason::RateLimited.status()
@@ -179,7 +146,7 @@ impl From<Error> for Halt {
     }
 }
 
-impl From<OperatorError> for Halt {
+impl From<OperatorError> for Unmeasured {
     fn from(error: OperatorError) -> Self {
         Self::Unanswered(format!("an operator action failed: {error}"))
     }

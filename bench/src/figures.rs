@@ -28,13 +28,13 @@ pub struct Figures {
     pub answer_bytes: u64,
 }
 
-pub(crate) struct Tally {
+pub(crate) struct Totals {
     latencies: Histogram<u64>,
     elapsed: Duration,
     answer_bytes: u64,
 }
 
-impl Tally {
+impl Totals {
     pub fn new() -> Self {
         let latencies = Histogram::new(SIGNIFICANT_DIGITS).expect("up to five digits are allowed");
         Self { latencies, elapsed: Duration::ZERO, answer_bytes: 0 }
@@ -42,7 +42,7 @@ impl Tally {
 
     pub fn add(&mut self, round: &Round) {
         self.elapsed += round.elapsed;
-        for (reply, latency) in round.lanes.iter().flatten() {
+        for (reply, latency) in round.replies.iter().flatten() {
             let micros = u32::try_from(latency.as_micros()).unwrap_or(u32::MAX);
             self.latencies += u64::from(micros);
             self.answer_bytes += reply.body().len() as u64;

@@ -7,10 +7,14 @@
 mod bench;
 mod drive;
 mod figures;
-mod lane;
 mod operation;
+mod pair;
+mod raw;
+mod results;
 
-pub use bench::{Bench, Halt};
-pub use drive::{Driver, Round, Tasks};
+pub use bench::{Bench, Unmeasured};
+pub use drive::{Driver, Round, TaskDriver};
 pub use figures::Figures;
 pub use operation::Operation;
+pub use raw::{Framing, RawConnection, RawDriver, RawTransport};
+pub use results::Results;

@@ -1,62 +1,22 @@
 //! Values from the command line and the environment, each refused early if it cannot work.
 
-use std::env::{self, VarError};
+use std::fs::OpenOptions;
+use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
-use hubcheck_client::commands::TOKEN_VARIABLE;
-use hubcheck_client::{ControlApi, Transport};
-use url::Url;
-
-/// How long one exchange may take, unless the user says otherwise.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+use anyhow::{Context, anyhow, bail, ensure};
+use tempfile::NamedTempFile;
 
 /// A seed that is short enough to type, and for any JSON reader to keep exact.
 pub fn random_seed() -> u64 {
     rand::random::<u32>().into()
 }
 
-/// The control API's token; `None` if the variable is unset or blank.
-pub fn control_token() -> anyhow::Result<Option<String>> {
-    let token = match env::var(TOKEN_VARIABLE) {
-        Ok(token) => token.trim().to_owned(),
-        Err(VarError::NotPresent) => return Ok(None),
-        Err(VarError::NotUnicode(_)) => bail!("{TOKEN_VARIABLE} is not text"),
-    };
-    let sendable = token.bytes().all(|byte| byte.is_ascii_graphic());
-    ensure!(sendable, "{TOKEN_VARIABLE} must hold only visible ASCII characters");
-    Ok(Some(token).filter(|token| !token.is_empty()))
-}
-
-/// The control API at `url`, under the token from the environment.
-pub fn control_api(url: &str, transport: Arc<dyn Transport>) -> anyhow::Result<ControlApi> {
-    let url = base_url(url).context("the control API's URL is unusable")?;
-    let token = control_token()?
-        .with_context(|| format!("the control API needs its token in {TOKEN_VARIABLE}"))?;
-    Ok(ControlApi::new(transport, &url, token))
-}
-
 /// `NAME=VALUE`.
 pub fn assignment(text: &str) -> anyhow::Result<(String, String)> {
     let (name, value) = text.split_once('=').context("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
-}
-
-/// A base URL, without its trailing slash. The errors never repeat it, as it may hold a password.
-pub fn base_url(text: &str) -> anyhow::Result<String> {
-    // An unset variable in a script must not quietly turn into a run on the embedded hub.
-    ensure!(!text.trim().is_empty(), "it is empty");
-    ensure!(text.contains("://"), "it must start with http:// or https://");
-    let url = Url::parse(text)?;
-    ensure!(matches!(url.scheme(), "http" | "https"), "it must start with http:// or https://");
-    let anonymous = url.username().is_empty() && url.password().is_none();
-    ensure!(anonymous, "it holds a user name or password, which reports would repeat");
-    let bare = url.query().is_none() && url.fragment().is_none();
-    ensure!(bare, "it has a query or fragment; give the base URL alone");
-    Ok(url.as_str().trim_end_matches('/').to_owned())
 }
 
 /// `HOST:PORT` to listen on.
@@ -67,18 +27,22 @@ pub fn listen_address(text: &str) -> anyhow::Result<SocketAddr> {
     }
 }
 
-/// A span above zero, such as `30s`.
-pub fn time_limit(text: &str) -> anyhow::Result<Duration> {
-    let limit = humantime::parse_duration(text)?;
-    ensure!(!limit.is_zero(), "nothing can answer in no time");
-    Ok(limit)
-}
-
 /// Where a result will be saved. A typing error shows now rather than after the run.
 pub fn output_file(text: &str) -> anyhow::Result<PathBuf> {
+    ensure!(text != "-", "it must be a file");
     let file = std::path::absolute(text)?;
     ensure!(!file.is_dir(), "it is a folder");
-    ensure!(file.parent().is_some_and(|folder| folder.is_dir()), "its folder does not exist");
+    let folder = file.parent().filter(|it| it.is_dir()).context("its folder does not exist")?;
+    match file.symlink_metadata() {
+        // A link or a device is written through, and anything else is made anew in its folder.
+        Ok(existing) if !existing.is_file() => {
+            if file.is_file() || !file.exists() {
+                writable(OpenOptions::new().append(true).create(true).open(&file))?;
+            }
+        }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => writable::<()>(Err(error))?,
+        _ => writable(NamedTempFile::new_in(folder))?,
+    }
     Ok(file)
 }
 
@@ -87,5 +51,10 @@ pub fn output_folder(text: &str) -> anyhow::Result<PathBuf> {
     let folder = std::path::absolute(text)?;
     let nearest = folder.ancestors().find(|path| path.exists());
     ensure!(nearest.is_none_or(|path| path.is_dir()), "a file is in its place");
+    writable(nearest.map(NamedTempFile::new_in).transpose())?;
     Ok(folder)
+}
+
+fn writable<T>(attempt: io::Result<T>) -> anyhow::Result<()> {
+    attempt.map(drop).map_err(|error| anyhow!("it cannot be written: {}", error.kind()))
 }

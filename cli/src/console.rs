@@ -1,4 +1,4 @@
-//! The standard streams and the signals of the process.
+//! The standard streams of the process.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -9,18 +9,23 @@ use clap::builder::Styles;
 use hubcheck_reports::Verdict;
 use hubcheck_reports::terminal::escaped;
 
+use crate::stopping;
+
 /// Writes a command's result to standard output, in colour where that is wanted.
 pub fn print(text: impl Display) -> anyhow::Result<()> {
     match anstream::stdout().write_all(text.to_string().as_bytes()) {
         // A reader such as `head` that has seen enough must not change the exit status.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        // Nor must a closed terminal, which asks to stop.
+        Err(_) if stopping::is_requested() => Ok(()),
         written => written.context("cannot write to standard output"),
     }
 }
 
 /// Writes one line for the user to standard error.
 pub fn note(line: impl Display) {
-    anstream::eprintln!("{line}");
+    // With the terminal gone there is nobody to tell, and the tidying must go on.
+    let _ = writeln!(anstream::stderr(), "{line}");
 }
 
 /// Reports an error the way that clap does.
@@ -33,29 +38,4 @@ pub fn error(message: impl Display) {
 pub fn give_up(why: impl Display) -> ExitCode {
     error(why);
     Verdict::Inconclusive.exit_code().into()
-}
-
-/// Starts to listen for Ctrl-C, and for the SIGTERM with which a CI job or a container is ended.
-/// The future completes at the next of them.
-#[cfg(unix)]
-pub fn stop_request() -> anyhow::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-/// Starts to listen for Ctrl-C. The future completes at the next one.
-#[cfg(windows)]
-pub fn stop_request() -> anyhow::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

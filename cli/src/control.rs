@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use hubcheck_client::HttpTransport;
 use hubcheck_client::operator::{Action, Operator};
+use hubcheck_targets::settings::{DEFAULT_TIMEOUT, control_api};
 use serde_json::{Map, Value};
 
-use crate::arguments::{DEFAULT_TIMEOUT, assignment, control_api};
+use crate::arguments::assignment;
 use crate::console;
 
 #[derive(clap::Args)]

@@ -1,36 +1,45 @@
-//! `hubcheck explain`: one rule, check or reason code.
+//! `hubcheck explain`: one rule, one check, or one entry of the protocol reference.
 
 use std::process::ExitCode;
 
 use anyhow::bail;
 use hubcheck_conformance::{Check, Rule, catalogue};
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_protocol::{Reference, topic_of};
 
 use crate::console;
 
 /// The Jaro-Winkler similarity from which an id is offered as what the user meant.
 const NEAR: f64 = 0.8;
 const SUGGESTIONS: usize = 3;
+const LENIENT_DETAILS: &str =
+    "the effect is a must; the exact status, reason or number is a should";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rule (SEND-24), a check's id, or a reason code (kid_stale)
-    id: String,
+    /// A rule (SEND-24) or its link, a check's id, a route (POST /relay/send), a reason code
+    /// (kid_stale), an object (CapBody), a label (L22), a promise (mail), a part (cards) or a term
+    #[arg(required = true, value_name = "NAME")]
+    words: Vec<String>,
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let (asked, checks) = (args.id.trim(), catalogue());
-    let is_asked = |id: &str| id.eq_ignore_ascii_case(asked);
+    let (asked, checks) = (args.words.join(" "), catalogue());
+    let asked = asked.trim();
+    let is_asked = |name: &str| name.eq_ignore_ascii_case(asked);
     // `REG-14` stands for its parts, `REG-14.a` and `REG-14.b`.
-    let has_asked_stem = |id: &str| id.split_once('.').is_some_and(|(stem, _)| is_asked(stem));
-    let rules = Rule::all().filter(|rule| is_asked(&rule.id) || has_asked_stem(&rule.id));
-    let reasons = Reason::ALL.iter().filter(|reason| is_asked(reason.code()));
-    let entries: Vec<_> = (rules.map(|rule| describe_rule(rule, &checks)))
+    let rules = Rule::with_replay_rules().filter(|rule| {
+        is_asked(&rule.id) || is_asked(rule.stem()) || asked.ends_with(&rule.address())
+    });
+    let mut entries: Vec<_> = (rules.map(|rule| describe_rule(rule, &checks)))
         .chain(checks.iter().filter(|check| is_asked(&check.id)).map(describe_check))
-        .chain(reasons.copied().map(describe_reason))
         .collect();
     if entries.is_empty() {
-        bail!("`{asked}` is no rule, check or reason code; {}", advice(asked, &checks));
+        let reference = Reference::generate();
+        entries = reference.explain(asked);
+        if entries.is_empty() {
+            let advice = advice(asked, &checks, &reference);
+            bail!("`{asked}` is no rule, check or entry of the protocol reference; {advice}");
+        }
     }
     console::print(entries.join("\n"))?;
     Ok(ExitCode::SUCCESS)
@@ -40,7 +49,11 @@ fn describe_rule(rule: &Rule, checks: &[Check]) -> String {
     let provers = checks.iter().filter(|check| check.rules.contains(&rule.id.as_str()));
     [
         format!("{} ({}) {}\n", rule.id, rule.level(), rule.text),
-        field("source", [rule.source()]),
+        field("place", [rule.place()]),
+        field("link", [rule.link()]),
+        field("context", topic_of(rule).map(|topic| format!("hubcheck explain '{topic}'"))),
+        field("promise", rule.promise.map(|it| format!("{it}: {}", it.meaning()))),
+        field("details", (rule.detail_level() != rule.level()).then_some(LENIENT_DETAILS)),
         field("checks", provers.map(|check| &check.id)),
         field("unchecked", &rule.unchecked),
         field("unit test", &rule.unit_test),
@@ -58,38 +71,23 @@ fn describe_check(check: &Check) -> String {
     .concat()
 }
 
-fn describe_reason(reason: Reason) -> String {
-    let routes = Route::ALL.iter().filter(|route| route.reasons().contains(&reason));
-    [
-        format!("{reason} (HTTP {}) {}\n", reason.status(), reason.meaning()),
-        field("members", [[&["reason", "error"], reason.extra_members()].concat().join(", ")]),
-        field("header", reason.waits().then_some("Retry-After")),
-        if reason.is_general() {
-            field("routes", ["not particular to any"])
-        } else {
-            field("routes", routes)
-        },
-    ]
-    .concat()
-}
-
 /// One value a line, with the name before the first; nothing if there is no value.
 fn field(name: &str, values: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     let names = std::iter::once(name).chain(std::iter::repeat(""));
     names.zip(values).map(|(name, value)| format!("  {name:<9} {value}\n")).collect()
 }
 
-fn advice(asked: &str, checks: &[Check]) -> String {
+fn advice(asked: &str, checks: &[Check], reference: &Reference) -> String {
     let asked = asked.to_lowercase();
     let ids = (Rule::all().map(|rule| rule.id.as_str()))
         .chain(checks.iter().map(|check| check.id.as_str()))
-        .chain(Reason::ALL.iter().map(|reason| reason.code()));
+        .chain(reference.names());
     let scored = ids.map(|id| (strsim::jaro_winkler(&asked, &id.to_lowercase()), id));
     let mut near: Vec<_> = scored.filter(|&(score, _)| score >= NEAR).collect();
     near.sort_by(|(left, _), (right, _)| right.total_cmp(left));
     let near: Vec<_> = near.into_iter().take(SUGGESTIONS).map(|(_, id)| id).collect();
     if near.is_empty() {
-        return "`hubcheck list` shows the checks, and `hubcheck list --rules` the rules".into();
+        return "`hubcheck list` shows the checks, and `hubcheck protocol` writes the rest".into();
     }
     format!("did you mean {}?", near.join(" or "))
 }

@@ -10,10 +10,9 @@ use anyhow::Context;
 use hubcheck_conformance::{Campaign, FuzzLog};
 use hubcheck_reports::terminal::escaped;
 use hubcheck_reports::{Report, counted};
+use hubcheck_targets::settings::time_limit;
 use indicatif::HumanCount;
 
-use crate::arguments::time_limit;
-use crate::console;
 use crate::judging::{Job, Judging};
 
 const DEFAULT_CASES: u64 = 10_000;
@@ -42,14 +41,14 @@ pub async fn execute(Args { cases, duration, mut judging }: Args) -> anyhow::Res
     let checks = campaign.checks(&options)?;
     if judging.jobs.is_none() {
         // One signer can sign only once a millisecond, so speed comes from many routes at once.
-        options.jobs = checks.len();
+        options.jobs = Some(checks.len());
     }
     judging.findings.get_or_insert_with(|| DEFAULT_FINDINGS.into());
-    judging.execute(Job { command, options, checks, epilogue: tally }).await
+    judging.execute(Job { epilogue: tally, ..Job::new(command, options, checks) }).await
 }
 
-/// Saves each finding in `folder`, which is made only if there is one.
-pub fn save_findings(log: &FuzzLog, folder: &Path) -> anyhow::Result<()> {
+/// Saves each finding in `folder`, which is made only if there is one, and gives a line to print.
+pub fn save_findings(log: &FuzzLog, folder: &Path) -> anyhow::Result<String> {
     let findings = log.findings();
     for finding in &findings {
         let file = folder.join(finding.file_name());
@@ -58,9 +57,9 @@ pub fn save_findings(log: &FuzzLog, folder: &Path) -> anyhow::Result<()> {
         saved.with_context(|| format!("cannot write {}", file.display()))?;
     }
     if findings.is_empty() {
-        return Ok(());
+        return Ok(String::new());
     }
-    console::print(format_args!(
+    Ok(format!(
         "Saved the fuzzer's findings ({}) in {}; `hubcheck replay FILE [URL]` tries one again.\n",
         findings.len(),
         escaped(&folder.display().to_string()),

@@ -50,3 +50,17 @@ pub fn execute(Args { file, profile }: Args) -> anyhow::Result<ExitCode> {
     console::note(escaped(&format!("Wrote {name}. Edit it, then: {command}")));
     Ok(ExitCode::SUCCESS)
 }
+
+#[cfg(test)]
+mod tests {
+    use hubcheck_targets::TargetFile;
+
+    use super::*;
+
+    #[test]
+    fn every_starter_file_is_valid() {
+        for starter in Starter::value_variants() {
+            TargetFile::parse(starter.text()).unwrap();
+        }
+    }
+}

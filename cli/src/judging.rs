@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use hubcheck_conformance::{Area, Check, FuzzLog, Options, Target};
-use hubcheck_reports::{CheckResult, Outcome, Report, terminal};
+use hubcheck_conformance::{Check, FuzzLog, Omission, Options, Target};
+use hubcheck_reports::{CheckResult, Gate, Outcome, Report, terminal};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
-use tokio::sync::Notify;
 
 use crate::arguments::{output_folder, random_seed};
 use crate::fuzz::save_findings;
-use crate::gating::Bookkeeping;
-use crate::outputs::Outputs;
-use crate::{console, target};
+use crate::gating::{self, Bookkeeping};
+use crate::outputs::{self, Outputs};
+use crate::{half_built, stopping, target};
 
 const PROGRESS_LINE: &str = "{bar:30} {pos}/{len} {elapsed} {cases} {wide_msg}";
 const PROGRESS_TICK: Duration = Duration::from_millis(200);
@@ -30,7 +29,7 @@ pub struct Judging {
     /// Fail the hub for a broken `should` rule too
     #[arg(long)]
     strict: bool,
-    /// How many checks run at once
+    /// How many checks run at once [default: 8, or 48 on a distant hub]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
 
@@ -43,9 +42,9 @@ pub struct Judging {
     /// Leave out the checks whose id, folder or rule matches; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Selection")]
     skip: Vec<String>,
-    /// An area of the API that the hub lacks, such as relay; may be repeated
-    #[arg(long, value_name = "AREA", value_delimiter = ',', help_heading = "Selection")]
-    without: Vec<Area>,
+    /// What the hub lacks: an area (relay), a part (cards) or a route ('GET /graph'); may be repeated
+    #[arg(long, value_name = "PART", value_delimiter = ',', help_heading = "Selection")]
+    without: Vec<Omission>,
     /// Also run the slow checks, such as those of the full default sizes
     #[arg(long, help_heading = "Selection")]
     slow: bool,
@@ -63,6 +62,8 @@ pub struct Job {
     pub options: Options,
     /// The checks that the selection options choose from.
     pub checks: Vec<Check>,
+    /// The gate that the report is held to.
+    pub gate: Option<Gate>,
     /// The lines that follow the report.
     pub epilogue: fn(&FuzzLog, &Report) -> String,
 }
@@ -70,32 +71,36 @@ pub struct Job {
 impl Job {
     /// A job with nothing to say after the report.
     pub fn new(command: Vec<String>, options: Options, checks: Vec<Check>) -> Self {
-        Self { command, options, checks, epilogue: |_, _| String::new() }
+        Self { command, options, checks, gate: None, epilogue: |_, _| String::new() }
     }
 }
 
 impl Judging {
     pub async fn execute(&self, job: Job) -> anyhow::Result<ExitCode> {
-        let Job { command, options, checks, epilogue } = job;
+        let Job { command, options, checks, gate, epilogue } = job;
         let (checks, mut ledger) = self.bookkeeping.select(&options, &checks)?;
         let target = match self.hub.open().await? {
             Ok(target) => target,
             Err(status) => return Ok(status),
         };
-        let Some(mut report) = judge(target, &options, &checks).await? else {
-            let why = "interrupted again; the run's agents may still be registered";
-            return Ok(console::give_up(why));
-        };
+        gate.iter().try_for_each(|gate| gate.admit_run(target.kind))?;
+        let mut report = judge(target, &options, &checks).await?;
+        half_built::count_opened(&mut report, &options, &checks).await?;
+        outputs::origin::stamp(&mut report, &options.without);
         ledger.enter(&mut report);
         for check in report.checks.iter_mut().filter(|check| check.outcome != Outcome::Passed) {
             check.rerun = self.rerun_command(&command, options.seed, &check.id);
         }
-        console::print(terminal::render(&report) + &epilogue(&options.fuzz_log, &report))?;
-        self.outputs.save(&report)?;
-        if let Some(folder) = &self.findings {
-            save_findings(&options.fuzz_log, folder)?;
-        }
-        ledger.close(&report)
+        let admitted = gating::hold(&mut report, gate.as_ref());
+        let found = self.findings.as_ref().map(|folder| save_findings(&options.fuzz_log, folder));
+        let found = found.transpose().map(Option::unwrap_or_default);
+        let listed = ledger.close();
+        let text = self.outputs.text(&report) + &epilogue(&options.fuzz_log, &report);
+        let text =
+            text + found.as_deref().unwrap_or_default() + listed.as_deref().unwrap_or_default();
+        let published = self.outputs.publish(&report, &text);
+        outputs::all_of([published, found.map(drop), listed.map(drop), admitted])?;
+        Ok(gating::exit_status(&report))
     }
 
     pub fn options(&self) -> Options {
@@ -105,10 +110,11 @@ impl Judging {
             only: self.only.clone(),
             skip: self.skip.clone(),
             without: self.without.clone(),
+            invocation: [vec!["hubcheck".to_owned()], outputs::command_line::settings()].concat(),
             read_only: self.hub.read_only,
             strict: self.strict,
             slow: self.slow,
-            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
+            jobs: self.jobs.map(NonZeroUsize::get),
             ..defaults
         }
     }
@@ -131,13 +137,9 @@ impl Judging {
     }
 }
 
-/// Runs the checks under a progress bar, which shows only on a terminal. A first request to stop
-/// lets the run tidy up and report; a second abandons it, and gives `None`.
-async fn judge(
-    target: Target,
-    options: &Options,
-    checks: &[Check],
-) -> anyhow::Result<Option<Report>> {
+/// Runs the checks under a progress bar, which shows only on a terminal. A request to stop lets the
+/// run tidy up and report.
+async fn judge(target: Target, options: &Options, checks: &[Check]) -> anyhow::Result<Report> {
     let log = options.fuzz_log.clone();
     let cases = move |_: &ProgressState, line: &mut dyn std::fmt::Write| {
         let _ = write!(line, "{} fuzz cases", HumanCount(log.cases().values().sum()));
@@ -149,21 +151,13 @@ async fn judge(
         bar.set_message(terminal::escaped(&ended.id).to_string());
         bar.inc(1);
     };
-    let (first_stop, interruption) = (console::stop_request()?, Notify::new());
-    let second_stop = async {
-        first_stop.await;
-        let second_stop = console::stop_request()?;
+    let stop = stopping::request()?;
+    let interruption = async {
+        stop.await;
         bar.finish_and_clear();
-        console::note("Stopping and tidying up; press Ctrl-C again to quit at once.");
-        interruption.notify_one();
-        second_stop.await;
-        anyhow::Ok(())
+        stopping::announce();
     };
-    let run = hubcheck_conformance::run(target, options, checks, &advance, interruption.notified());
-    let report = tokio::select! {
-        report = run => Some(report),
-        stopped = second_stop => stopped.map(|()| None)?,
-    };
+    let report = hubcheck_conformance::run(target, options, checks, &advance, interruption).await;
     bar.finish_and_clear();
     Ok(report)
 }

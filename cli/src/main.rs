@@ -8,19 +8,21 @@ mod control;
 mod explain;
 mod fuzz;
 mod gating;
+mod half_built;
 mod identities;
 mod init;
 mod judging;
 mod list;
 mod outputs;
+mod protocol;
 mod replay;
 mod report;
 mod run;
 mod seed_file;
 mod serve;
 mod sim;
+mod stopping;
 mod target;
-mod text_file;
 mod vectors;
 
 use std::process::ExitCode;
@@ -70,8 +72,10 @@ enum Command {
     Report(report::Args),
     /// List the checks, or the rules
     List(list::Args),
-    /// Describe one rule, check or reason code
+    /// Describe one rule, check, route, reason code, object, label or promise
     Explain(explain::Args),
+    /// Write the protocol reference, from which a hub can be built
+    Protocol(protocol::Args),
     /// Work on golden vectors
     #[command(subcommand)]
     Vectors(vectors::Args),
@@ -84,10 +88,23 @@ enum Command {
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
 
-/// A command returns the status of its judgment; an error means that it was asked wrongly.
 #[tokio::main]
 async fn main() -> ExitCode {
-    let judged = match Command::parse() {
+    let judged = tokio::select! {
+        judged = execute(outputs::parse_and_claim()) => judged,
+        () = stopping::insistence() => {
+            Ok(console::give_up("interrupted again; the hub may keep this run's agents and settings"))
+        }
+    };
+    judged.unwrap_or_else(|error| {
+        console::error(format_args!("{error:#}"));
+        ExitCode::from(WRONG_USAGE)
+    })
+}
+
+/// A command returns the status of its judgment; an error means that it was asked wrongly.
+async fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Run(args) => run::execute(*args).await,
         Command::Fuzz(args) => fuzz::execute(*args).await,
         Command::Replay(args) => replay::execute(*args).await,
@@ -100,11 +117,8 @@ async fn main() -> ExitCode {
         Command::Report(args) => report::execute(args),
         Command::List(args) => list::execute(args),
         Command::Explain(args) => explain::execute(args),
+        Command::Protocol(args) => protocol::execute(args),
         Command::Vectors(args) => vectors::execute(args),
         Command::Completions(args) => completions::execute(args),
-    };
-    judged.unwrap_or_else(|error| {
-        console::error(format_args!("{error:#}"));
-        ExitCode::from(WRONG_USAGE)
-    })
+    }
 }

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use hubcheck_conformance::SavedCase;
-use hubcheck_reports::{TargetKind, terminal};
+use hubcheck_reports::TargetKind;
 use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Fleet, LiveHub, Schedule};
+use hubcheck_targets::text_file;
 use serde::Deserialize;
 
 use crate::judging::{Job, Judging};
-use crate::{console, sim, text_file};
+use crate::{outputs, sim};
 
 /// Room for a schedule of about a million steps that was not shrunk.
 const LARGEST_FILE: u64 = 256 << 20;
@@ -73,9 +74,10 @@ async fn schedule(schedule: Schedule, args: &Args) -> anyhow::Result<ExitCode> {
         ..Campaign::default()
     };
     campaign.admits(&schedule)?;
+    let first_hub = campaign.fleet.live.first().cloned();
     let replay = move |campaign: &Campaign| hubcheck_simulator::replay(campaign, &schedule);
-    let report = sim::conduct(campaign, replay).await?.report;
-    console::print(terminal::render(&report))?;
-    args.judging.outputs.save(&report)?;
+    let mut report = sim::conduct(campaign, replay).await?.report;
+    outputs::origin::stamp_simulation(&mut report, first_hub).await;
+    args.judging.outputs.publish(&report, &args.judging.outputs.text(&report))?;
     Ok(report.verdict.exit_code().into())
 }

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use hubcheck_conformance::{Contract, catalogue_with, load_fixtures};
 use hubcheck_vectors::Golden;
 
+use crate::gating::Conditions;
 use crate::judging::{Job, Judging};
 
 #[derive(clap::Args)]
+#[command(mut_arg("shard", |it| it.conflicts_with("Conditions")))]
 pub struct Args {
     #[command(flatten)]
     judging: Judging,
@@ -19,6 +21,8 @@ pub struct Args {
     /// Take the generated cases, schemas, routes and reason codes from this folder
     #[arg(long, value_name = "DIR", help_heading = "Selection")]
     vectors: Option<PathBuf>,
+    #[command(flatten)]
+    conditions: Conditions,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
@@ -39,7 +43,8 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         }
         None => catalogue_with(&vectors),
     };
+    let gate = args.conditions.gate_if_asked(&[])?;
     // On a worker thread, the run hears of each check's end without a system call.
-    let job = Job::new(command, options, checks);
+    let job = Job { gate, ..Job::new(command, options, checks) };
     tokio::spawn(async move { args.judging.execute(job).await }).await?
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use hubcheck_client::Clock;
+use hubcheck_targets::text_file;
 use hubcheck_wire::b64;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-
-use crate::text_file;
 
 /// A secret, and when it was made.
 pub struct Seed {

@@ -3,23 +3,20 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
-use hubcheck_client::HttpTransport;
-use hubcheck_client::operator::Operator;
-use hubcheck_reports::terminal;
 use hubcheck_simulator::{Campaign, Fleet, LiveHub, MOST_HUBS, Outcome, Scenario, Size};
+use hubcheck_targets::Access;
+use hubcheck_targets::settings::time_limit;
 use indicatif::ProgressBar;
-use tokio::sync::watch;
+use tokio::runtime::Runtime;
+use tokio::sync::{oneshot, watch};
 
-use crate::arguments::{
-    DEFAULT_TIMEOUT, base_url, control_api, output_file, random_seed, time_limit,
-};
-use crate::console;
-use crate::outputs::Outputs;
+use crate::arguments::{output_file, random_seed};
+use crate::outputs::{Outputs, origin};
+use crate::{stopping, target};
 
 const MOST_AGENTS: usize = 1_000_000;
 const MOST_STEPS: usize = 10_000_000;
@@ -63,6 +60,9 @@ pub struct Args {
     /// The control API of each --hub, in their order; the run empties those hubs
     #[arg(long, value_name = "URL", help_heading = "Live hubs")]
     control: Vec<String>,
+    /// Believe a control API that cannot show which hub it belongs to
+    #[arg(long, requires = "control", help_heading = "Live hubs")]
+    disposable: bool,
     /// How long one exchange with a live hub may take [default: 60s]
     #[arg(long, value_name = "DURATION", value_parser = time_limit, help_heading = "Live hubs")]
     timeout: Option<Duration>,
@@ -74,7 +74,7 @@ pub struct Args {
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let cores = || std::thread::available_parallelism().ok();
     let campaign = Campaign {
-        fleet: fleet(&args.hub, &args.control, args.timeout.unwrap_or(DEFAULT_TIMEOUT))?,
+        fleet: fleet(&args)?,
         seed: args.seed.unwrap_or_else(random_seed),
         seeds: args.seeds.get(),
         scenario: args.scenario,
@@ -83,6 +83,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         strict: args.strict,
         ..Campaign::default()
     };
+    let first_hub = campaign.fleet.live.first().cloned();
     let bar = ProgressBar::new(campaign.seed_count());
     let ticking = bar.clone();
     let Outcome { mut report, failure } =
@@ -98,8 +99,8 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         let broken = report.checks.iter_mut().filter(|check| !check.findings.is_empty());
         broken.for_each(|check| check.rerun = args.replay_command(&file));
     }
-    console::print(terminal::render(&report))?;
-    args.outputs.save(&report)?;
+    origin::stamp_simulation(&mut report, first_hub).await;
+    args.outputs.publish(&report, &args.outputs.text(&report))?;
     saved.map(|()| report.verdict.exit_code().into())
 }
 
@@ -107,25 +108,24 @@ fn up_to(most: usize) -> RangedU64ValueParser<usize> {
     (1..=most as u64).into()
 }
 
-/// The live hubs at `urls`, the first of which have `controls`.
-fn fleet(urls: &[String], controls: &[String], timeout: Duration) -> anyhow::Result<Fleet> {
+/// The live hubs, the first of which have control APIs.
+fn fleet(args: &Args) -> anyhow::Result<Fleet> {
     ensure!(
-        controls.len() <= urls.len(),
+        args.control.len() <= args.hub.len(),
         "each --control belongs to a hub's URL, and there are more of them"
     );
     let mut live = Vec::new();
-    for (index, url) in urls.iter().enumerate() {
-        let url = base_url(url).context("a hub's URL is unusable")?;
-        let transport = Arc::new(HttpTransport::new(timeout)?);
-        let operator = controls.get(index).map(|control| {
-            anyhow::Ok(Arc::new(control_api(control, transport.clone())?) as Arc<dyn Operator>)
-        });
-        live.push(LiveHub { url, operator: operator.transpose()?, transport });
+    for (index, url) in args.hub.iter().enumerate() {
+        let (url, control) = (Some(url.clone()), args.control.get(index).cloned());
+        let Args { disposable, timeout, .. } = *args;
+        let hub =
+            Access { url, control, disposable, timeout, ..Access::default() }.running_hub()?;
+        live.push(LiveHub { url: hub.url, operator: hub.operator, transport: hub.transport });
     }
     Ok(Fleet { live, front: None })
 }
 
-/// Times `work` on a thread of its own, and lets Ctrl-C end it early.
+/// Times `work` on a thread of its own, lets a signal end it early, and resets the live hubs.
 pub async fn conduct(
     campaign: Campaign,
     work: impl FnOnce(&Campaign) -> Outcome + Send + 'static,
@@ -133,14 +133,31 @@ pub async fn conduct(
     let (stopper, stop) = watch::channel(false);
     let nonce = if campaign.fleet.live.is_empty() { 0 } else { rand::random() };
     let (campaign, started) = (Campaign { stop, nonce, ..campaign }, Instant::now());
-    let stop_request = console::stop_request()?;
+    let stop_request = stopping::request()?;
     tokio::spawn(async move {
         stop_request.await;
+        stopping::announce();
         stopper.send_replace(true);
     });
-    let mut outcome = tokio::task::spawn_blocking(move || work(&campaign)).await?;
+    let operators: Vec<_> =
+        campaign.fleet.live.iter().filter_map(|it| it.operator.clone()).collect();
+    let mut outcome =
+        target::leaving_as_found(operators, detached(move || work(&campaign))).await?;
     outcome.report.duration_ms = started.elapsed().as_millis().try_into()?;
     Ok(outcome)
+}
+
+/// Unlike a blocking task, this thread and its runtime do not hold up the end of the process.
+async fn detached(work: impl FnOnce() -> Outcome + Send + 'static) -> anyhow::Result<Outcome> {
+    let (sender, receiver) = oneshot::channel();
+    std::thread::Builder::new().spawn(move || {
+        let outcome = Runtime::new().map(|runtime| {
+            let _entered = runtime.enter();
+            work()
+        });
+        drop(sender.send(outcome));
+    })?;
+    Ok(receiver.await.context("a fault in hubcheck: the simulation panicked")??)
 }
 
 impl Args {
@@ -148,6 +165,7 @@ impl Args {
         let controls = self.control.iter().take(1).flat_map(|url| ["--control", url]);
         let start = ["hubcheck", "replay", file.to_str()?].into_iter();
         let words = start.chain(self.hub.first().map(String::as_str)).chain(controls);
+        let words = words.chain(self.disposable.then_some("--disposable"));
         shlex::try_join(words.chain(self.strict.then_some("--strict"))).ok()
     }
 }

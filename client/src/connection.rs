@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hubcheck_wire::header;
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::time::MINUTE;
 use tokio::sync::Mutex;
 
-use crate::{Clock, Error, Reply, Request, Transport, TransportError};
+use crate::retry::back_off;
+use crate::{Clock, Error, MOST_TRIES, Reply, Request, Transport, TransportError};
 
 /// The longest `Retry-After` worth waiting for; the slowest default bucket refills in 6 s.
 const LONGEST_WAIT_SECONDS: u64 = 10;
@@ -22,6 +24,15 @@ const MOST_JSON_VALUES: usize = 200_000;
 pub trait Observer: Send + Sync {
     /// Called once for each response.
     fn observe(&self, reply: &Reply);
+
+    /// Called before a request is first sent. The number comes back in [`Observer::miss`].
+    fn number(&self, _request: &Request) -> u32 {
+        0
+    }
+
+    /// Called once for each exchange without a response. `given_up` has the request's number if
+    /// it is not sent again.
+    fn miss(&self, _request: &Request, _cause: &TransportError, _given_up: Option<u32>) {}
 }
 
 /// A hub's address, identity and clock, and the way there. Cheap to clone.
@@ -33,6 +44,8 @@ pub struct Connection {
     clock: Clock,
     headers: Arc<Vec<(String, String)>>,
     observer: Option<Arc<dyn Observer>>,
+    on_a_real_network: bool,
+    is_distant: bool,
     /// For each route, the line of requests that wait for a token, so that none is starved.
     lines: Arc<BTreeMap<Route, Mutex<()>>>,
 }
@@ -48,6 +61,8 @@ impl Connection {
             clock,
             headers: Arc::default(),
             observer: None,
+            on_a_real_network: false,
+            is_distant: false,
             lines: Arc::new(Route::ALL.iter().map(|&route| (route, Mutex::new(()))).collect()),
         }
     }
@@ -55,6 +70,21 @@ impl Connection {
     /// Names the hub that signatures are made for.
     pub fn with_aid(self, aid: &str) -> Self {
         Self { aid: aid.into(), ..self }
+    }
+
+    /// Takes a gateway's own 502, 503 or 504 for no answer, and asks a lost question again.
+    pub fn on_a_real_network(self) -> Self {
+        Self { on_a_real_network: true, ..self }
+    }
+
+    /// Lets an agent's signed requests overlap. One that was overtaken is signed and sent again.
+    pub fn distant(self) -> Self {
+        Self { is_distant: true, ..self }
+    }
+
+    /// Whether round trips are worth saving.
+    pub fn is_distant(&self) -> bool {
+        self.is_distant
     }
 
     /// A connection to another hub by the same transport and clock, with no header or observer.
@@ -94,15 +124,38 @@ impl Connection {
     pub async fn send(&self, mut request: Request) -> Result<Reply, Error> {
         let signer = request.signer.take();
         let mut retries = if request.patient { RETRIES } else { 0 };
-        let mut front_of_line = None;
+        let (mut front_of_line, mut tries) = (None, 0);
+        let number = self.observer.as_ref().map(|observer| observer.number(&request));
+        let mut overlaps = self.is_distant && signer.is_some() && may_be_overtaken(&request);
         loop {
-            let reply = match &signer {
+            let outcome = match &signer {
+                Some(signer) if overlaps => {
+                    let _turn = signer.shared_turn().await;
+                    self.exchange(signer.sign(request.clone())).await
+                }
                 Some(signer) => {
                     let _turn = signer.turn().await;
-                    self.exchange(signer.sign(request.clone())).await?
+                    self.exchange(signer.sign(request.clone())).await
                 }
-                None => self.exchange(request.clone()).await?,
+                None => self.exchange(request.clone()).await,
             };
+            if let Err(Error::NoAnswer { request: sent, cause }) = &outcome {
+                tries += 1;
+                let repeats = self.on_a_real_network && request.is_repeatable();
+                let again = repeats && cause.is_quick_loss() && tries < MOST_TRIES;
+                if let Some(observer) = &self.observer {
+                    observer.miss(sent, cause, number.filter(|_| !again));
+                }
+                if again {
+                    back_off(tries).await;
+                    continue;
+                }
+            }
+            let reply = outcome?;
+            if overlaps && reply.is(Reason::TsStale) {
+                overlaps = false;
+                continue;
+            }
             if retries == 0 {
                 return Ok(reply);
             }
@@ -148,11 +201,12 @@ impl Connection {
             outgoing.headers_mut().entry(name).or_insert(value);
         }
         let response = self.transport.send(outgoing).await?;
+        if self.on_a_real_network && is_a_gateways(&response) {
+            return Err(TransportError::Gateway(response.status().as_u16()));
+        }
         let values = || response.body().iter().filter(|byte| b",[{".contains(byte)).count();
         if response.body().len() > MOST_JSON_VALUES && values() > MOST_JSON_VALUES {
-            return Err(TransportError::Broken(format!(
-                "the answer has over {MOST_JSON_VALUES} JSON values"
-            )));
+            return Err(TransportError::TooManyValues(MOST_JSON_VALUES));
         }
         Ok(response)
     }
@@ -168,4 +222,19 @@ impl Connection {
         let floor = reply.is(Reason::TsStale).then(|| reply["floor"].as_u64())??;
         (floor.saturating_sub(self.clock.now_ms()) <= MINUTE).then_some(floor)
     }
+}
+
+/// Not a registration, whose refusal costs a scarce token, nor a peer's request, whose stale time
+/// may be called `unauthorized` (AUTH-30).
+fn may_be_overtaken(request: &Request) -> bool {
+    let fits = |route: Route| route != Route::Register && !route.path().starts_with("/fed");
+    request.patient && request.route().is_some_and(fits)
+}
+
+/// Whether a gateway says that it has no answer. The hub's own 5xx has the wire header or a reason.
+pub(crate) fn is_a_gateways(response: &http::Response<bytes::Bytes>) -> bool {
+    let body = || serde_json::from_slice::<serde_json::Value>(response.body()).unwrap_or_default();
+    (502..=504).contains(&response.status().as_u16())
+        && !response.headers().contains_key(header::WIRE)
+        && body()["reason"].is_null()
 }

@@ -7,8 +7,10 @@ use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Method, StatusCode};
 
-use crate::Transport;
+use crate::connection::is_a_gateways;
 use crate::operator::{Action, CONTROL_PATH, HubState, Operator, OperatorError};
+use crate::retry::back_off;
+use crate::{MOST_TRIES, Transport};
 
 /// An [`Operator`] that speaks to a hub's control listener.
 pub struct ControlApi {
@@ -32,7 +34,13 @@ impl ControlApi {
             .header(CONTENT_TYPE, "application/json")
             .body(body)
             .map_err(|error| self.failure(error))?;
-        let response = self.transport.send(request).await.map_err(|error| self.failure(error))?;
+        let response = match self.transport.send(request).await {
+            Ok(response) if is_a_gateways(&response) => {
+                return Err(self.loss(format!("answered {}", response.status())));
+            }
+            Err(cause) if cause.is_quick_loss() => return Err(self.loss(cause)),
+            outcome => outcome.map_err(|cause| self.failure(cause))?,
+        };
         match response.status() {
             StatusCode::OK => serde_json::from_slice(response.body())
                 .map_err(|error| self.failure(format!("unreadable state: {error}"))),
@@ -48,7 +56,25 @@ impl ControlApi {
         }
     }
 
-    fn failure(&self, cause: impl std::fmt::Display) -> OperatorError {
+    async fn call_until_answered(
+        &self,
+        method: Method,
+        body: Bytes,
+    ) -> Result<HubState, OperatorError> {
+        for tries in 1..MOST_TRIES {
+            match self.call(method.clone(), body.clone()).await {
+                Err(OperatorError::Lost(_)) => back_off(tries).await,
+                outcome => return outcome,
+            }
+        }
+        self.call(method, body).await
+    }
+
+    fn loss(&self, cause: impl std::fmt::Display) -> OperatorError {
+        OperatorError::Lost(self.failure(cause).to_string())
+    }
+
+    pub(crate) fn failure(&self, cause: impl std::fmt::Display) -> OperatorError {
         OperatorError::Failed(format!("control API at {}: {cause}", self.url))
     }
 }
@@ -56,11 +82,15 @@ impl ControlApi {
 #[async_trait]
 impl Operator for ControlApi {
     async fn state(&self) -> Result<HubState, OperatorError> {
-        self.call(Method::GET, Bytes::new()).await
+        self.call_until_answered(Method::GET, Bytes::new()).await
     }
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
         let body = serde_json::to_vec(&action).map_err(|error| self.failure(error))?;
-        self.call(Method::POST, body.into()).await
+        if action.is_idempotent() {
+            self.call_until_answered(Method::POST, body.into()).await
+        } else {
+            self.call(Method::POST, body.into()).await
+        }
     }
 }

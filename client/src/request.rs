@@ -5,7 +5,7 @@ use http::Method;
 use hubcheck_wire::header;
 use hubcheck_wire::registry::{Route, WIRE_VERSION};
 
-use crate::{AnswerLimit, Signer};
+use crate::{AnswerLimit, Signer, StartingPlace};
 
 /// An HTTP request to a hub, relative to its base URL.
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) signer: Option<Box<Signer>>,
     pub(crate) patient: bool,
     pub(crate) answer_limit: AnswerLimit,
+    starting_place: Option<StartingPlace>,
 }
 
 impl Request {
@@ -34,6 +35,7 @@ impl Request {
             signer: None,
             patient: true,
             answer_limit: AnswerLimit::default(),
+            starting_place: None,
         }
     }
 
@@ -94,10 +96,30 @@ impl Request {
         self
     }
 
+    /// Sends the body in chunks, so that its length is not known in advance.
+    pub fn chunked(self) -> Self {
+        self.header("transfer-encoding", "chunked")
+    }
+
     /// Takes the first answer, instead of waiting out a short `Retry-After`.
     pub fn once(mut self) -> Self {
         self.patient = false;
         self
+    }
+
+    /// Signs now, if there is a signer, and has the request sent once, together with the others of
+    /// its race.
+    pub fn racing(mut self, place: StartingPlace) -> Self {
+        self.starting_place = Some(place);
+        match self.signer.take() {
+            Some(signer) => signer.sign(self).once(),
+            None => self.once(),
+        }
+    }
+
+    /// Who signs the request when it is sent.
+    pub fn signer_aid(&self) -> Option<&str> {
+        self.signer.as_ref().map(|signer| &*signer.aid)
     }
 
     /// Allows a response body of up to `bytes`.
@@ -109,6 +131,14 @@ impl Request {
     /// False after [`Request::once`].
     pub fn is_patient(&self) -> bool {
         self.patient
+    }
+
+    /// Whether it only reads, and can be signed anew if it is signed at all.
+    pub fn is_repeatable(&self) -> bool {
+        use Route::{DirectoryBucket, RelayPoll, RelayStatus, X402Verify};
+        let asks =
+            matches!(self.route(), Some(RelayPoll | RelayStatus | DirectoryBucket | X402Verify));
+        self.patient && (asks || self.method.is_safe()) && self.header_value(header::SIG).is_none()
     }
 
     /// The first value of a header.
@@ -137,10 +167,13 @@ impl Request {
 
     /// The request as a [`Transport`](crate::Transport) takes it. It is not signed here.
     pub fn to_http(&self, base_url: &str) -> http::Result<http::Request<Bytes>> {
-        let start = http::Request::builder()
+        let mut start = http::Request::builder()
             .method(&self.method)
             .uri(format!("{base_url}{}", self.target))
             .extension(self.answer_limit);
+        if let Some(place) = &self.starting_place {
+            start = start.extension(place.clone());
+        }
         let headed =
             self.headers.iter().fold(start, |so_far, (name, value)| so_far.header(name, value));
         headed.body(self.body.clone())

@@ -3,14 +3,19 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::relayauth::SignedRequest;
 use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::{b64, header};
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use tokio::time::{Instant, sleep_until};
 
 use crate::{Clock, Connection, Request};
+
+/// The time between overlapping requests, which keeps most of them in order on their way.
+const HEADWAY: Duration = Duration::from_millis(4);
 
 /// What goes into a signature. Change a field of a clone to make a faulty one.
 #[derive(Clone)]
@@ -33,7 +38,8 @@ pub struct Signer {
 #[derive(Default)]
 struct History {
     latest_ts: AtomicU64,
-    turn: Mutex<()>,
+    turn: RwLock<()>,
+    latest_departure: Mutex<Option<Instant>>,
 }
 
 impl Signer {
@@ -95,8 +101,19 @@ impl Signer {
     }
 
     /// A hub may refuse times that arrive out of order (AUTH-23), so a signer takes turns.
-    pub(crate) async fn turn(&self) -> MutexGuard<'_, ()> {
-        self.history.turn.lock().await
+    pub(crate) async fn turn(&self) -> RwLockWriteGuard<'_, ()> {
+        self.history.turn.write().await
+    }
+
+    /// A turn that later requests may overlap, at the risk of overtaking this one.
+    pub(crate) async fn shared_turn(&self) -> RwLockReadGuard<'_, ()> {
+        let turn = self.history.turn.read().await;
+        let mut latest = self.history.latest_departure.lock().await;
+        if let Some(due) = latest.map(|it| it + HEADWAY).filter(|&due| due > Instant::now()) {
+            sleep_until(due).await;
+        }
+        *latest = Some(Instant::now());
+        turn
     }
 }
 

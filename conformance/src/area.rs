@@ -1,11 +1,10 @@
-//! The parts of the API that a half-built hub may lack.
+//! The areas into which checks, rules and routes fall.
 
 use std::fmt;
-use std::str::FromStr;
 
 use hubcheck_wire::registry::Route;
 
-/// A part of the API. Its name is the first segment of its checks' ids.
+/// An area of the API. Its name is the first segment of its checks' ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Area {
     /// Version gate, errors, JSON and signed requests.
@@ -71,6 +70,21 @@ impl Area {
         })
     }
 
+    /// The area of the rules whose ids begin with `family`.
+    pub(crate) fn of_family(family: &str) -> Self {
+        match family {
+            "CBOR" | "CID" | "KEL" | "KSN" => Self::Identity,
+            "REG" | "POW" | "KEYS" | "PUSH" | "PROF" | "LEAVE" => Self::Registration,
+            "DIR" | "LIST" | "CARD" | "META" => Self::Directory,
+            "ENV" | "CAP" | "SEAL" | "DACK" => Self::Envelope,
+            "SESS" | "SEND" | "BOX" | "POLL" | "ACK" | "STAT" | "REVK" => Self::Relay,
+            "PAY" | "LEDG" | "SUP" | "LIAB" | "WIT" | "PRIV" => Self::Payments,
+            "REV" | "REP" => Self::Reviews,
+            "PEER" | "FWD" | "FDIR" | "FSTAT" | "FSET" | "FCLR" | "FSYNC" => Self::Federation,
+            _ => Self::Transport,
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Transport => "transport",
@@ -89,14 +103,5 @@ impl Area {
 impl fmt::Display for Area {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.name())
-    }
-}
-
-impl FromStr for Area {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let unknown = || format!("the areas are {}", Self::ALL.map(Self::name).join(", "));
-        Self::named(name).ok_or_else(unknown)
     }
 }

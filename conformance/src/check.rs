@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use hubcheck_client::operator::{ActionKind, Admission};
 use hubcheck_reports::{CheckResult, Level, Outcome};
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::registry::{Bucket, Limit, Route};
 
 use crate::{Area, Rule, Step, Trial};
 
@@ -33,7 +33,7 @@ pub(crate) struct Needs {
     pub deactivates: bool,
     pub newcomers: bool,
     pub costs: BTreeMap<Bucket, u64>,
-    pub yields: bool,
+    pub takes_leftovers: bool,
     pub drains_address: bool,
     pub leaves_traces: bool,
     pub own_hub: bool,
@@ -43,6 +43,7 @@ pub(crate) struct Needs {
     pub limits: BTreeMap<Limit, u64>,
     pub preferred_limits: BTreeMap<Limit, u64>,
     pub peers: usize,
+    pub routes: BTreeSet<Route>,
     pub slow: bool,
     pub without_deadline: bool,
 }
@@ -101,8 +102,8 @@ impl Check {
     }
 
     /// Takes only the tokens that every other check has left over.
-    pub fn yields(self) -> Self {
-        self.needing(|needs| needs.yields = true)
+    pub fn takes_leftovers(self) -> Self {
+        self.needing(|needs| needs.takes_leftovers = true)
     }
 
     /// Empties a bucket or a quota of the client address.
@@ -162,6 +163,12 @@ impl Check {
         self
     }
 
+    /// Does not even start on a hub that lacks `route`.
+    pub(crate) fn calls(mut self, route: Route) -> Self {
+        self.needs.routes.insert(route);
+        self
+    }
+
     /// Takes many seconds or much memory, so it runs only with `--slow`.
     pub fn slow(self) -> Self {
         self.needing(|needs| needs.slow = true)
@@ -208,7 +215,7 @@ impl Check {
         CheckResult { message, ..bare }
     }
 
-    fn catalogued_rules(&self) -> impl Iterator<Item = &'static Rule> {
+    pub(crate) fn catalogued_rules(&self) -> impl Iterator<Item = &'static Rule> {
         self.rules.iter().filter_map(|id| Rule::find(id))
     }
 

@@ -9,8 +9,10 @@ use crate::{Contract, Rule};
 
 /// Something that a check can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Subject {
+pub(crate) enum Reachable {
     Rule(&'static str),
+    /// The part of a rule that a promise rests on.
+    Effect(&'static str),
     Route(Route),
     Reason(Reason),
     /// A route that only the run's vectors know, by its place in their index.
@@ -22,14 +24,14 @@ pub(crate) enum Subject {
 
 /// Whether each subject that was reached has held every time.
 #[derive(Debug, Default)]
-pub(crate) struct Tally(BTreeMap<Subject, bool>);
+pub(crate) struct Tally(BTreeMap<Reachable, bool>);
 
 impl Tally {
-    pub fn note(&mut self, subject: Subject, held: bool) {
+    pub fn note(&mut self, subject: Reachable, held: bool) {
         *self.0.entry(subject).or_insert(true) &= held;
     }
 
-    pub fn has(&self, subject: Subject) -> bool {
+    pub fn has(&self, subject: Reachable) -> bool {
         self.0.contains_key(&subject)
     }
 
@@ -49,9 +51,17 @@ impl Tally {
             None => Reach::Unreached,
         };
         let rules = Rule::all().filter(|rule| rule.unchecked.is_none());
+        let mut promises = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for rule in Rule::all().filter(|rule| rule.unchecked.is_none()) {
+            if let Some(promise) = rule.promise {
+                let effect = reach(Reachable::Effect(&rule.id));
+                promises.entry(promise).or_default().insert(rule.id.clone(), effect);
+            }
+        }
         let payment_reasons = Registry::embedded().reasons.x402.iter();
         Coverage {
-            rules: rules.map(|rule| (rule.id.clone(), reach(Subject::Rule(&rule.id)))).collect(),
+            promises,
+            rules: rules.map(|rule| (rule.id.clone(), reach(Reachable::Rule(&rule.id)))).collect(),
             routes: contract
                 .routes()
                 .map(|(subject, it)| (format!("{} {}", it.method, it.path), reach(subject)))
@@ -61,7 +71,7 @@ impl Tally {
                 .map(|(subject, it)| (it.code.clone(), reach(subject)))
                 .collect(),
             payment_reasons: payment_reasons
-                .map(|it| (it.code.clone(), reach(Subject::PaymentReason(&it.code))))
+                .map(|it| (it.code.clone(), reach(Reachable::PaymentReason(&it.code))))
                 .collect(),
         }
     }

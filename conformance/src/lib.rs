@@ -3,6 +3,8 @@
 //! A [`Rule`] is data. A [`Check`] is a short story that proves some rules on a [`Trial`].
 //! [`run`] places each check on the [`Target`] as far as the target allows, and reports.
 
+mod absence;
+mod api_part;
 mod area;
 mod check;
 mod checks;
@@ -10,23 +12,26 @@ mod contract;
 mod coverage;
 mod fixtures;
 mod fuzz;
+mod header_values;
 mod options;
 mod preflight;
 mod rules;
 mod schedule;
-mod target;
 mod trial;
 mod universal;
 mod wire_one;
 
+pub use absence::count_opened;
+pub use api_part::{ApiPart, Omission};
 pub use area::Area;
 pub use check::Check;
 pub use checks::{catalogue, catalogue_with};
 pub use contract::Contract;
 pub use fixtures::{FixtureError, load_fixtures};
 pub use fuzz::{Campaign, FuzzLog, SavedCase};
+pub use hubcheck_targets::Target;
 pub use options::{Options, SelectionError};
-pub use rules::{Basis, Rule};
+pub use preflight::connect_afresh;
+pub use rules::{Basis, PROTOCOL_FOLDER, Rule};
 pub use schedule::{Progress, covers_catalogue, run};
-pub use target::Target;
 pub use trial::{Answer, Judge, Lease, Step, Stop, Trial};

@@ -1,14 +1,16 @@
 //! What the user asked of a run.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use globset::{Glob, GlobMatcher};
 use hubcheck_reports::check_names;
+use hubcheck_wire::registry::Route;
 
-use crate::{Area, Check, Contract, FuzzLog};
+use crate::{Check, Contract, FuzzLog, Omission};
 
 /// The settings of one run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Each check's randomness derives from this and its id, and so does the order of checks.
     pub seed: u64,
@@ -16,40 +18,26 @@ pub struct Options {
     pub only: Vec<String>,
     /// Globs over check ids or rule ids to leave out.
     pub skip: Vec<String>,
-    /// Areas that the hub lacks.
-    pub without: Vec<Area>,
+    /// What the hub is allowed to lack.
+    pub without: Vec<Omission>,
+    /// Routes that the hub lacks all the same. A run adds those that it finds.
+    pub absent: BTreeSet<Route>,
+    /// The words of the command line, which advice repeats with a change.
+    pub invocation: Vec<String>,
     /// Run only what stores nothing at the hub.
     pub read_only: bool,
     /// A broken `should` fails the run.
     pub strict: bool,
     /// Also run slow checks, and wait for rate buckets however long it takes.
     pub slow: bool,
-    /// How many checks run at once.
-    pub jobs: usize,
+    /// How many checks run at once; by default more, the farther away the hub is.
+    pub jobs: Option<usize>,
     /// The routes, reason codes and schemas that every exchange is held to.
     pub contract: Arc<Contract>,
     /// Block a check whose story differs from what it declares. For hubcheck's own tests.
     pub audit: bool,
     /// Where the fuzzer counts its cases and keeps its findings.
     pub fuzz_log: FuzzLog,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            only: Vec::new(),
-            skip: Vec::new(),
-            without: Vec::new(),
-            read_only: false,
-            strict: false,
-            slow: false,
-            jobs: 8,
-            contract: Arc::default(),
-            audit: false,
-            fuzz_log: FuzzLog::default(),
-        }
-    }
 }
 
 /// A pattern that cannot select anything.

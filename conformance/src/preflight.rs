@@ -1,24 +1,39 @@
 //! The first look at a hub, which names a fundamental fault once instead of in every check.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hubcheck_client::operator::{Action, ActionKind, Admission, HubState, Operator, OperatorError};
+use hubcheck_client::operator::{
+    Action, ActionKind, Admission, HubState, Operator, OperatorError, Setup,
+};
 use hubcheck_client::{Clock, Connection, Reply, Request, Transport};
 use hubcheck_reports::{Problem, Verdict};
+use hubcheck_targets::{Preparer, Target};
 use hubcheck_wire::kel::Kel;
+use hubcheck_wire::registry::constant::SIGNATURE_SKEW_MS;
 use hubcheck_wire::registry::{Limit, Limits, Reason, Route, WIRE_VERSION};
-use hubcheck_wire::time::{CLOCK_SKEW, SECOND};
+use hubcheck_wire::time::SECOND;
 use hubcheck_wire::{cid, header};
 
-use crate::{universal, wire_one};
+use crate::absence::is_unbuilt;
+use crate::{Step, Stop, wire_one};
 
 /// `Date` is cut to the second and may be cached for one, so it may lag by this much.
 const DATE_PRECISION: u64 = 2 * SECOND;
+
+/// Stands in paths for the AID of a hub that lacks `GET /hub/identity`.
+const NO_AID: &str = "unnamed";
+
+/// How the TLS library says that no trusted certificate vouches for a server's.
+const UNTRUSTED: [&str; 4] =
+    ["UnknownIssuer", "CaUsedAsEndEntity", "BadSignature", "No CA certificates"];
 
 /// A hub that answers as a wire-3 hub, and what is known about it.
 #[derive(Clone)]
 pub(crate) struct Survey {
     pub hub: Connection,
+    /// How long one request took on an open connection.
+    pub round_trip: Duration,
     /// The hub's own key history; `None` if it does not replay, which a check reports.
     pub kel: Option<Kel>,
     pub version: Option<String>,
@@ -36,17 +51,22 @@ impl Survey {
         url: &str,
         operator: Option<Arc<dyn Operator>>,
     ) -> Result<Self, Problem> {
-        let hub = Connection::new(transport, url, Clock::system());
+        let hub = Connection::new(transport, url, Clock::system()).on_a_real_network();
         let health = fetch(&hub, Route::Healthz).await?;
         if let Some(problem) = other_wire(&hub, &health).await {
             return Err(problem);
         }
+        let asked = Instant::now();
         let identity = fetch(&hub, Route::HubIdentity).await?;
+        let round_trip = asked.elapsed();
         let aid = identity["aid"].as_str().filter(|aid| identity.is_ok() && cid::is_aid(aid));
+        let is_half_built = health.is_ok() && is_unbuilt(&identity);
+        let aid = aid.or(is_half_built.then_some(NO_AID));
         let aid = aid.ok_or_else(|| no_identity(url, &health, &identity))?;
         let text = |member| health[member].as_str().map(str::to_owned);
         let mut survey = Self {
             hub: hub.with_aid(aid),
+            round_trip,
             kel: identity.binary("/kel").ok().and_then(|bytes| Kel::decode(&bytes).ok()),
             version: text("version"),
             commit: text("commit"),
@@ -62,6 +82,11 @@ impl Survey {
             follow_date(survey.hub.clock(), &health)?;
         }
         Ok(survey)
+    }
+
+    /// The hub's AID, unless it lacks `GET /hub/identity`.
+    pub fn aid(&self) -> Option<&str> {
+        Some(self.hub.aid()).filter(|&aid| aid != NO_AID)
     }
 
     /// Takes in what the operator reported.
@@ -86,6 +111,28 @@ impl Survey {
         Ok(())
     }
 
+    /// Prepares this hub, as far as its operator can.
+    pub fn preparer(&self) -> Preparer {
+        Preparer::knowing(self.operator.clone(), self.state.clone())
+    }
+
+    /// Empties the hub, which is that of `target`, and looks at it anew.
+    pub async fn afresh(&self, target: &Target) -> Step<Self> {
+        self.preparer().reset().await?;
+        Ok(Self::of(target.transport.clone(), &target.url, target.operator.clone()).await?)
+    }
+
+    /// Gives the hub the limits and peers of `setup`, and takes in the new state.
+    pub async fn apply(&mut self, setup: Setup) -> Result<(), OperatorError> {
+        let mut preparer = self.preparer();
+        preparer.apply(setup).await?;
+        // An unchanged state is old, and would set the clock back.
+        if let Some(state) = preparer.state().filter(|&new| Some(new) != self.state.as_deref()) {
+            self.note(state.clone());
+        }
+        Ok(())
+    }
+
     /// Whether the operator offers `action`.
     pub fn offers(&self, action: ActionKind) -> bool {
         self.state.as_ref().is_some_and(|state| state.actions.contains(&action))
@@ -101,6 +148,16 @@ impl Survey {
     }
 }
 
+/// Makes the pre-flight, empties the hub if it can, and gives a connection on the hub's clock.
+pub async fn connect_afresh(target: &Target) -> Result<Connection, Problem> {
+    let found = Survey::of(target.transport.clone(), &target.url, target.operator.clone()).await?;
+    found
+        .aid()
+        .ok_or_else(|| inconclusive("the hub lacks GET /hub/identity, so nothing can be signed"))?;
+    let stopped = |stop: Stop| inconclusive(stop.into_message().unwrap_or_default());
+    Ok(found.afresh(target).await.map_err(stopped)?.hub)
+}
+
 /// A cause that leaves the hub unjudged.
 pub(crate) fn inconclusive(message: impl ToString) -> Problem {
     Problem { verdict: Verdict::Inconclusive, message: message.to_string(), changes: Vec::new() }
@@ -114,9 +171,13 @@ fn failure(message: String) -> Problem {
 async fn fetch(hub: &Connection, route: Route) -> Result<Reply, Problem> {
     hub.send(Request::to(route)).await.map_err(|error| {
         let url = hub.url();
-        let remedy = match error.to_string().contains("certificate") {
-            true => "for a private CA, name its certificate under `ca` in a target file",
-            false => "check the URL and that the hub runs",
+        let cause = error.to_string();
+        let remedy = if UNTRUSTED.iter().any(|words| cause.contains(words)) {
+            "`ca` in a target file must name the hub's certificate, or that of its CA"
+        } else if cause.contains("certificate") {
+            "the hub needs a certificate that is in date and has the URL's host as a subjectAltName"
+        } else {
+            "check the URL and that the hub runs"
         };
         inconclusive(format!("{url} is unreachable ({error}); {remedy}"))
     })
@@ -132,7 +193,8 @@ async fn other_wire(hub: &Connection, health: &Reply) -> Option<Problem> {
     let message = format!("the hub speaks {spoken}, and this suite judges wire {WIRE_VERSION}");
     let changes = match declared {
         Some(1) => wire_one::changes(hub).await,
-        _ => Vec::new(),
+        Some(other) => hubcheck_vectors::changes_since(other),
+        None => Vec::new(),
     };
     Some(Problem { changes, ..failure(message) })
 }
@@ -145,22 +207,39 @@ fn no_identity(url: &str, health: &Reply, identity: &Reply) -> Problem {
     );
     if identity.header(header::WIRE).is_some() && identity.status() != Reason::RateLimited.status()
     {
+        let is_refused = (400..500).contains(&identity.status());
+        let is_healthy = health.is_ok() && health.json().is_object();
+        if !is_healthy && (is_refused || path_of(url).is_some()) {
+            return inconclusive(format!(
+                "a hub answers at {url}, but that is not its base URL: {answers}; {}",
+                path_advice(url)
+            ));
+        }
         let message = format!("the hub does not name itself, so nothing can be signed: {answers}");
         return failure(message);
     }
-    let remedy = match identity.status() {
-        _ if universal::is_from_proxy(identity) => Some("check that the hub behind it runs"),
-        401 | 403 => Some("give what it asks for under [headers] in a target file"),
-        _ => None,
-    };
-    if let Some(remedy) = remedy {
+    if matches!(identity.status(), 401 | 403) {
         return inconclusive(format!(
-            "at {url} a proxy answers in the hub's place: {answers}; {remedy}"
+            "at {url} a proxy answers in the hub's place: {answers}; give what it asks for under \
+             [headers] in a target file"
         ));
     }
     inconclusive(format!(
-        "{url} is not a hub: {answers}; give the hub's own base URL (redirects are not followed)"
+        "{url} is not a hub: {answers}; {} (redirects are not followed)",
+        path_advice(url)
     ))
+}
+
+fn path_of(url: &str) -> Option<String> {
+    Some(url.parse::<http::Uri>().ok()?.path().to_owned()).filter(|path| path != "/")
+}
+
+fn path_advice(url: &str) -> String {
+    let advice = "give the base URL, to which /healthz is added";
+    match path_of(url).and_then(|path| url.strip_suffix(&path)) {
+        Some(origin) => format!("{advice}; the path may be wrong, so try {origin}"),
+        None => advice.to_owned(),
+    }
 }
 
 /// Signs by the hub's clock. Beyond the protocol's window the `Date` could as well be a proxy's.
@@ -171,12 +250,12 @@ fn follow_date(clock: &Clock, reply: &Reply) -> Result<(), Problem> {
         return Ok(());
     };
     let offset = theirs.abs_diff(clock.now_ms());
-    if offset > CLOCK_SKEW {
+    if offset > SIGNATURE_SKEW_MS {
         let side = if theirs > clock.now_ms() { "ahead of" } else { "behind" };
         let seconds = offset / SECOND;
         return Err(inconclusive(format!(
             "clock skew: the hub's clock is {seconds} s {side} this machine's; correct the one \
-             that is wrong, or pass --control to sign by the hub's clock"
+             that is wrong, or pass --control, which empties the hub, to sign by its clock"
         )));
     }
     // The latest time that the hub may have: one before its start is refused (AUTH-22).

@@ -3,6 +3,7 @@
 use http::Method;
 use hubcheck_client::{Connection, Reply, Request};
 use hubcheck_wire::header;
+use hubcheck_wire::header::spelt;
 use hubcheck_wire::registry::{Reason, WIRE_VERSION};
 
 /// Each path was a route of wire 1, and must now be unknown (GONE-01).
@@ -21,7 +22,7 @@ const PROBES: [Probe; 5] = [
     (
         "/relay/poll",
         |reply| reply.is(Reason::WireTooOld),
-        "Refuse writes and relay calls of older clients with 426 `wire_too_old` (WIRE-03)",
+        "Refuse writes and relay calls of older clients with `wire_too_old` (WIRE-03)",
     ),
     (
         "/hub/identity",
@@ -36,7 +37,7 @@ const PROBES: [Probe; 5] = [
     (
         "/x402/resource/a/b",
         |reply| reply.is(Reason::GatewayRemoved),
-        "Replace the payment gateway by 410 `gateway_removed` (GONE-02)",
+        "Replace the payment gateway by `gateway_removed` (GONE-02)",
     ),
 ];
 
@@ -50,7 +51,8 @@ pub(crate) async fn changes(hub: &Connection) -> Vec<String> {
         hub.send(request.once()).await.ok()
     };
     let mut changes = vec![format!(
-        "Accept `X-ANet-Wire: {WIRE_VERSION}`, and send it with every response (WIRE-01)"
+        "Accept `{}: {WIRE_VERSION}`, and send it with every response (WIRE-01)",
+        spelt::WIRE
     )];
     for (path, is_current, change) in PROBES {
         if let Some(reply) = get(path).await.filter(|reply| !is_current(reply)) {

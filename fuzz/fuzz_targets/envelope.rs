@@ -5,6 +5,7 @@ use hubcheck_wire::access::{Access, CapBody};
 use hubcheck_wire::cbor::{self, Map};
 use hubcheck_wire::envelope::{ACCESS_KEY, Envelope, FIRST_EXTENSION_KEY, Parsed};
 use hubcheck_wire::hash::sha256;
+use hubcheck_wire::registry::label;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(parsed) = Parsed::decode(bytes) else {
@@ -21,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let fields = cbor::parse(bytes).unwrap().open_fields().unwrap();
     let extensions = fields.iter().filter(|&(key, _)| key >= FIRST_EXTENSION_KEY);
     let outer: Map = extensions.fold(envelope.to_map(), |map, (key, value)| map.with(key, value));
-    assert_eq!(parsed.digest, sha256(&[b"anet-env/v2\0", &outer.encode()]));
+    assert_eq!(parsed.digest, sha256(&[label::L4.as_bytes(), &[0], &outer.encode()]));
 
     let access = Access::decode(parsed.access).unwrap();
     assert_eq!(outer.with(ACCESS_KEY, access.to_map()).encode(), bytes);

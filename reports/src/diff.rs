@@ -1,6 +1,6 @@
 //! What changed between two reports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 use crate::digest::reach_summary;
@@ -24,6 +24,8 @@ pub struct Change<'a> {
     pub before: Option<Outcome>,
     /// In the newer report.
     pub after: Option<Outcome>,
+    /// Whether hubcheck no longer has the check.
+    pub retired: bool,
 }
 
 /// What a change means for the hub.
@@ -35,6 +37,8 @@ pub enum ChangeKind {
     Improved,
     /// It vouched for nothing, and still does.
     Changed,
+    /// hubcheck no longer has it, which says nothing of the hub.
+    Retired,
     /// The older report lacks it.
     New,
 }
@@ -51,12 +55,21 @@ impl<'a> Diff<'a> {
         }
         let mut changes: Vec<_> = outcomes
             .into_iter()
-            .map(|(id, (before, after))| Change { id, before, after })
+            .map(|(id, (before, after))| Change { id, before, after, retired: false })
             .filter(|change| change.before != change.after)
             .collect();
         changes.sort_by_key(Change::kind);
         let reports = [older, newer];
         Self { changes, reports }
+    }
+
+    /// Puts the absence of these checks down to hubcheck, and not to the hub.
+    pub fn retiring(mut self, retired: &BTreeSet<String>) -> Self {
+        for change in &mut self.changes {
+            change.retired = change.after.is_none() && retired.contains(change.id);
+        }
+        self.changes.sort_by_key(|change| (change.kind(), change.id));
+        self
     }
 
     /// The changes of one kind.
@@ -77,6 +90,8 @@ impl Change<'_> {
         let (before, after) = (worth(self.before), worth(self.after));
         if self.before.is_none() {
             ChangeKind::New
+        } else if self.retired {
+            ChangeKind::Retired
         } else if after < before || self.after == Some(Outcome::Failed) {
             ChangeKind::Regressed
         } else if after > before {
@@ -89,12 +104,12 @@ impl Change<'_> {
 
 impl Display for Diff<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        use ChangeKind::{Changed, Improved, New, Regressed};
+        use ChangeKind::{Changed, Improved, New, Regressed, Retired};
 
         for change in &self.changes {
             writeln!(f, "{change}")?;
         }
-        let counts = [Regressed, Improved, Changed, New]
+        let counts = [Regressed, Improved, Changed, New, Retired]
             .map(|kind| format!("{} {kind}", self.of_kind(kind).count()));
         writeln!(f, "Checks: {}", counts.join(", "))?;
         for (name, report) in ["Before:", "After: "].into_iter().zip(self.reports) {
@@ -110,6 +125,7 @@ impl Display for Change<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let name = |outcome: Option<Outcome>| outcome.map_or("absent".into(), |it| it.to_string());
         let (id, before, after) = (escaped(self.id), name(self.before), name(self.after));
+        let after = if self.retired { "no longer a check of hubcheck".into() } else { after };
         write!(f, "{:<9} {id}: {before} -> {after}", self.kind())
     }
 }
@@ -120,6 +136,7 @@ impl Display for ChangeKind {
             Self::Regressed => "regressed",
             Self::Improved => "improved",
             Self::Changed => "changed",
+            Self::Retired => "retired",
             Self::New => "new",
         })
     }

@@ -1,67 +1,54 @@
-//! What every rendering says of a report: its root causes, its counts and its subject.
+//! What every rendering says of a report: its counts and its subject.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 use std::time::Duration;
 
+use crate::known::NOT_EXCUSED;
 use crate::terminal::escaped;
-use crate::{CheckResult, Finding, Level, Outcome, Reach, Report, TargetKind};
+use crate::{
+    Cause, CheckResult, Decision, Finding, Level, Outcome, Promise, Reach, Report, Standing,
+    TargetKind, Verdict,
+};
 
 /// The outcomes that need explaining, the gravest first.
 pub const TROUBLES: [Outcome; 5] =
     [Outcome::Failed, Outcome::Blocked, Outcome::Warned, Outcome::KnownFailure, Outcome::Skipped];
 
-/// Findings with one rule, expectation and actual result.
-pub struct RootCause<'a> {
-    /// The first of them.
-    pub finding: &'a Finding,
-    /// The command that runs the first one's check.
-    pub rerun: Option<&'a str>,
-    /// The ids of the checks that met it.
-    pub checks: BTreeSet<&'a str>,
-}
-
-/// The root causes of the findings that weigh as much as `outcome`, by rule.
-pub fn root_causes(report: &Report, outcome: Outcome) -> Vec<RootCause<'_>> {
-    let mut causes = BTreeMap::new();
-    for check in &report.checks {
-        let findings = check.findings.iter();
-        for finding in findings.filter(|finding| weight(check, finding) == outcome) {
-            let key = (&finding.rule, &finding.expected, &finding.actual);
-            let cause = causes.entry(key).or_insert_with(|| RootCause {
-                finding,
-                rerun: check.rerun.as_deref(),
-                checks: BTreeSet::new(),
-            });
-            cause.checks.insert(&check.id);
-        }
-    }
-    causes.into_values().collect()
-}
-
-/// The checks whose `outcome` no finding explains, under the message that does.
+/// The checks with `outcome` of which there is more to say than a cause does, under that remark:
+/// why they were skipped, and what the list of known failures makes of them.
 pub fn remarks(report: &Report, outcome: Outcome) -> BTreeMap<&str, BTreeSet<&str>> {
-    let problem = report.problem.as_ref().map(|problem| &*problem.message);
     let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
-    let checks = report.checks_with(outcome);
-    let excused = |it: &CheckResult| outcome == Outcome::KnownFailure && it.known_failure.is_some();
-    for check in checks.filter(|it| !outcome.ran() || it.findings.is_empty() || excused(it)) {
-        let why = match check.message.as_deref() {
-            None => "no cause was recorded",
-            why if why == problem => "see the run's problem",
-            Some(why) => why,
-        };
-        groups.entry(why).or_default().insert(check.id.as_str());
+    for check in report.checks_with(outcome) {
+        let why = check.message.as_deref().unwrap_or("no reason was recorded");
+        let is_known = outcome == Outcome::KnownFailure
+            && (check.known_failure.is_some() || check.findings.is_empty());
+        if outcome == Outcome::Skipped || is_known || why.starts_with(NOT_EXCUSED) {
+            groups.entry(why).or_default().insert(check.id.as_str());
+        }
     }
     groups
 }
 
-/// Gives the hub's log as the first of some checks that has one saw it.
-pub fn hub_logs<'a>(report: &'a Report) -> impl Fn(&BTreeSet<&str>) -> Option<&'a str> {
-    let checks = report.checks.iter();
-    let logs = checks.filter_map(|check| Some((&*check.id, check.hub_log.as_deref()?)));
-    let logs = BTreeMap::from_iter(logs);
-    move |checks| checks.iter().find_map(|&id| logs.get(id).copied())
+/// The causes that affect each check, the gravest first.
+pub fn causes_by_check<'c, 'a>(causes: &'c [Cause<'a>]) -> HashMap<&'a str, Vec<&'c Cause<'a>>> {
+    let mut found = HashMap::<_, Vec<_>>::new();
+    for cause in causes {
+        cause.checks.iter().for_each(|&check| found.entry(check).or_default().push(cause));
+    }
+    found
+}
+
+/// How far a cause reaches, as in `12 checks; breaks mail`.
+pub fn extent(cause: &Cause) -> String {
+    let promises: Vec<_> = cause.promises.iter().map(Promise::to_string).collect();
+    let broken = (!promises.is_empty()).then(|| format!("; breaks {}", promises.join(", ")));
+    counted(cause.checks.len(), "check") + &broken.unwrap_or_default()
+}
+
+/// Where a finding's rule is written.
+pub fn place(finding: &Finding) -> &str {
+    finding.place.as_deref().unwrap_or(&finding.source)
 }
 
 /// A `should` finding stays a warning in a check that failed for another cause.
@@ -129,14 +116,29 @@ pub fn subject(report: &Report) -> &str {
     }
 }
 
+/// The hub's version and commit, as it gave them.
+pub fn build(report: &Report) -> [&str; 2] {
+    [&report.target.version, &report.target.commit].map(|it| it.as_deref().unwrap_or("unknown"))
+}
+
+/// The run's command line, for people to read.
+pub fn arguments(report: &Report) -> Option<String> {
+    Some(report.options.as_ref()?.arguments.join(" "))
+}
+
+/// The gate's result, if it holds the release back.
+pub fn closed_gate(report: &Report) -> Option<&Decision> {
+    report.gate.as_ref().filter(|gate| gate.verdict() != Verdict::Conforms)
+}
+
 /// A span in seconds, as in `1.2 s`.
 pub fn seconds(milliseconds: u64) -> String {
     format!("{:.1} s", Duration::from_millis(milliseconds).as_secs_f64())
 }
 
 /// The first part of a check's id.
-pub fn area(check: &CheckResult) -> &str {
-    check.id.split_once('/').map_or(&check.id, |(area, _)| area)
+pub fn area(check: &str) -> &str {
+    check.split_once('/').map_or(check, |(area, _)| area)
 }
 
 /// As in `1 check` and `2 checks`.
@@ -165,4 +167,47 @@ pub fn stale_entries(report: &Report) -> Option<String> {
     let stale: BTreeSet<_> = report.stale_entries().map(|check| &*check.id).collect();
     let names = some_names(&stale, str::to_owned);
     (!stale.is_empty()).then(|| format!("Stale entries among the known failures: {names}"))
+}
+
+/// How much of a promise the run put to the test, as in `12 of 40 rules tried`.
+pub fn tried(report: &Report, promise: Promise) -> String {
+    match report.coverage.promises.get(&promise) {
+        Some(rules) => format!("{} of {} tried", reached(rules), counted(rules.len(), "rule")),
+        None => "not tried".to_owned(),
+    }
+}
+
+/// Whether the hub conforms with nothing left to doubt. No format shows any other run in green.
+pub fn is_clean(report: &Report) -> bool {
+    let held = report.promises.values().all(|&standing| standing == Standing::Held);
+    report.verdict == Verdict::Conforms && held && closed_gate(report).is_none()
+}
+
+/// What the verdict does not vouch for, one sentence each.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let untested = report.promises.iter().filter(|(_, standing)| **standing == Standing::Untested);
+    let untested: Vec<_> = untested.map(|(promise, _)| format!("`{promise}`")).collect();
+    // What a passed check has had no tokens for, another may have judged.
+    let is_judged = |rule: &String| report.coverage.rules.get(rule) == Some(&Reach::Passed);
+    let unjudged = report.checks.iter().flat_map(|check| {
+        let rules = check.unjudged.iter();
+        rules.filter(move |rule| check.outcome != Outcome::Passed || !is_judged(rule))
+    });
+    let unjudged = Vec::from_iter(BTreeSet::from_iter(unjudged.map(String::as_str)));
+    let mut caveats = Vec::new();
+    if !untested.is_empty() {
+        let promises = counted(untested.len(), "promise");
+        caveats.push(format!("This run left {promises} untested: {}.", untested.join(", ")));
+    }
+    if !unjudged.is_empty() {
+        let rules = unjudged.join(", ");
+        caveats.push(format!("Checks ended with these `must` rules unjudged: {rules}."));
+    }
+    caveats
+}
+
+/// A finding's level, with the promise that it breaks: `must; breaks mail`.
+pub fn gravity(finding: &Finding) -> String {
+    let promise = finding.promise.map(|promise| format!("; breaks {promise}"));
+    format!("{}{}", finding.level, promise.unwrap_or_default())
 }

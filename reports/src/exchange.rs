@@ -1,8 +1,13 @@
 //! The evidence of a finding: a request and its response.
 
+use std::borrow::Cow;
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Excerpt, Report};
 
 /// A request and what came back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +38,9 @@ pub struct Body {
     pub content: String,
     /// The length in bytes of the whole body.
     pub length: usize,
+    /// The member that the finding is about, even if it lies beyond `content`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
 }
 
 /// How the content of a [`Body`] is written.
@@ -44,6 +52,30 @@ pub enum Encoding {
     Text,
     /// In unpadded base64url.
     Base64url,
+}
+
+impl Report {
+    /// The route that `request` is for, or else its method and path.
+    pub(crate) fn route_of<'a>(&'a self, request: &'a Message) -> &'a str {
+        let line = request.start_line.split('?').next().unwrap_or_default();
+        let as_get = line.strip_prefix("HEAD ").map(|path| format!("GET {path}"));
+        let fits = |route: &&String| {
+            let mut steps = as_get.as_deref().unwrap_or(line).split('/');
+            let mut fixed = route.split('/').take_while(|&step| step != "*");
+            fixed.all(|due| steps.next().is_some_and(|it| it == due || due.starts_with('{')))
+                && (route.ends_with('*') || steps.next().is_none())
+        };
+        let routes = self.coverage.routes.keys().filter(fits);
+        routes.min_by_key(|route| route.contains('{')).map_or(line, String::as_str)
+    }
+}
+
+impl Message {
+    /// The first value of a header.
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        let mut headers = self.headers.iter();
+        headers.find(|(it, _)| it.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+    }
 }
 
 impl Body {
@@ -64,7 +96,18 @@ impl Body {
             Some(text) => (Encoding::Text, text.to_owned()),
             None => (Encoding::Base64url, URL_SAFE_NO_PAD.encode(head)),
         };
-        Self { encoding, content, length: bytes.len() }
+        Self { encoding, content, length: bytes.len(), excerpt: None }
+    }
+
+    /// Keeps the member of the `whole` body that a finding's `expected` and `actual` speak of.
+    pub fn keep_member(&mut self, whole: &Value, expected: &str, actual: &str) {
+        self.excerpt = Excerpt::of(whole, expected, actual);
+    }
+
+    /// That member as it was kept, or else as far as `content` has it.
+    pub(crate) fn excerpt_for(&self, expected: &str, actual: &str) -> Option<Cow<'_, Excerpt>> {
+        let found = || Excerpt::of(&serde_json::from_str(&self.content).ok()?, expected, actual);
+        self.excerpt.as_ref().map(Cow::Borrowed).or_else(|| found().map(Cow::Owned))
     }
 
     /// How `content` differs from the body, if it does.

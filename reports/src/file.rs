@@ -7,9 +7,10 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytes;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::{FORMAT, Report, Simulation, html, junit, markdown};
+use crate::{Cause, FORMAT, Report, Simulation, html, junit, markdown};
 
 /// A form in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,9 @@ pub enum FileError {
     /// The file could not be read.
     #[error("cannot read {0}: {1}")]
     Read(PathBuf, io::Error),
+    /// A command empties its outputs when it starts.
+    #[error("{0} is empty: the command that was to write it did not finish")]
+    Empty(PathBuf),
     /// The file is not JSON of a report's shape.
     #[error("{0} is not a hubcheck report: {1}")]
     Malformed(PathBuf, serde_json::Error),
@@ -41,11 +45,34 @@ pub enum FileError {
     OtherFormat(PathBuf, String),
 }
 
+/// The result of judging one hub.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Report")]
+struct Saved<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// One entry for each separate fault, the gravest first. It follows from `checks`, and is
+    /// derived anew when the report is read.
+    #[serde(default)]
+    causes: Vec<Cause<'a>>,
+}
+
+impl<'a> Saved<'a> {
+    fn of(report: &'a Report) -> Self {
+        Self { report, causes: report.causes() }
+    }
+}
+
 impl Report {
+    /// The JSON Schema of a saved report.
+    pub fn schema() -> String {
+        format!("{:#}\n", schemars::schema_for!(Saved).as_value())
+    }
+
     /// The text of the report in `form`.
     pub fn render(&self, form: Form) -> io::Result<String> {
         Ok(match form {
-            Form::Json => serde_json::to_string_pretty(self)? + "\n",
+            Form::Json => serde_json::to_string_pretty(&Saved::of(self))? + "\n",
             Form::Junit => junit::render(self).map_err(io::Error::other)?,
             Form::Html => html::render(self),
             Form::Markdown => markdown::render(self),
@@ -74,6 +101,9 @@ impl Report {
 
         let path = path.as_ref();
         let json = &read_text(path)?;
+        if json.is_empty() {
+            return Err(FileError::Empty(path.into()));
+        }
         let malformed = |error| FileError::Malformed(path.into(), error);
         let Versioned { format } = serde_json::from_str(json).map_err(malformed)?;
         if format != FORMAT {
@@ -95,7 +125,8 @@ pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
         .map_err(|error| FileError::Read(path.into(), error))
 }
 
-pub(crate) fn replace_file(path: &Path, content: &str) -> io::Result<()> {
+/// Writes a file so that a reader sees the old one or the whole new one.
+pub fn replace_file(path: &Path, content: &str) -> io::Result<()> {
     // Renaming over a link, pipe or device such as /dev/stdout would destroy it.
     if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return fs::write(path, content);

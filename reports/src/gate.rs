@@ -1,13 +1,20 @@
 //! Whether a report is good enough to release on.
 
-use std::fmt::{self, Display, Formatter};
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use globset::Glob;
 
-use crate::digest::{is_fatal, reached, reaches, scope, subject};
-use crate::terminal::escaped;
-use crate::{ChangeKind, CheckResult, Diff, Outcome, Part, Report, Scope, TargetKind, Verdict};
+use crate::decision::gravest;
+use crate::digest::{counted, is_fatal, reached, reaches, scope, subject};
+use crate::{
+    ChangeKind, CheckResult, Condition, Decision, Diff, Expectation, Outcome, Part, Report, Scope,
+    TargetKind, Verdict,
+};
+
+/// The message of a check that is skipped because the hub says that it does not federate.
+pub const NO_FEDERATION: &str = "GET /stats lists no module `federation`";
+const FEDERATION: &str = "federation";
 
 /// The names by which a [`Floor`] picks from [`reaches`], in its order.
 const FLOOR_KINDS: [&str; 4] = ["rules", "routes", "reasons", "x402"];
@@ -22,12 +29,18 @@ pub struct Gate {
     pub required: Vec<Glob>,
     /// An earlier report, from which nothing may have regressed.
     pub baseline: Option<Report>,
+    /// The baseline's checks that hubcheck no longer has.
+    pub retired: BTreeSet<String>,
+    /// Which hub, build and time the report must be of.
+    pub expected: Vec<Expectation>,
+    /// The areas that the hub may lack, besides those that the run was told of.
+    pub without: Vec<String>,
     /// Accept a report on the embedded hub.
     pub allow_embedded: bool,
 }
 
 /// The least share of one kind of thing that a run must reach, written `[KIND=]PERCENT`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Floor {
     kind: usize,
     percent: usize,
@@ -52,19 +65,8 @@ pub enum Refusal {
     )]
     Unbounded,
     /// Nothing could regress from the baseline.
-    #[error("no check passed in the baseline, so nothing can regress from it")]
+    #[error("no check of this hubcheck passed in the baseline, so nothing can regress from it")]
     EmptyBaseline,
-}
-
-/// The gate's answer, with each condition that led to it.
-#[derive(Debug)]
-pub struct Decision(Vec<Condition>);
-
-#[derive(Debug)]
-struct Condition {
-    verdict: Verdict,
-    summary: String,
-    details: Vec<String>,
 }
 
 impl Gate {
@@ -72,10 +74,12 @@ impl Gate {
     pub fn judge(&self, report: &Report) -> Result<Decision, Refusal> {
         self.admit(report)?;
         let mut conditions = vec![verdict(report)];
+        conditions.extend(self.expected.iter().map(|it| it.judge(report)));
         conditions.extend(stale_entries(report));
+        conditions.extend(self.missing_federation(report));
         conditions.extend(self.floors.iter().map(|floor| floor.judge(report)));
         conditions.extend(self.required.iter().map(|glob| required(glob, report)));
-        conditions.extend(self.baseline.iter().map(|it| regressions(it, report)));
+        conditions.extend(self.baseline.iter().map(|it| self.regressions(it, report)));
         // What a run that could not tell has left out is no evidence against the hub.
         if report.verdict == Verdict::Inconclusive {
             let unmet = conditions.iter_mut().skip(1);
@@ -83,52 +87,69 @@ impl Gate {
                 condition.verdict = Verdict::Inconclusive;
             }
         }
-        Ok(Decision(conditions))
+        Ok(Decision::new(conditions))
+    }
+
+    /// Refuses what can be refused before a run on a target of this kind.
+    pub fn admit_run(&self, kind: TargetKind) -> Result<(), Refusal> {
+        if kind == TargetKind::Embedded && !self.allow_embedded {
+            return Err(Refusal::Embedded);
+        }
+        let Some(baseline) = &self.baseline else {
+            return Ok(());
+        };
+        if let Some(shard) = &baseline.shard {
+            return Err(Refusal::Shard("baseline", shard.part));
+        }
+        if baseline.checks_with(Outcome::Passed).all(|check| self.retired.contains(&check.id)) {
+            return Err(Refusal::EmptyBaseline);
+        }
+        Ok(())
     }
 
     fn admit(&self, report: &Report) -> Result<(), Refusal> {
-        if report.target.kind == TargetKind::Embedded && !self.allow_embedded {
-            return Err(Refusal::Embedded);
-        }
-        for (role, report) in [("report", Some(report)), ("baseline", self.baseline.as_ref())] {
-            if let Some(shard) = report.and_then(|report| report.shard.as_ref()) {
-                return Err(Refusal::Shard(role, shard.part));
-            }
+        self.admit_run(report.target.kind)?;
+        if let Some(shard) = &report.shard {
+            return Err(Refusal::Shard("report", shard.part));
         }
         // A report that does not conform is turned down with its own cause, whatever its scope.
         let partial_pass = report.scope == Scope::Partial && report.verdict == Verdict::Conforms;
-        match &self.baseline {
-            Some(baseline) if baseline.checks_with(Outcome::Passed).next().is_none() => {
-                Err(Refusal::EmptyBaseline)
-            }
-            None if partial_pass && self.floors.is_empty() => Err(Refusal::Unbounded),
-            _ => Ok(()),
+        if partial_pass && self.baseline.is_none() && self.floors.is_empty() {
+            return Err(Refusal::Unbounded);
         }
+        Ok(())
     }
-}
 
-impl Decision {
-    /// `Conforms` if every condition is met. A failure outranks any doubt.
-    pub fn verdict(&self) -> Verdict {
-        gravest(self.0.iter().map(|condition| condition.verdict))
-    }
-}
-
-impl Display for Decision {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for condition in &self.0 {
-            let met = condition.verdict == Verdict::Conforms;
-            let mark = if met { "met  " } else { "UNMET" };
-            writeln!(f, "{mark} {}", escaped(&condition.summary))?;
-            for detail in &condition.details {
-                writeln!(f, "        {}", escaped(detail))?;
-            }
+    /// A hub must not shed checks on its own word. A baseline that has them shows any loss itself.
+    fn missing_federation(&self, report: &Report) -> Option<Condition> {
+        let skipped = report.checks_with(Outcome::Skipped);
+        let skipped = skipped.filter(|check| check.message.as_deref() == Some(NO_FEDERATION));
+        let skipped: BTreeSet<_> = skipped.map(|check| &check.id).collect();
+        let of_run = report.options.iter().flat_map(|options| &options.without);
+        let declared = self.without.iter().chain(of_run).any(|area| area == FEDERATION);
+        let mut earlier = self.baseline.iter().flat_map(|baseline| &baseline.checks);
+        if skipped.is_empty() || declared || earlier.any(|check| skipped.contains(&check.id)) {
+            return None;
         }
-        f.write_str(match self.verdict() {
-            Verdict::Conforms => "Gate: passed\n",
-            Verdict::Fails => "Gate: failed\n",
-            Verdict::Inconclusive => "Gate: inconclusive\n",
-        })
+        let checks = counted(skipped.len(), "check");
+        let summary = format!("the hub federates: {checks} skipped, as {NO_FEDERATION}");
+        let advice = format!("if that is meant, pass --without {FEDERATION}");
+        Some(Condition::new(false, summary, vec![advice]))
+    }
+
+    fn regressions(&self, baseline: &Report, report: &Report) -> Condition {
+        let diff = Diff::between(baseline, report).retiring(&self.retired);
+        let kinds = [ChangeKind::Regressed, ChangeKind::Retired, ChangeKind::New];
+        let [regressed, retired, new] = kinds.map(|kind| diff.of_kind(kind).count());
+        let mut summary =
+            format!("no regression from the baseline: {regressed} regressed, {new} new");
+        if retired > 0 {
+            summary += &format!(", {retired} retired from hubcheck");
+        }
+        let advice = other_settings(baseline, report).filter(|_| regressed > 0);
+        let listed = kinds.into_iter().flat_map(|kind| diff.of_kind(kind));
+        let details = advice.into_iter().chain(listed.map(ToString::to_string));
+        Condition::new(regressed == 0, summary, details.collect())
     }
 }
 
@@ -155,13 +176,6 @@ impl Floor {
         let summary =
             format!("at least {percent}% of {name} reached: {reached} of {all}, {share}%");
         Condition::new(share >= percent, summary, Vec::new())
-    }
-}
-
-impl Condition {
-    fn new(met: bool, summary: String, details: Vec<String>) -> Self {
-        let verdict = if met { Verdict::Conforms } else { Verdict::Fails };
-        Self { verdict, summary, details }
     }
 }
 
@@ -202,21 +216,18 @@ fn required(glob: &Glob, report: &Report) -> Condition {
     Condition::new(!checks.is_empty() && unmet.is_empty(), summary, unmet)
 }
 
-fn regressions(baseline: &Report, report: &Report) -> Condition {
-    let diff = Diff::between(baseline, report);
-    let kinds = [ChangeKind::Regressed, ChangeKind::New];
-    let [regressed, new] = kinds.map(|kind| diff.of_kind(kind).count());
-    let listed = kinds.into_iter().flat_map(|kind| diff.of_kind(kind));
-    let summary = format!("no regression from the baseline: {regressed} regressed, {new} new");
-    Condition::new(regressed == 0, summary, listed.map(ToString::to_string).collect())
+/// Says so if the two runs could not have run the same checks, whatever the hub did.
+fn other_settings(baseline: &Report, report: &Report) -> Option<String> {
+    let difference = if baseline.target.kind != report.target.kind {
+        "kind of target (URL, --control or --target)"
+    } else if baseline.seed != report.seed {
+        "--seed"
+    } else {
+        return None;
+    };
+    Some(format!("the baseline was made with another {difference}; give both runs the same"))
 }
 
 fn outcome(check: &CheckResult) -> String {
     format!("{}: {}", check.id, check.outcome)
-}
-
-fn gravest(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
-    let doubts = verdicts.filter(|&verdict| verdict != Verdict::Conforms);
-    let gravest = doubts.min_by_key(|&verdict| verdict != Verdict::Fails);
-    gravest.unwrap_or(Verdict::Conforms)
 }

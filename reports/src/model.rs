@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Exchange, Problem, Shard, Simulation, Verdict};
+use crate::{
+    AbsentRoutes, Advice, Decision, Exchange, Problem, Promise, Shard, Simulation, Standing,
+    Verdict,
+};
 
 /// The value of [`Report::format`] that this version writes and reads.
 pub const FORMAT: &str = "hubcheck-report/1";
@@ -26,14 +29,32 @@ pub struct Report {
     pub verdict: Verdict,
     /// How much of the suite the verdict rests on.
     pub scope: Scope,
+    /// How each of the nine promises stands. Empty in a report of hubcheck 0.1.0.
+    #[serde(default)]
+    pub promises: BTreeMap<Promise, Standing>,
     /// The seed that repeats the run.
     pub seed: u64,
     /// Whether a broken `should` rule fails the hub.
     pub strict: bool,
+    /// When the run began, in RFC 3339 and UTC. Absent from a report of hubcheck 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<String>,
+    /// What the run was asked to do. Absent from a report of hubcheck 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<RunOptions>,
+    /// The release gate's result, if the report was held to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Decision>,
     /// How long the run took.
     pub duration_ms: u64,
     /// What stopped the run before or during the checks.
     pub problem: Option<Problem>,
+    /// The routes that the hub lacks, if a check waits for one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absent: Option<AbsentRoutes>,
+    /// The ways to run checks that were skipped, the least demanding first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Advice>,
     /// Every selected check.
     pub checks: Vec<CheckResult>,
     /// What the run's exchanges reached.
@@ -44,6 +65,15 @@ pub struct Report {
     /// What only a simulation reports.
     #[serde(flatten)]
     pub simulation: Option<Simulation>,
+}
+
+/// What a run was asked to do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RunOptions {
+    /// The command and its arguments, except `--shard` and those that name outputs.
+    pub arguments: Vec<String>,
+    /// The areas that `--without` left out.
+    pub without: Vec<String>,
 }
 
 /// A hub under test. Its AID, version and commit are its own claims.
@@ -102,11 +132,20 @@ pub struct CheckResult {
     pub message: Option<String>,
     /// The rules that the hub broke.
     pub findings: Vec<Finding>,
+    /// The `must` rules that it did not judge to the end, though it ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unjudged: Vec<String>,
     /// The routes that it called and the answers that it got.
     pub reached: Vec<Reached>,
     /// The answers that broke a `must` rule or, in a blocked check, the prerequisite's answer.
+    #[serde(rename = "stumbles", default, skip_serializing_if = "Vec::is_empty")]
+    pub wrong_answers: Vec<WrongAnswer>,
+    /// The exchange at which a blocked check stopped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_at: Option<Exchange>,
+    /// The absent routes that block it. It may need others as well.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub stumbles: Vec<Stumble>,
+    pub waits_for: Vec<String>,
     /// Why the list of known failures excuses it. On a passed or warned check, the entry is stale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
@@ -156,10 +195,20 @@ pub enum Outcome {
 pub struct Finding {
     /// The rule's id.
     pub rule: String,
-    /// The rule's level.
+    /// `must` for a broken promise; else the level that the rule's source gives.
     pub level: Level,
+    /// The promise that the hub broke with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promise: Option<Promise>,
     /// Where the rule comes from.
     pub source: String,
+    /// Where the rule is written, which says more than `source`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// The rule's page and anchor in the folder that `hubcheck protocol` writes, as in
+    /// `protocol/rules/relay.md#send-24`. `hubcheck explain` takes it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
     /// The rule, in one sentence.
     pub statement: String,
     /// What the hub had to do.
@@ -185,7 +234,7 @@ pub struct Reached {
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
-pub struct Stumble {
+pub struct WrongAnswer {
     /// The route, as in `POST /relay/poll`.
     pub route: String,
     /// The status, and the reason code if there was one: `500 internal`.
@@ -203,6 +252,9 @@ pub struct Coverage {
     pub reasons: BTreeMap<String, Reach>,
     /// By x402 reason, as in `errorReason` and `invalidReason`.
     pub payment_reasons: BTreeMap<String, Reach>,
+    /// By promise and then by rule id, for the rule's effect alone.
+    #[serde(default)]
+    pub promises: BTreeMap<Promise, BTreeMap<String, Reach>>,
 }
 
 /// How far a run got with one rule, route or reason code.
@@ -218,11 +270,6 @@ pub enum Reach {
 }
 
 impl Report {
-    /// The JSON Schema of a saved report.
-    pub fn schema() -> String {
-        format!("{:#}\n", schemars::schema_for!(Self).as_value())
-    }
-
     /// The checks that ended with `outcome`.
     pub fn checks_with(&self, outcome: Outcome) -> impl Iterator<Item = &CheckResult> {
         let checks = self.checks.iter();
@@ -247,13 +294,21 @@ impl CheckResult {
             outcome,
             message: None,
             findings: Vec::new(),
+            unjudged: Vec::new(),
             reached: Vec::new(),
-            stumbles: Vec::new(),
+            wrong_answers: Vec::new(),
+            blocked_at: None,
+            waits_for: Vec::new(),
             known_failure: None,
             hub_log: None,
             rerun: None,
             duration_ms: 0,
         }
+    }
+
+    /// Whether it ran and left no `must` rule unjudged.
+    pub fn is_complete(&self) -> bool {
+        self.outcome.ran() && self.unjudged.is_empty()
     }
 
     /// Whether it was blocked, and not by a known failure.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Reach, Report, Scope, TargetKind, Verdict, known};
+use crate::{AbsentRoutes, CheckResult, Reach, Report, Scope, TargetKind, Verdict, known};
 
 /// One of the parts into which a run is split, written `I/N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,9 +68,11 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report, MergeError> {
     if ids.len() != merged.checks.len() || !(complete || merged.problem.is_some()) {
         return Err(MergeError::Altered(whole.total_checks));
     }
-    let all_ran = complete && merged.checks.iter().all(|check| check.outcome.ran());
+    let all_ran = complete && merged.checks.iter().all(CheckResult::is_complete);
     merged.scope = if all_ran { whole.scope } else { Scope::Partial };
     merged.shard = None;
+    merged.gate = None;
+    merged.promises = merged.coverage.standings();
     merged.checks.sort_by(|a, b| a.id.cmp(&b.id));
     // A check's prerequisite may be a known failure of another shard.
     known::conclude(&mut merged);
@@ -175,16 +177,24 @@ fn join(mut merged: Report, shard: Report) -> Report {
     if merged.target.aid.is_none() {
         merged.target = shard.target;
     }
+    // The run is as old as its oldest shard, and of unknown age if one of them is.
+    merged.started_at = merged.started_at.min(shard.started_at);
     // Shards run side by side.
     merged.duration_ms = merged.duration_ms.max(shard.duration_ms);
     let problems = merged.problem.into_iter().chain(shard.problem);
     merged.problem = problems.min_by_key(|problem| problem.verdict != Verdict::Fails);
+    merged.absent = merged.absent.into_iter().chain(shard.absent).reduce(AbsentRoutes::join);
+    // Each shard has counted its own checks, for a command of its own.
+    merged.advice.clear();
     merged.checks.extend(shard.checks);
     let (all, part) = (&mut merged.coverage, shard.coverage);
     join_reaches(&mut all.rules, part.rules);
     join_reaches(&mut all.routes, part.routes);
     join_reaches(&mut all.reasons, part.reasons);
     join_reaches(&mut all.payment_reasons, part.payment_reasons);
+    for (promise, rules) in part.promises {
+        join_reaches(all.promises.entry(promise).or_default(), rules);
+    }
     merged
 }
 

@@ -37,7 +37,9 @@ impl Verdict {
         let any = |outcome| checks.iter().any(|check| check.outcome == outcome);
         let hub_at_fault = problem.is_some_and(|problem| problem.verdict == Self::Fails);
         let nothing_ran = !checks.iter().any(|check| check.outcome.ran());
-        if hub_at_fault || any(Outcome::Failed) || (strict && any(Outcome::Warned)) {
+        let lacks_a_route = checks.iter().any(|check| check.waits() && check.leaves_doubt());
+        if hub_at_fault || lacks_a_route || any(Outcome::Failed) || (strict && any(Outcome::Warned))
+        {
             Self::Fails
         } else if problem.is_some() || checks.iter().any(CheckResult::leaves_doubt) || nothing_ran {
             Self::Inconclusive

@@ -55,7 +55,7 @@ pub struct Outcome {
 }
 
 /// One seed, judged. Its history is gone, so memory does not grow with the seeds.
-pub(crate) struct Trial {
+pub(crate) struct JudgedSeed {
     pub rulings: Vec<Ruling>,
     pub traffic: Traffic,
     pub rare_paths: BTreeMap<String, u64>,
@@ -70,7 +70,7 @@ pub(crate) struct Trial {
 pub fn replay(campaign: &Campaign, schedule: &Schedule) -> Outcome {
     let recording = campaign.play(schedule, true);
     let mut exhibit = exhibit::of(schedule, &campaign.fleet, &recording);
-    let trial = Trial::of(recording);
+    let trial = JudgedSeed::of(recording);
     exhibit.moral = trial.rulings.iter().find_map(|ruling| ruling.violation.clone());
     if exhibit.moral.is_none() {
         exhibit.story.clear();
@@ -116,7 +116,7 @@ impl Campaign {
             if offset == 0 {
                 *exhibit.lock() = exhibit::of(&schedule, &self.fleet, &recording);
             }
-            let trial = Trial::of(recording);
+            let trial = JudgedSeed::of(recording);
             totals.lock().add(schedule.seed, trial);
             progress();
         };
@@ -224,7 +224,7 @@ impl Campaign {
     }
 }
 
-impl Trial {
+impl JudgedSeed {
     fn of(recording: Recording) -> Self {
         let Recording { history, traffic, left_out, halt, .. } = recording;
         Self {

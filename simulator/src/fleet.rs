@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError, Peer};
+use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, Peer};
 use hubcheck_client::{Clock, Connection, Entropy, Listener, Observer, Request, Transport};
 use hubcheck_reference_hub::{FederationConfig, Hub, HubConfig};
+use hubcheck_targets::Preparer;
 use hubcheck_wire::registry::{Limit, Limits, Route};
 use hubcheck_wire::time::SECOND;
 
@@ -53,7 +54,7 @@ pub(crate) struct Member {
     pub embedded: Option<Hub>,
     transport: Arc<dyn Transport>,
     operator: Option<Arc<dyn Operator>>,
-    actions: BTreeSet<ActionKind>,
+    pub preparer: Preparer,
     switchboard: Arc<Switchboard>,
     links: Vec<Arc<dyn Transport>>,
     proxies: Vec<Listener>,
@@ -81,6 +82,10 @@ impl Fleet {
         network: &Arc<Network>,
         observer: Arc<dyn Observer>,
     ) -> Result<Vec<Member>, Halt> {
+        // No hub is emptied until every operator has answered.
+        for operator in self.live.iter().filter_map(|hub| hub.operator.as_ref()) {
+            operator.state().await?;
+        }
         let mut members = Vec::new();
         for hub in 0..schedule.hubs {
             let mut member = self.member(hub, schedule.seed, network);
@@ -141,7 +146,7 @@ impl Fleet {
             embedded,
             transport: live.transport,
             operator: live.operator,
-            actions: BTreeSet::new(),
+            preparer: Preparer::default(),
             switchboard,
             links: Vec::new(),
             proxies: Vec::new(),
@@ -151,7 +156,7 @@ impl Fleet {
 
 impl Member {
     pub fn offers(&self, action: ActionKind) -> bool {
-        self.actions.contains(&action)
+        self.preparer.offers(action)
     }
 
     /// Whether the hub may be someone's production hub.
@@ -173,13 +178,16 @@ impl Member {
     }
 
     pub async fn operate(&self, action: Action) -> Result<HubState, Halt> {
-        let operator = self.operator.as_ref().ok_or(OperatorError::Unsupported)?;
-        let state = operator.perform(action).await?;
-        // An embedded hub moves the very clock that its agents read.
+        let state = self.preparer.perform(action).await?;
+        self.follow_clock(&state);
+        Ok(state)
+    }
+
+    /// An embedded hub moves the very clock that its agents read.
+    fn follow_clock(&self, state: &HubState) {
         if self.embedded.is_none() && state.now_ms.abs_diff(self.now()) > SECOND {
             self.direct.clock().set(state.now_ms, state.frozen);
         }
-        Ok(state)
     }
 
     async fn prepare(
@@ -187,19 +195,20 @@ impl Member {
         schedule: &Schedule,
         observer: Arc<dyn Observer>,
     ) -> Result<(), Halt> {
-        if let Some(operator) = &self.operator {
-            let mut state = operator.state().await?;
-            if self.embedded.is_none() && state.actions.contains(&ActionKind::Reset) {
-                state = self.operate(Action::Reset).await?;
-            }
-            if state.actions.contains(&ActionKind::SetLimits) {
-                let mut limits = schedule.limits.clone();
-                limits.retain(|limit, _| state.adjustable_limits.contains(limit));
-                state = self.operate(Action::SetLimits { limits }).await?;
-            }
-            (self.limits, self.actions) = (state.limits, state.actions);
+        self.preparer = Preparer::of(self.operator.clone()).await?;
+        if self.embedded.is_none() {
+            self.preparer.reset().await?;
         }
-        let identity = self.direct.send(Request::to(Route::HubIdentity)).await?.ok()?;
+        self.preparer.set_limits(schedule.limits.clone()).await?;
+        if let Some(state) = self.preparer.state() {
+            self.follow_clock(state);
+            self.limits = state.limits.clone();
+        }
+        let identity = self.direct.send(Request::to(Route::HubIdentity)).await?.ok();
+        let url = self.direct.url();
+        let identity = identity.map_err(|error| {
+            Halt(format!("{error}; check that {url} is the hub's base URL, with the right path"))
+        })?;
         let aid = identity.text("/aid")?;
         for connection in [&mut self.direct, &mut self.exposed] {
             *connection = connection.clone().with_aid(aid).observed_by(observer.clone());
@@ -227,7 +236,7 @@ async fn wire_up(
             member.links.push(link);
             format!("http://{}", host(peer))
         } else {
-            let proxy = Listener::start((Ipv4Addr::LOCALHOST, 0).into(), link).await;
+            let proxy = Listener::start((Ipv4Addr::LOCALHOST, 0).into(), link);
             let proxy = proxy.map_err(|error| Halt(format!("a proxy cannot listen: {error}")))?;
             member.proxies.push_mut(proxy).url().to_owned()
         };

@@ -11,7 +11,7 @@ use hubcheck_wire::hex;
 use hubcheck_wire::registry::{self, Reason, Route};
 
 use crate::Campaign;
-use crate::campaign::Trial;
+use crate::campaign::JudgedSeed;
 use crate::invariants::{INVARIANTS, Invariant};
 
 /// The sum of some seeds, whatever order they finished in.
@@ -29,7 +29,7 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
-    pub fn add(&mut self, seed: u64, trial: Trial) {
+    pub fn add(&mut self, seed: u64, trial: JudgedSeed) {
         self.digests.insert(seed, trial.traffic.digest());
         self.operations += trial.traffic.operations;
         self.reached.extend(trial.traffic.reached);
@@ -81,6 +81,7 @@ impl Totals {
             if hub.operator.is_some() { TargetKind::Controlled } else { TargetKind::Url }
         });
         let digests: Vec<_> = self.digests.values().map(|digest| &digest[..]).collect();
+        let coverage = self.coverage(&checks);
         Report {
             format: FORMAT.to_owned(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -98,9 +99,15 @@ impl Totals {
             strict: campaign.strict,
             duration_ms: 0,
             problem,
-            coverage: self.coverage(&checks),
+            promises: coverage.standings(),
+            coverage,
             checks,
+            started_at: None,
+            options: None,
+            gate: None,
             shard: None,
+            absent: None,
+            advice: Vec::new(),
             simulation: Some(Simulation {
                 history_digest: live.is_none().then(|| hex::encode(sha256(&digests))),
                 operations: self.operations,
@@ -132,7 +139,10 @@ impl Totals {
         let finding = first.map(|(seed, violation)| Finding {
             rule: invariant.rules[0].to_owned(),
             level: invariant.level,
+            promise: invariant.promise,
             source: format!("the invariant {}", invariant.name),
+            place: None,
+            link: None,
             statement: invariant.statement.to_owned(),
             expected: "that it holds in every seed".to_owned(),
             actual: format!("seed {seed}: {violation}"),
@@ -157,26 +167,34 @@ impl Totals {
         let reach = |reached: bool| {
             if reached { Reach::Passed } else { Reach::Unreached }
         };
-        let mut rules = BTreeMap::new();
-        for check in checks {
-            for rule in &check.rules {
-                let so_far = rules.entry(rule.clone()).or_insert(Reach::Unreached);
-                match check.outcome {
-                    Outcome::Failed | Outcome::Warned => *so_far = Reach::Failed,
-                    Outcome::Passed if *so_far == Reach::Unreached => *so_far = Reach::Passed,
-                    _ => {}
-                }
+        let (mut rules, mut promises) = (BTreeMap::new(), BTreeMap::new());
+        for (check, invariant) in checks.iter().zip(INVARIANTS) {
+            note_rules(&mut rules, check);
+            if let Some(promise) = invariant.promise {
+                note_rules(promises.entry(promise).or_default(), check);
             }
         }
         let refused = |reason| self.reached.iter().any(|&(_, it)| it == Some(reason));
         Coverage {
             rules,
+            promises,
             routes: Route::ALL
                 .iter()
                 .map(|&it| (it.to_string(), reach(self.reached.contains(&(it, None)))))
                 .collect(),
             reasons: Reason::ALL.iter().map(|&it| (it.to_string(), reach(refused(it)))).collect(),
             ..Coverage::default()
+        }
+    }
+}
+
+fn note_rules(rules: &mut BTreeMap<String, Reach>, check: &CheckResult) {
+    for rule in &check.rules {
+        let so_far = rules.entry(rule.clone()).or_insert(Reach::Unreached);
+        match check.outcome {
+            Outcome::Failed | Outcome::Warned => *so_far = Reach::Failed,
+            Outcome::Passed if *so_far == Reach::Unreached => *so_far = Reach::Passed,
+            _ => {}
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use similar::TextDiff;
 
 use crate::index::{self, Index};
-use crate::{Files, read_text};
+use crate::{Files, read_text, snapshot};
 
 /// Lines shown of one file's difference.
 const DIFF_LINES: usize = 40;
@@ -26,7 +26,8 @@ pub struct FolderError {
 /// Makes `folder` hold `files`, and returns how many were written or removed.
 ///
 /// Everything is written aside first and then moved into place, so a failure to write leaves the
-/// old vectors whole. Only files that the folder's own index lists are replaced or removed.
+/// old vectors whole. Only files that the folder's own index lists are replaced or removed, and
+/// the registry of another wire version stays.
 pub fn write(folder: &Path, files: &Files) -> Result<usize, FolderError> {
     let ours = listed(folder)?;
     let mut changed = Vec::new();
@@ -34,7 +35,7 @@ pub fn write(folder: &Path, files: &Files) -> Result<usize, FolderError> {
         let path = folder.join(name);
         match read(&path)? {
             Some(old) if old == *content => {}
-            Some(_) if !ours.contains(name) => {
+            Some(_) if !ours.contains(name) && !snapshot::is_path(name) => {
                 let cause = "is in the way, and was not generated; move it or choose another --out";
                 return Err(FolderError::new(&path, cause));
             }
@@ -111,7 +112,9 @@ fn listed(folder: &Path) -> Result<Vec<String>, FolderError> {
 }
 
 fn stale(folder: &Path, listed: &[String], files: &Files) -> Vec<String> {
-    let is_stale = |name: &&String| !files.contains_key(*name) && folder.join(name).is_file();
+    let is_stale = |name: &&String| {
+        !files.contains_key(*name) && !snapshot::is_path(name) && folder.join(name).is_file()
+    };
     listed.iter().filter(is_stale).cloned().collect()
 }
 

@@ -5,18 +5,16 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use include_dir::{Dir, include_dir};
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use hubcheck_wire::hash::sha256;
+use hubcheck_wire::{hex, registry};
 use serde_json::Value;
 
 use crate::fixture::File;
 use crate::folder::{self, FolderError, at};
 use crate::generate::schema;
 use crate::index::{self, Index};
-use crate::text;
-
-static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");
+use crate::validator::Validator;
+use crate::{built_in, snapshot};
 
 /// The routes, reason codes, schemas and HTTP cases of one folder.
 pub struct Golden {
@@ -24,6 +22,8 @@ pub struct Golden {
     pub index: Index,
     /// Its files of HTTP cases, by name without the extension.
     pub cases: BTreeMap<String, Arc<File>>,
+    /// What a report calls them. If they differ from the built-in ones, it covers both.
+    pub registry_digest: String,
     schemas: BTreeMap<String, Schema>,
 }
 
@@ -42,21 +42,30 @@ pub struct Schemas<'a> {
 }
 
 impl Golden {
-    /// The committed vectors.
+    /// The vectors of the built-in registry.
     pub fn embedded() -> Arc<Self> {
         static GOLDEN: LazyLock<Arc<Golden>> = LazyLock::new(|| {
-            let text = |name: &str| {
-                Ok(EMBEDDED.get_file(name).and_then(|it| text::decode(it.contents()).ok()))
-            };
-            let golden = Golden::load(Path::new("golden"), text);
+            let golden = Golden::load(Path::new("golden"), |name| Ok(built_in::file(name)));
             Arc::new(golden.expect("a test holds the committed vectors to the generator"))
         });
         GOLDEN.clone()
     }
 
-    /// The vectors that `hubcheck vectors generate` wrote into `dir`.
+    /// The vectors that `hubcheck vectors generate` wrote into `dir`, if this build can judge by
+    /// them.
     pub fn read(dir: &Path) -> Result<Self, FolderError> {
-        let golden = Self::load(dir, |name| folder::read(&dir.join(name)))?;
+        let read = |name: &str| folder::read(&dir.join(name));
+        let mut golden = Self::load(dir, read)?;
+        built_in::admit(dir, &golden.index)?;
+        let judging = golden.index.files.iter().map(String::as_str).filter(|name| {
+            name.starts_with("http/") || name.starts_with("schemas/") || snapshot::is_path(name)
+        });
+        for name in judging.chain([index::FILE]) {
+            if let Some(text) = read(name)?.filter(|it| Some(it) != built_in::file(name).as_ref()) {
+                let parts = [golden.registry_digest.as_str(), name, "\0", &text];
+                golden.registry_digest = hex::encode(sha256(&parts.map(str::as_bytes)));
+            }
+        }
         // A damaged schema is the user's to mend, and must not be blamed on a hub halfway through.
         for (name, schema) in &golden.schemas {
             schema.validator().map_err(at(&dir.join(name)))?;
@@ -104,7 +113,7 @@ impl Golden {
                 schemas.insert(name.clone(), Schema { text, compiled });
             }
         }
-        Ok(Self { index, cases, schemas })
+        Ok(Self { index, cases, registry_digest: registry::digest(), schemas })
     }
 }
 
@@ -118,30 +127,17 @@ impl Schema {
     /// Where and how `body` breaks the schema, if it does.
     pub fn fault(&self, body: &Value) -> Option<String> {
         match self.validator() {
-            Ok(validator) if validator.is_valid(body) => None,
-            Ok(validator) => validator.validate(body).err().map(|error| explained(&error)),
+            Ok(validator) => {
+                let first = validator.violation(body)?;
+                Some(format!("body{}: {}", first.pointer, first.message))
+            }
             Err(cause) => Some(format!("the schema is unusable: {cause}")),
         }
     }
 
     fn validator(&self) -> Result<&Validator, &String> {
-        let compile = || {
-            let schema = serde_json::from_str(&self.text).map_err(|error| error.to_string())?;
-            // This engine takes linear time, also on an envelope of many megabytes.
-            let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-            options.build(&schema).map_err(|error| error.to_string())
-        };
+        let compile =
+            || Validator::new(serde_json::from_str(&self.text).map_err(|error| error.to_string())?);
         self.compiled.get_or_init(compile).as_ref()
     }
-}
-
-/// Of several forms, the one that the body is closest to explains the fault.
-fn explained(error: &ValidationError) -> String {
-    if let ValidationErrorKind::AnyOf { context } = error.kind() {
-        let closest = context.iter().min_by_key(|errors| errors.len());
-        if let Some(first) = closest.and_then(|errors| errors.first()) {
-            return explained(first);
-        }
-    }
-    format!("body{}: {error}", error.instance_path())
 }

@@ -3,12 +3,13 @@
 use crate::cbor::{self, FromCbor, Map, Node};
 use crate::error::{Invalid, require};
 use crate::keyset::Mailbox;
+use crate::registry::{constant, label};
 use crate::sign::{SigningKey, VerifyingKey};
-use crate::time::{CLOCK_SKEW, DAY};
+use crate::time::CLOCK_SKEW;
 
-pub(crate) const TAG: &str = "anet.cap/1";
+pub(crate) const TAG: &str = label::L6;
 /// How far ahead a capability may expire (CAP-19).
-pub const LONGEST_LIFE: u64 = 31 * DAY;
+pub const LONGEST_LIFE: u64 = constant::CAPABILITY_LIFETIME_MS;
 
 /// Key 7 of an envelope, and the value of `X-ANet-Access`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +99,7 @@ pub enum CapFault {
 
 /// What a holder signs for one envelope (CAP-04).
 pub fn proof_message(id: &[u8; 16], digest: &[u8; 32]) -> Vec<u8> {
-    [&b"anet-access/v2\0"[..], id, digest].concat()
+    [label::L5.as_bytes(), &[0], id, digest].concat()
 }
 
 impl Access {

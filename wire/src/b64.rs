@@ -10,11 +10,6 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
-/// Appends unpadded base64url to `text`, for a value too large to encode and then copy.
-pub fn encode_into(bytes: impl AsRef<[u8]>, text: &mut String) {
-    URL_SAFE_NO_PAD.encode_string(bytes, text);
-}
-
 /// Refuses padding, the other alphabet, white space and spare bits.
 pub fn decode(text: &str) -> Result<Vec<u8>, Invalid> {
     URL_SAFE_NO_PAD.decode(text).map_err(|_| Invalid::new("not unpadded base64url"))

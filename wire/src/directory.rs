@@ -10,6 +10,7 @@ use sha2::Sha256;
 use crate::cbor::{self, Map};
 use crate::error::{Invalid, ensure, without_nul};
 use crate::hash::sha256;
+use crate::registry::label;
 
 /// The narrowest bucket that a client may ask for (DIR-21).
 pub const MOST_CLIENT_BITS: u64 = 10;
@@ -42,13 +43,13 @@ pub struct Prefix {
 
 /// Where an agent's entry is filed (DIR-01).
 pub fn hash(aid: &str) -> [u8; 32] {
-    sha256(&[b"anet-dir-hash/v1\0", aid.as_bytes()])
+    sha256(&[label::L9.as_bytes(), &[0], aid.as_bytes()])
 }
 
 /// The key of an agent's box (DIR-02).
 pub fn box_key(aid: &str) -> [u8; 32] {
     let mut key = [0; 32];
-    let derived = Hkdf::<Sha256>::new(None, aid.as_bytes()).expand(b"anet-dir-box/v1", &mut key);
+    let derived = Hkdf::<Sha256>::new(None, aid.as_bytes()).expand(label::L10.as_bytes(), &mut key);
     derived.expect("HKDF yields one hash length");
     key
 }

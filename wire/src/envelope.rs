@@ -6,14 +6,15 @@ use crate::access::Access;
 use crate::cbor::{self, Fields, Item, Map, Node};
 use crate::error::{Invalid, ensure, require};
 use crate::hpke::SUITE;
+use crate::registry::{Route, fixed, label};
 
 /// The `Content-Type` of an envelope.
-pub const CONTENT_TYPE: &str = "application/vnd.anet.envelope+cbor";
+pub const CONTENT_TYPE: &str = Route::RelaySend.content_type().expect("the registry names it");
 /// The key of the delivery credential.
 pub const ACCESS_KEY: u64 = 7;
 /// Keys from here up are extensions: ignored, stored and digested.
 pub const FIRST_EXTENSION_KEY: u64 = 64;
-const VERSION: u64 = 2;
+const VERSION: u64 = fixed::SEALED_ENVELOPE_V;
 const KNOWN_KEYS: [u64; 8] = [1, 2, 3, 4, 5, 6, ACCESS_KEY, 8];
 
 /// A sealed message without its credential.
@@ -144,7 +145,7 @@ fn digest_entries(mut entries: Vec<(&[u8], &[u8])>) -> [u8; 32] {
     // A key below 24 is its own encoding.
     entries.retain(|(key, _)| *key != [ACCESS_KEY as u8]);
     let head = Item::map_head(entries.len()).encode();
-    let start = Sha256::new().chain_update(b"anet-env/v2\0").chain_update(head);
+    let start = Sha256::new().chain_update(label::L4).chain_update([0]).chain_update(head);
     let parts = entries.into_iter().flat_map(|(key, value)| [key, value]);
     parts.fold(start, Digest::chain_update).finalize().into()
 }

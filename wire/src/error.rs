@@ -23,7 +23,7 @@ pub(crate) fn ensure(condition: bool, cause: &'static str) -> Result<(), Invalid
 }
 
 /// Fails with `fault` unless `condition` holds.
-pub(crate) fn require<Fault>(condition: bool, fault: Fault) -> Result<(), Fault> {
+pub(crate) fn require<E>(condition: bool, fault: E) -> Result<(), E> {
     if condition { Ok(()) } else { Err(fault) }
 }
 

@@ -8,14 +8,15 @@ use crate::hash::{sha256, truncated};
 use crate::hpke::SUITE;
 use crate::identity::Identity;
 use crate::kel::Kel;
+use crate::registry::{constant, label};
 use crate::sign::VerifyingKey;
-use crate::time::{CLOCK_SKEW, DAY};
+use crate::time::CLOCK_SKEW;
 
-const TAG: &str = "anet.enckeys/2";
+const TAG: &str = label::L16;
 /// The most keys of a set.
-pub const MOST_KEYS: usize = 32;
+pub const MOST_KEYS: usize = constant::KEY_SET_KEYS as usize;
 /// The longest validity of a key.
-pub const LONGEST_VALIDITY: u64 = 2 * DAY;
+pub const LONGEST_VALIDITY: u64 = constant::KEY_LIFETIME_MS;
 const EPOCH_BOUND: u64 = 1 << 53;
 
 /// One encryption key.
@@ -70,7 +71,7 @@ pub struct SignedKeySet {
 
 /// The id of an encryption key (ENV-25).
 pub fn kid(suite: u8, public: &[u8]) -> [u8; 16] {
-    truncated(sha256(&[b"anet-enc-kid/v1", &[suite], public]))
+    truncated(sha256(&[label::L15.as_bytes(), &[suite], public]))
 }
 
 impl EncKey {

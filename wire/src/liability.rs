@@ -8,9 +8,10 @@ use crate::cbor::Map;
 use crate::error::{Invalid, ensure};
 use crate::hash::sha256;
 use crate::payment::MOST_CREDITS;
+use crate::registry::{constant, label};
 
 /// The depths that a tree may have.
-pub const DEPTHS: RangeInclusive<u64> = 4..=32;
+pub const DEPTHS: RangeInclusive<u64> = constant::LEAST_LIABILITY_DEPTH..=32;
 
 /// One account, or padding with an empty AID.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +78,7 @@ impl Leaf {
 
     /// The leaf as a node.
     pub fn subtotal(&self) -> Subtotal {
-        let hash = sha256(&[b"anet-liab-leaf/v1\0", &self.salt, &self.to_map().encode()]);
+        let hash = sha256(&[label::L25.as_bytes(), &[0], &self.salt, &self.to_map().encode()]);
         Subtotal { hash, sum: self.balance }
     }
 
@@ -108,7 +109,7 @@ impl Subtotal {
         ensure(sum <= MOST_CREDITS, "a sum is above 2^63 - 1")?;
         let (left_sum, right_sum) = (self.sum.to_be_bytes(), right.sum.to_be_bytes());
         let hash =
-            sha256(&[b"anet-liab-node/v1\0", &self.hash, &left_sum, &right.hash, &right_sum]);
+            sha256(&[label::L26.as_bytes(), &[0], &self.hash, &left_sum, &right.hash, &right_sum]);
         Ok(Self { hash, sum })
     }
 }

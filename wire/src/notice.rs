@@ -7,12 +7,13 @@ use crate::cbor::{self, Map};
 use crate::error::{Invalid, ensure};
 use crate::identity::Identity;
 use crate::kel::Kel;
+use crate::registry::{constant, label};
 use crate::sign::Attribution;
-use crate::time::{CLOCK_SKEW, HOUR};
+use crate::time::CLOCK_SKEW;
 
-const TAG: &str = "anet.ksn/1";
+const TAG: &str = label::L18;
 /// The age up to which a receiver takes a notice.
-pub const OLDEST: u64 = 6 * HOUR;
+pub const OLDEST: u64 = constant::NOTICE_AGE_MS;
 
 /// What a notice states.
 #[derive(Clone, Debug, PartialEq, Eq)]

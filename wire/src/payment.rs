@@ -2,6 +2,7 @@
 
 use crate::cbor::{FromCbor, Map, Node};
 use crate::hash::sha256;
+use crate::registry::label;
 use crate::signed::Statement;
 use crate::{Invalid, decimal};
 
@@ -61,7 +62,7 @@ pub fn network(hub: &str) -> String {
 
 /// How a hub remembers that a payer has paid for an interaction.
 pub fn settle_guard(payer: &str, interaction: &str) -> [u8; 32] {
-    sha256(&[b"anet-settle-guard/v1\0", payer.as_bytes(), &[0], interaction.as_bytes()])
+    sha256(&[label::L33.as_bytes(), &[0], payer.as_bytes(), &[0], interaction.as_bytes()])
 }
 
 /// Reads an amount string, which may be 0 (PAY-05).

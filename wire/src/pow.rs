@@ -6,14 +6,15 @@ use sha2::block_api::compress256;
 
 use crate::error::{Invalid, ensure, without_nul};
 use crate::hash::{hmac_sha256, sha256};
+use crate::registry::{bound, label};
 use crate::time::HOUR;
 
 /// What the input of the hash starts with.
-pub const HASH_LABEL: &str = "anet-regpow/v1";
+pub const HASH_LABEL: &str = label::L23;
 /// What the input of an hour's seed starts with.
-pub const SEED_LABEL: &str = "anet-regpow-seed/v1";
+pub const SEED_LABEL: &str = label::L24;
 /// The lengths that a nonce may have.
-pub const NONCE_BYTES: RangeInclusive<usize> = 1..=32;
+pub const NONCE_BYTES: RangeInclusive<usize> = 1..=bound::REGISTER_POW_NONCE_MAX_SIZE;
 
 const BLOCK: usize = 64;
 /// The last offset at which an 8-byte counter, the end mark and the length share one block.

@@ -2,6 +2,7 @@
 
 use crate::b64;
 use crate::hash::sha256;
+use crate::registry::label;
 
 /// Everything that a request's signature binds.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +38,6 @@ impl SignedRequest<'_> {
     /// The text that is signed.
     pub fn preimage(&self) -> String {
         let Self { action, signer, hub, ts, .. } = self;
-        format!("anet-relay/v2/{action}/{signer}/{hub}/{ts}/{}", self.digest())
+        format!("{}{action}/{signer}/{hub}/{ts}/{}", label::L22, self.digest())
     }
 }

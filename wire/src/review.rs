@@ -3,14 +3,15 @@
 use crate::cbor::{self, Fields, FromCbor, Map, Node};
 use crate::error::{Invalid, ensure};
 use crate::hash::{hmac_sha256, sha256, truncated};
+use crate::registry::{constant, label};
 use crate::sign::{SigningKey, VerifyingKey};
 use crate::signed::Statement;
 
-const RECEIPT_TAG: &str = "anet.receipt/2";
-const REVIEW_TAG: &str = "anet.review/2";
-const ATTESTATION_TAG: &str = "anet.review-att/1";
+const RECEIPT_TAG: &str = label::L29;
+const REVIEW_TAG: &str = label::L30;
+const ATTESTATION_TAG: &str = label::L32;
 /// The most code points of a comment.
-pub const LONGEST_COMMENT: usize = 280;
+pub const LONGEST_COMMENT: usize = constant::REVIEW_COMMENT_CHARS as usize;
 
 /// A provider's statement that it completed a task.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,17 +79,17 @@ pub struct Attestation {
 
 /// Hides an interaction's id.
 pub fn interaction_commitment(interaction: &str, nonce: &str) -> [u8; 32] {
-    sha256(&[b"anet-receipt-ix/v2\0", interaction.as_bytes(), &[0], nonce.as_bytes()])
+    sha256(&[label::L27.as_bytes(), &[0], interaction.as_bytes(), &[0], nonce.as_bytes()])
 }
 
 /// Hides who asked for a task, until the salt is shown.
 pub fn requester_commitment(requester: &str, salt: &[u8; 32]) -> [u8; 32] {
-    sha256(&[b"anet-receipt-requester/v2\0", requester.as_bytes(), &[0], salt])
+    sha256(&[label::L28.as_bytes(), &[0], requester.as_bytes(), &[0], salt])
 }
 
 /// Lets readers count distinct reviewers of one subject without learning who they are.
 pub fn reviewer_tag(secret: &[u8; 32], reviewer: &str, subject: &str) -> [u8; 16] {
-    let parts = [b"anet-review-tag/v1\0", reviewer.as_bytes(), &[0], subject.as_bytes()];
+    let parts = [label::L31.as_bytes(), &[0], reviewer.as_bytes(), &[0], subject.as_bytes()];
     truncated(hmac_sha256(secret, &parts))
 }
 

@@ -6,6 +6,7 @@ use subtle::ConstantTimeEq;
 use crate::error::{Invalid, ensure, sized, without_nul};
 use crate::hash::{hmac_sha256, sha256};
 use crate::hpke::{KemKey, Receiver, Sender};
+use crate::registry::label;
 
 /// A session's id and its secret.
 #[derive(Clone)]
@@ -42,7 +43,7 @@ pub struct Covered<'a> {
 
 /// The HPKE `info` that binds a key to its hub and session.
 pub fn info(hub: &str, sid: &[u8; 16]) -> Vec<u8> {
-    [&b"anet-sess-key/v1"[..], hub.as_bytes(), sid].join(&0)
+    [label::L7.as_bytes(), hub.as_bytes(), sid].join(&0)
 }
 
 impl SessionKey {
@@ -89,7 +90,7 @@ impl Covered<'_> {
     /// The bytes that the session's key authenticates.
     pub fn mac_input(&self, sid: &[u8; 16]) -> Vec<u8> {
         let texts = [&self.ts.to_string(), self.method, self.target, self.home].join("\0");
-        [&b"anet-sess-mac/v1"[..], sid, texts.as_bytes(), &sha256(&[self.body])].join(&0)
+        [label::L8.as_bytes(), sid, texts.as_bytes(), &sha256(&[self.body])].join(&0)
     }
 }
 

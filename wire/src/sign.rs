@@ -12,9 +12,10 @@ use rand::{CryptoRng, RngExt};
 
 use crate::cbor::{FromCbor, Map, Node};
 use crate::error::{Invalid, ensure};
+use crate::registry::fixed;
 
 /// COSE's number for EdDSA.
-const EDDSA: i64 = -8;
+const EDDSA: i64 = fixed::AOBJ_ENVELOPE_ALG;
 
 /// A private key.
 #[derive(Clone)]

@@ -5,12 +5,13 @@ use crate::error::{Invalid, ensure};
 use crate::identity::Identity;
 use crate::kel::{Kel, ObjectFault};
 use crate::payment::MOST_CREDITS;
+use crate::registry::fixed;
 use crate::sign::Attribution;
 use crate::signed::Statement;
 use crate::{cid, hex, liability};
 
-const KIND: &str = "anet.supply.epoch";
-const VERSION: u64 = 2;
+const KIND: &str = fixed::AEL_RECORD_EVENT_TYPE;
+const VERSION: u64 = fixed::AEL_RECORD_VERSION_MAJOR;
 
 /// What a hub owed at one publication.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,5 +8,5 @@ pub const MINUTE: u64 = 60 * SECOND;
 pub const HOUR: u64 = 60 * MINUTE;
 /// One day.
 pub const DAY: u64 = 24 * HOUR;
-/// How far two clocks may differ, inclusive.
-pub const CLOCK_SKEW: u64 = 5 * MINUTE;
+/// How far two clocks may differ, inclusive. Requests and key events have allowances of their own.
+pub const CLOCK_SKEW: u64 = crate::registry::constant::CLOCK_SKEW_MS;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use globset::Glob;
-use hubcheck_reports::{ChangeKind, Diff, Floor, Gate, Report, merge, terminal};
+use hubcheck_conformance::Omission;
+use hubcheck_reports::{ChangeKind, Decision, Diff, Report, merge};
 
+use super::conditions::{Conditions, retired_checks};
 use crate::console;
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, all_of};
 
 const GATE_STATUSES: &str = "\
 Exit status:
@@ -26,7 +27,12 @@ Exit status:
 pub enum Command {
     /// Decide whether a report is good enough to release on
     #[command(after_help = GATE_STATUSES)]
-    Gate(Conditions),
+    Gate {
+        /// The JSON report
+        report: PathBuf,
+        #[command(flatten)]
+        release: Release,
+    },
     /// List the checks whose outcome differs between two reports
     #[command(after_help = DIFF_STATUSES)]
     Diff {
@@ -42,60 +48,59 @@ pub enum Command {
         #[arg(required = true)]
         shards: Vec<PathBuf>,
         #[command(flatten)]
-        outputs: Outputs,
+        release: Release,
     },
 }
 
+// The gate that a saved report is held to, and where the result goes.
 #[derive(clap::Args)]
-pub struct Conditions {
-    /// The JSON report
-    report: PathBuf,
-    /// The least share reached of rules (the default), routes, reasons or x402; may be repeated
-    #[arg(long, value_name = "[KIND=]PERCENT", value_delimiter = ',')]
-    min_coverage: Vec<Floor>,
-    /// The checks whose id, folder or rule matches must have passed; may be repeated
-    #[arg(long, value_name = "GLOB")]
-    require: Vec<Glob>,
-    /// An earlier JSON report: no check may do worse than there, or be left out
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Accept a report on the embedded reference hub
-    #[arg(long)]
-    allow_embedded: bool,
+pub struct Release {
+    #[command(flatten)]
+    conditions: Conditions,
+    /// Accept a hub whose /stats lists no such module: federation
+    #[arg(long, value_name = "AREA", value_delimiter = ',', help_heading = "Gate")]
+    without: Vec<Omission>,
+    #[command(flatten)]
+    outputs: Outputs,
 }
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Gate(conditions) => conditions.judge(),
+            Self::Gate { report, release } => release.gate(Report::read(report)?),
             Self::Diff { before, after } => {
                 let (before, after) = (Report::read(before)?, Report::read(after)?);
-                let diff = Diff::between(&before, &after);
+                let diff = Diff::between(&before, &after).retiring(&retired_checks(&before));
                 console::print(&diff)?;
                 let regressed = diff.of_kind(ChangeKind::Regressed).next().is_some();
                 Ok(u8::from(regressed).into())
             }
-            Self::Merge { shards, outputs } => {
+            Self::Merge { shards, release } => {
                 let named = |file: &PathBuf| Ok((file.display().to_string(), Report::read(file)?));
                 let report = merge(shards.iter().map(named).collect::<anyhow::Result<_>>()?)?;
-                console::print(terminal::render(&report))?;
-                outputs.save(&report)?;
-                Ok(super::exit_status(&report))
+                release.conclude(report)
             }
         }
     }
 }
 
-impl Conditions {
-    fn judge(self) -> anyhow::Result<ExitCode> {
-        let gate = Gate {
-            floors: self.min_coverage,
-            required: self.require,
-            baseline: self.baseline.map(Report::read).transpose()?,
-            allow_embedded: self.allow_embedded,
-        };
-        let decision = gate.judge(&Report::read(self.report)?)?;
-        console::print(&decision)?;
-        Ok(decision.verdict().exit_code().into())
+impl Release {
+    /// Prints only the gate's result, since the run has printed the rest.
+    fn gate(&self, mut report: Report) -> anyhow::Result<ExitCode> {
+        let judged = self.conditions.gate(&self.without)?.judge(&report);
+        let decision = judged.as_ref().map_or_else(Decision::from, Decision::clone);
+        let text = judged.as_ref().map(ToString::to_string).unwrap_or_default();
+        let status = decision.verdict().exit_code();
+        report.gate = Some(decision);
+        all_of([self.outputs.publish(&report, &text), judged.map(drop).map_err(Into::into)])?;
+        Ok(status.into())
+    }
+
+    /// Ends as `run` does.
+    fn conclude(&self, mut report: Report) -> anyhow::Result<ExitCode> {
+        let gate = self.conditions.gate_if_asked(&self.without)?;
+        let admitted = super::hold(&mut report, gate.as_ref());
+        all_of([self.outputs.publish(&report, &self.outputs.text(&report)), admitted])?;
+        Ok(super::exit_status(&report))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use hubcheck_conformance::{Check, Options, covers_catalogue};
 use hubcheck_reports::{KnownFailures, Part, Report, Scope, Shard};
 
+use super::failures::Failures;
 use crate::arguments::output_file;
-use crate::console;
 
 /// Shards must share a seed, so theirs cannot default to a random one.
 const SHARD_SEED: u64 = 0;
@@ -25,6 +24,10 @@ pub struct Bookkeeping {
     /// Run one of N parts, for `hubcheck report merge`; the seed then defaults to 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Part>,
+    /// Run only the checks that failed, warned or were blocked in this JSON report, with its seed;
+    /// --json may name the same file
+    #[arg(long, value_name = "FILE", value_parser = Failures::read, help_heading = "Selection")]
+    only_failed: Option<Failures>,
 }
 
 /// What is left to do for the pipeline once the checks have run.
@@ -38,7 +41,7 @@ pub struct Ledger {
 impl Bookkeeping {
     /// The seed of a run that names none, where it cannot be random.
     pub fn default_seed(&self) -> Option<u64> {
-        self.shard.map(|_| SHARD_SEED)
+        self.only_failed.as_ref().map(|it| it.seed).or(self.shard.map(|_| SHARD_SEED))
     }
 
     /// Picks this run's checks from `all`. A faulty file shows now rather than after the run.
@@ -55,7 +58,10 @@ impl Bookkeeping {
             let earlier = has_content.then_some(file).or(self.known_failures.as_ref());
             ledger.rewritten = Some((file.clone(), read(earlier)?));
         }
-        let mut checks = options.select(all)?;
+        let mut checks = match &self.only_failed {
+            Some(failures) => failures.select(options, all)?,
+            None => options.select(all)?,
+        };
         if let Some(part) = self.shard {
             let whole = covers_catalogue(&checks);
             let scope = if whole { Scope::Full } else { Scope::Partial };
@@ -79,13 +85,13 @@ impl Ledger {
         self.expected.apply(report);
     }
 
-    /// Writes the list of known failures if that was asked for, and gives the exit status.
-    pub fn close(self, report: &Report) -> anyhow::Result<ExitCode> {
-        if let Some((file, list)) = self.rewritten {
-            list.write(&file)?;
-            console::note(format_args!("The known failures are in {file:?}."));
-        }
-        Ok(super::exit_status(report))
+    /// Writes the list of known failures if that was asked for, and gives a line to print.
+    pub fn close(self) -> anyhow::Result<String> {
+        let Some((file, list)) = self.rewritten else {
+            return Ok(String::new());
+        };
+        list.write(&file)?;
+        Ok(format!("The known failures are in {file:?}.\n"))
     }
 }
 

@@ -1,13 +1,10 @@
 //! `hubcheck report render`: a saved report in other formats.
 
-use std::fs::canonicalize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
-use hubcheck_reports::{Form, Report, terminal};
+use hubcheck_reports::Report;
 
-use crate::console;
 use crate::outputs::Outputs;
 
 #[derive(clap::Args)]
@@ -21,18 +18,7 @@ pub struct Args {
 /// Succeeds whatever the verdict, so that a pipeline can publish the report of a failure.
 pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
     let report = Report::read(&args.file)?;
-    for (form, file) in args.outputs.files() {
-        let is_source =
-            canonicalize(file).is_ok_and(|it| canonicalize(&args.file).ok() == Some(it));
-        ensure!(
-            form == Form::Json || !is_source,
-            "{} is the report itself, which would be lost",
-            file.display()
-        );
-    }
-    match args.outputs.files().next() {
-        Some(_) => args.outputs.save(&report)?,
-        None => console::print(terminal::render(&report))?,
-    }
+    let text = if args.outputs.is_empty() { args.outputs.text(&report) } else { String::new() };
+    args.outputs.publish(&report, &text)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,11 +6,12 @@ use anyhow::{Context, bail, ensure};
 use hubcheck_client::operator::Peer;
 use hubcheck_reference_hub::FederationConfig;
 use hubcheck_reports::terminal::escaped;
+use hubcheck_targets::settings::base_url;
+use hubcheck_targets::text_file;
 use serde::Deserialize;
 use serde_json::Deserializer;
 
-use crate::arguments::base_url;
-use crate::{console, text_file};
+use crate::console;
 
 #[derive(Deserialize)]
 struct Stored {

@@ -9,14 +9,14 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::ValueEnum;
 use hubcheck_client::Clock;
-use hubcheck_client::commands::{TOKEN_VARIABLE, random_token};
 use hubcheck_client::operator::Admission;
 use hubcheck_reference_hub::{ControlConfig, HubConfig, Server, ServerConfig};
+use hubcheck_targets::settings::{TOKEN_VARIABLE, base_url, control_token, random_token};
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::Limit;
 
-use crate::arguments::{assignment, base_url, control_token, listen_address};
-use crate::{console, seed_file};
+use crate::arguments::{assignment, listen_address};
+use crate::{console, seed_file, stopping};
 
 const IDENTITY_FORMAT: &str = "hubcheck-hub-identity/1";
 
@@ -87,7 +87,7 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         hub.limits.set(limit, value);
     }
     let control = args.control.map(control_config).transpose()?;
-    let stop = console::stop_request()?;
+    let stop = stopping::request()?;
     let server = Server::start(ServerConfig { hub, listen: args.listen, control })?;
     console::note(match args.identity {
         Some(_) => "This hub keeps only its identity on disk: agents and mail end with it.",

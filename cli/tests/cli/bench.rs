@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use hubcheck_bench::{Bench, Halt, Operation, Tasks};
+use hubcheck_bench::{Bench, Operation, TaskDriver, Unmeasured};
 use hubcheck_client::{Clock, Connection, Entropy, Transport, TransportError};
 use hubcheck_reference_hub::{Hub, HubConfig};
 use rstest::rstest;
@@ -62,10 +62,13 @@ async fn a_wrong_answer_leaves_no_figures(
     let connection = Connection::new(liar.clone(), "", hub.clock().clone()).with_aid(hub.aid());
     let bench = Bench::set_up(connection, Some(Arc::new(hub)), 1, Entropy::derived_from(&[]));
     let bench = bench.await.unwrap();
-    assert_eq!(bench.measure(operation, Duration::ZERO, &mut Tasks).await.unwrap().requests, 1);
+    assert_eq!(
+        bench.measure(operation, Duration::ZERO, &mut TaskDriver).await.unwrap().requests,
+        1
+    );
     liar.lies.store(true, Ordering::Relaxed);
-    let outcome = bench.measure(operation, Duration::ZERO, &mut Tasks).await;
-    assert!(matches!(outcome, Err(Halt::Wrong(_))), "{outcome:?}");
+    let outcome = bench.measure(operation, Duration::ZERO, &mut TaskDriver).await;
+    assert!(matches!(outcome, Err(Unmeasured::Wrong(_))), "{outcome:?}");
 }
 
 /// Replaces one member in the answers of the route that ends in `path`.

@@ -1,4 +1,5 @@
 use hubcheck_conformance::{Rule, catalogue};
+use rstest::rstest;
 
 use crate::support::{exits, hubcheck};
 
@@ -22,6 +23,31 @@ fn a_reason_code_is_explained_from_the_registry() {
     for fact in ["HTTP 409", "stored_seq", "POST /agents/{aid}/keys"] {
         assert!(text.contains(fact), "{text}");
     }
+}
+
+#[rstest]
+#[case(&["POST", "/relay/send"], "22  The envelope is queued.")]
+#[case(&["capbody"], "CapBody = a700")]
+#[case(&["anet-env/v2"], "preimage = 616e65742d656e762f763200")]
+#[case(&["mail"], "SEND-24")]
+#[case(&["HPKE suite 1"], "RFC 9180")]
+fn the_reference_is_explained_entry_by_entry(#[case] name: &[&str], #[case] fact: &str) {
+    let text = exits(0, hubcheck(&["explain"]).args(name));
+    assert!(text.contains(fact), "{text}");
+}
+
+#[test]
+fn a_link_leads_into_the_written_reference_and_is_explained() {
+    let (folder, rule) = (tempfile::tempdir().unwrap(), Rule::find("SEND-24").unwrap());
+    exits(0, hubcheck(&["protocol"]).current_dir(&folder));
+    let link = rule.link();
+    let (page, anchor) = link.split_once('#').unwrap();
+    let page = std::fs::read_to_string(folder.path().join(page)).unwrap();
+    assert!(page.contains(&format!("id=\"{anchor}\"")));
+    assert!(exits(0, &mut hubcheck(&["explain", &link])).contains(rule.place()));
+
+    std::fs::write(folder.path().join("README.md"), "Mine").unwrap();
+    exits(2, hubcheck(&["protocol", "--out", "."]).current_dir(&folder));
 }
 
 #[test]

@@ -2,17 +2,26 @@
 
 mod bench;
 mod catalogue;
+mod control;
 #[cfg(unix)]
 mod federation;
 mod fuzz;
+mod gateway;
 mod gating;
 mod hostile;
+#[cfg(target_os = "linux")]
+mod network;
 mod outputs;
+#[cfg(unix)]
+mod pipelines;
+mod released;
 mod run;
 mod serve;
 mod sim;
 #[cfg(target_os = "linux")]
 mod soak;
+#[cfg(target_os = "linux")]
+mod stopping;
 mod support;
 mod targets;
 mod usage;

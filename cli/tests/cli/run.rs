@@ -1,9 +1,9 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use hubcheck_reports::{Outcome, Scope, TargetKind, Verdict};
+use hubcheck_reports::{Outcome, Report, Scope, TargetKind, Verdict};
 
-use crate::support::{FEW_CHECKS, Served, TOKEN, hubcheck, reports};
+use crate::support::{FEW_CHECKS, Served, TOKEN, exits, hubcheck, reports, typed};
 
 fn listener() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -57,6 +57,29 @@ fn the_rerun_command_repeats_one_check_as_it_ran() {
     assert_eq!(alone.checks, std::slice::from_ref(skipped));
 }
 
+#[test]
+fn only_what_failed_runs_again() {
+    let hub = Served::start(TOKEN, &["--limit=pow_bits=8"]);
+    let folder = tempfile::tempdir().unwrap();
+    let run = |options: &str| typed(&format!("run {} {options}", hub.url), &folder);
+    let read = || Report::read(folder.path().join("last.json")).unwrap();
+    let failing = "registration/proof/is-asked-for";
+    exits(1, &mut run(&format!("--only={failing} {FEW_CHECKS} --json last.json")));
+    let first = read();
+
+    exits(2, &mut run("--only-failed last.json --html last.json"));
+    let text = exits(1, &mut run("--only-failed last.json --json last.json --verbose"));
+    let again = read();
+    assert!(first.checks.len() > 1 && text.contains("x-anet-wire"), "{text}");
+    assert_eq!(
+        (again.seed, Vec::from_iter(again.checks.iter().map(|it| &*it.id))),
+        (first.seed, vec![failing])
+    );
+
+    exits(0, &mut run(&format!("{FEW_CHECKS} --json last.json")));
+    assert!(exits(2, &mut run("--only-failed last.json")).contains("no check failed"));
+}
+
 #[cfg(unix)]
 #[rstest::rstest]
 fn an_interrupted_run_still_reports(#[values("INT", "TERM")] signal: &str) {
@@ -68,4 +91,20 @@ fn an_interrupted_run_still_reports(#[values("INT", "TERM")] signal: &str) {
 
     let text = crate::support::exited(3, run.wait_with_output().unwrap());
     assert!(text.contains("Problem: interrupted"), "{text}");
+}
+
+#[test]
+fn advice_is_a_command_that_runs_as_many_skipped_checks_as_it_says() {
+    let hub = Served::start(TOKEN, &["--limit=pow_bits=4"]);
+    let only = "--only=registration/profile";
+    let (_, first) = reports(3, &mut hubcheck(&["run", &hub.url, "--read-only", only]));
+    let [writing, disposable, control] = &first.advice[..] else { panic!("{:?}", first.advice) };
+    assert!(control.note.contains("empties the hub"));
+    for advice in [writing, disposable, control] {
+        let words = shlex::split(&advice.command.replace("CONTROL_URL", &hub.control)).unwrap();
+        let mut command = hubcheck(&[]);
+        let (_, then) = reports(0, command.args(&words[1..]).env("HUBCHECK_CONTROL_TOKEN", TOKEN));
+        let ran = then.checks.iter().filter(|check| check.outcome.ran());
+        assert_eq!(ran.count(), advice.opens, "{}", advice.command);
+    }
 }

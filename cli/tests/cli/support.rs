@@ -18,6 +18,13 @@ pub fn hubcheck(arguments: &[&str]) -> Command {
     command
 }
 
+/// The binary in `folder`, with the words that single spaces part in `line`.
+pub fn typed(line: &str, folder: impl AsRef<std::path::Path>) -> Command {
+    let mut command = hubcheck(&Vec::from_iter(line.split(' ')));
+    command.current_dir(folder);
+    command
+}
+
 /// Requires the exit status, and gives standard output followed by standard error.
 #[track_caller]
 pub fn exits(status: i32, command: &mut Command) -> String {

@@ -120,3 +120,37 @@ fn agents_that_are_admitted_once_serve_every_run() {
     run(0);
     run(0);
 }
+
+/// As upstream's `admit --window` does.
+#[cfg(unix)]
+#[test]
+fn no_check_opens_a_second_window_on_one_hub() {
+    let open = format!(
+        "test ! -e {{dir}}/window && {BINARY} control http://127.0.0.1:{{control_port}} \
+         open_window duration_ms={{duration_ms}} places={{places}} && touch {{dir}}/window"
+    );
+    let control = format!("'{BINARY}', 'control', 'http://127.0.0.1:{{control_port}}'");
+    let folder = folder_with(&format!(
+        "admission = 'closed'\nlimits.pow_bits = 4\n\
+         start.command = ['{BINARY}', 'serve', '--listen=127.0.0.1:{{port}}', '--admission=closed', \
+           '--control=127.0.0.1:{{control_port}}', '--limit=pow_bits=4']\n\
+         commands.open_window = ['sh', '-c', '{open}']\n\
+         commands.admit = [{control}, 'admit', 'aid={{aid}}']\n\
+         commands.set_admission = [{control}, 'set_admission', 'mode={{mode}}']"
+    ));
+    let (text, report) =
+        reports(0, &mut run_in(&folder, &["--only=*window*", "--skip=reviews", "--strict"]));
+    let passed = report.checks_with(Outcome::Passed);
+    assert!(passed.filter(|it| it.id.starts_with("registration/window")).count() >= 4, "{text}");
+}
+
+#[test]
+fn a_secret_in_the_place_of_a_name_is_not_repeated() {
+    for line in ["Key = { env = 'Bearer secret' }", "'Key: secret' = ''", "Key = \"a\\nsecret\""] {
+        let folder = folder_with(&format!(
+            "admission = 'open'\nstart.command = ['{{port}}']\n[headers]\n{line}"
+        ));
+        let text = exits(2, &mut run_in(&folder, &[]));
+        assert!(text.contains("header") && !text.contains("secret"), "{text}");
+    }
+}

@@ -74,7 +74,26 @@ fn vectors_of_a_grown_registry_fail_the_unchanged_hub() {
     ] {
         assert!(failed.contains(&expected), "{expected:?} in {failed:?}");
     }
-    assert_eq!(report.coverage.routes["GET /hub/news"], Reach::Failed);
+    assert_ne!(report.registry_digest, hubcheck_wire::registry::digest());
+    assert_eq!(report.coverage.routes["GET /hub/news"], Reach::Unreached);
     assert_eq!(report.coverage.routes["POST /relay/status"], Reach::Passed);
     assert_eq!(report.coverage.reasons["too_late"], Reach::Unreached);
+}
+
+#[test]
+fn a_change_that_needs_a_rebuild_is_told_and_then_refused_by_name() {
+    let dir = tempfile::tempdir().unwrap();
+    let moved = SOURCE.replace(r#""http": 507"#, r#""http": 429"#).replace("sess-mac/v1", "mac/v2");
+    fs::write(dir.path().join("old.json"), SOURCE).unwrap();
+    fs::write(dir.path().join("new.json"), moved).unwrap();
+    for (status, words) in [
+        (1, "vectors diff old.json new.json --markdown -"),
+        (0, "vectors generate --registry new.json --out new"),
+        (2, "run --vectors new"),
+    ] {
+        let words: Vec<_> = words.split(' ').collect();
+        let text = exits(status, hubcheck(&words).current_dir(dir.path()));
+        assert!(text.contains("mailbox_full: the status changes from 507 to 429"), "{text}");
+        assert!(text.contains("label L8: the text changes"), "{text}");
+    }
 }

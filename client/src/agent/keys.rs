@@ -5,7 +5,7 @@ use hubcheck_wire::b64;
 use hubcheck_wire::envelope::Envelope;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::keyset::{EncKey, KeySet, Mailbox};
-use hubcheck_wire::registry::Route;
+use hubcheck_wire::registry::{Reason, Route, constant};
 use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::time::{DAY, MINUTE};
 use serde_json::json;
@@ -81,7 +81,13 @@ impl Agent {
 
     /// Publishes `set`.
     pub async fn publish(&mut self, set: KeySet) -> Result<Reply, Error> {
-        let reply = self.call(self.publication(&set)).await?;
+        let mut reply = self.hub.send(self.publication(&set)).await?;
+        // Only upstream's code takes any `prev_seq` once a rotation has deleted the set (KEYS-10).
+        if reply.is(Reason::KeysRollback) && reply["stored_seq"] == 0 {
+            let body = json!({"keys": self.signed_keys(&set), "prev_seq": 0});
+            reply = self.hub.send(self.signed(Route::PublishKeys).json(body)).await?;
+        }
+        let reply = reply.ok()?;
         self.adopt(set);
         Ok(reply)
     }
@@ -139,5 +145,5 @@ impl Agent {
 /// The longest validity that KEYS-05 allows, from just before `now`.
 fn valid_from(now: u64, key: &KemKey) -> EncKey {
     let not_before = now.saturating_sub(MINUTE);
-    EncKey::x25519(key.public(), not_before, not_before.saturating_add(2 * DAY))
+    EncKey::x25519(key.public(), not_before, not_before.saturating_add(constant::KEY_LIFETIME_MS))
 }

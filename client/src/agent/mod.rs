@@ -5,6 +5,7 @@
 
 mod keys;
 mod market;
+mod recovery;
 mod registration;
 mod relay;
 

@@ -1,12 +1,13 @@
 //! What a played peer signs as the hub of a payer.
 
 use hubcheck_wire::b64;
-use hubcheck_wire::payment::{self, RECEIPT_EXTENSION, Receipt};
-use hubcheck_wire::signed::Statement;
+use hubcheck_wire::payment::{self, Authorization, RECEIPT_EXTENSION, Receipt};
+use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::signed::{Signed, Statement};
 use serde_json::{Value, json};
 
-use super::PeerHub;
-use crate::{Connection, Payment};
+use super::{PeerAnswer, PeerHub};
+use crate::{Connection, Payment, Request};
 
 impl PeerHub {
     /// The body of a successful `/fed/v3/settle`, around any receipt (FSET-11).
@@ -22,6 +23,18 @@ impl PeerHub {
                 RECEIPT_EXTENSION: b64::encode_standard(receipt.sign(&self.identity()).encode()),
             },
         })
+    }
+
+    /// From now on answers a request to settle each of these authorization ids, however often it
+    /// comes and in whichever order, and goes on answering for those of earlier calls.
+    pub fn settles(&self, answers: impl IntoIterator<Item = (String, PeerAnswer)>) {
+        let settlements = self.settlements.clone();
+        settlements.lock().extend(answers);
+        self.on(Route::FedSettle, move |request| {
+            let answer =
+                authorization_id(request).and_then(|id| settlements.lock().get(&id).cloned());
+            answer.unwrap_or_else(|| PeerAnswer::refusal(Reason::BadRequest))
+        });
     }
 
     /// A statement, unique by `id`, that the peer has paid `amount` of its debt to `creditor`.
@@ -41,4 +54,10 @@ impl PeerHub {
         let receipt = b64::encode(statement.sign(&self.identity()).encode());
         json!({"peer_aid": self.aid, "receipt": receipt})
     }
+}
+
+fn authorization_id(request: &Request) -> Option<String> {
+    let body: Value = serde_json::from_slice(&request.body).ok()?;
+    let text = body["paymentPayload"]["payload"]["authorization"].as_str()?;
+    Some(Signed::<Authorization>::decode(&b64::decode_standard(text).ok()?).ok()?.body.id())
 }

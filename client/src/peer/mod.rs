@@ -36,6 +36,8 @@ pub struct PeerHub {
     desk: Arc<Desk>,
     /// Signs for the hub that it has met.
     signer: Mutex<Option<Signer>>,
+    /// Its answers as a ledger, by authorization id.
+    settlements: Arc<Mutex<BTreeMap<String, PeerAnswer>>>,
 }
 
 struct Desk {
@@ -56,8 +58,8 @@ impl PeerHub {
         let aid = identity.aid().to_owned();
         let (scripts, received) = Default::default();
         let desk = Arc::new(Desk { identity: Mutex::new(identity), scripts, received });
-        let listener = Listener::start(SocketAddr::new(address, 0), desk.clone()).await?;
-        Ok(Self { listener, aid, desk, signer: Mutex::default() })
+        let listener = Listener::start(SocketAddr::new(address, 0), desk.clone())?;
+        Ok(Self { listener, aid, desk, signer: Mutex::default(), settlements: Arc::default() })
     }
 
     /// The peer's AID.

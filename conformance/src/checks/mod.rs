@@ -2,13 +2,19 @@
 
 mod directory;
 mod envelope;
+mod exploring;
+mod extreme_objects;
+mod extremes;
 pub(crate) mod federation;
+mod holdings;
 mod identity;
+mod marker;
 mod payments;
 mod registered;
 mod registration;
 mod relay;
 mod reviews;
+mod rows;
 pub(crate) mod transport;
 
 use hubcheck_vectors::Golden;
@@ -22,7 +28,9 @@ mod prelude {
     pub use hubcheck_wire::registry::{Reason, Route};
     pub use serde_json::json;
 
+    pub use super::holdings::{Holdings, furnish, victim};
     pub use super::registered::registered;
+    pub(crate) use super::rows::in_any_order;
     pub use crate::{Answer, Check, Judge, Step, Stop, Trial};
 }
 
@@ -35,6 +43,8 @@ pub fn catalogue() -> Vec<Check> {
 pub fn catalogue_with(vectors: &Golden) -> Vec<Check> {
     [
         transport::checks(),
+        extremes::checks(),
+        extreme_objects::checks(),
         crate::fuzz::checks(),
         identity::checks(),
         registration::checks(),
@@ -44,6 +54,7 @@ pub fn catalogue_with(vectors: &Golden) -> Vec<Check> {
         relay::checks(),
         payments::checks(),
         federation::checks(),
+        exploring::checks(),
         fixtures::generated(vectors),
     ]
     .concat()

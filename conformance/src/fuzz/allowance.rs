@@ -1,14 +1,11 @@
 //! How many requests a pass may send without draining a bucket or filling the hub.
 
+use hubcheck_targets::{AMPLE, is_ample};
 use hubcheck_wire::registry::{Bucket, Limit, Route};
 
 use crate::checks::transport::routes;
 use crate::{Check, Trial};
 
-/// A rate or a quota that no pass can spend.
-const AMPLE: u64 = 1_000_000;
-/// The raised limits are this many times that, since one request may cost several tokens.
-const HEADROOM: u64 = 100;
 /// A pass takes this fraction of a bucket, which leaves other checks their share.
 const BUCKET_SHARE: u64 = 4;
 /// Likewise of an agent's sessions, which come back far more slowly.
@@ -22,7 +19,7 @@ pub(super) struct Allowance {
     /// Of those, the ones that the hub is to accept.
     pub acceptances: u64,
     /// Whether each request comes from a new address, and so finds a full bucket.
-    pub roams: bool,
+    pub from_new_addresses: bool,
 }
 
 impl Allowance {
@@ -43,12 +40,13 @@ impl Allowance {
             _ => &[],
         };
         let limits = sizes.chain(others.iter().copied());
-        limits.fold(check, |check, limit| check.prefers(limit, AMPLE * HEADROOM))
+        limits.fold(check, |check, limit| check.prefers(limit, AMPLE))
     }
 
     pub fn of(t: &Trial, route: Route) -> Self {
-        let scarce = bucket(route).filter(|it| t.limit(it.per_minute()) < AMPLE);
-        let roams = scarce.is_some_and(|it| it.is_per_address() && t.has_own_address());
+        let scarce = bucket(route).filter(|it| !is_ample(t.limit(it.per_minute())));
+        let from_new_addresses =
+            scarce.is_some_and(|it| it.is_per_address() && t.has_own_address());
         let share = |bucket: Bucket| t.limit(bucket.burst()) / BUCKET_SHARE;
         let acceptances = match route {
             Route::RelaySession => MOST_STORED.min(t.limit(Limit::SessionsPerHour) / SESSION_SHARE),
@@ -60,9 +58,9 @@ impl Allowance {
         };
         Self {
             // Two show something: a fault, and its unbroken twin.
-            requests: scarce.filter(|_| !roams).map_or(u64::MAX, share).max(2),
+            requests: scarce.filter(|_| !from_new_addresses).map_or(u64::MAX, share).max(2),
             acceptances: acceptances.max(1),
-            roams,
+            from_new_addresses,
         }
     }
 }

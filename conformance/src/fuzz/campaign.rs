@@ -21,7 +21,7 @@ pub struct Campaign {
 pub(super) struct Share {
     cases: u64,
     time: Duration,
-    /// A short pass goes once through the deck, whatever became of its cases.
+    /// A short pass goes once through the mutators, whatever became of its cases.
     is_one_round: bool,
     /// Whether this round has judged a case.
     has_advanced: bool,
@@ -34,7 +34,8 @@ impl Campaign {
     /// A check for each route. Those that `options` select share the campaign evenly, with at
     /// least one case each.
     pub fn checks(self, options: &Options) -> Result<Vec<Check>, SelectionError> {
-        let selected = options.select(&super::checks())?;
+        let mut selected = options.select(&super::checks())?;
+        selected.retain(|check| options.lacks_before(check).is_empty());
         let (count, running) = (selected.len().max(1) as u64, Arc::<AtomicU32>::default());
         let check = |route| {
             let place = selected.iter().position(|it| it.id == super::check_id(route));

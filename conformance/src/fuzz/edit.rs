@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::cbor::CborFault;
-use super::dice::Dice;
+use super::chooser::Chooser;
 use super::spelling::Misspelling;
 use super::tampering::Tampering;
 use super::tree::{Member, Style, Tree, write_escaped};
@@ -120,12 +120,12 @@ impl Draft {
 
     /// `None` if the body has no such place.
     pub fn apply(&mut self, edit: &Edit) -> Option<()> {
-        let dice = |seed: &u32| Dice::seeded((*seed).into());
+        let chooser = |seed: &u32| Chooser::seeded((*seed).into());
         let tree = &mut self.tree;
         match edit {
-            Edit::Shuffle(seed) => tree.shuffle(&mut dice(seed)),
-            Edit::Space(seed) => self.style.spaces = Some(dice(seed)),
-            Edit::Escape(seed) => self.style.escapes = Some(dice(seed)),
+            Edit::Shuffle(seed) => tree.shuffle(&mut chooser(seed)),
+            Edit::Space(seed) => self.style.spaces = Some(chooser(seed)),
+            Edit::Escape(seed) => self.style.escapes = Some(chooser(seed)),
             Edit::Fill { at, members } => fill(tree.members_at(at)?, members),
             Edit::Resize { at, items } => resize(tree.at(at)?, (*items).into(), self.cap)?,
             Edit::Insert { at, name, value, place } => {

@@ -8,7 +8,7 @@ mod allowance;
 mod campaign;
 mod case;
 mod cbor;
-mod dice;
+mod chooser;
 mod edit;
 mod log;
 mod mutations;
@@ -17,11 +17,11 @@ mod probe;
 mod saved;
 mod site;
 mod spelling;
-mod subject;
 mod tampering;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod valid_call;
 
 use hubcheck_wire::registry::{Body, Route};
 
@@ -29,7 +29,7 @@ use self::allowance::Allowance;
 pub use self::campaign::Campaign;
 use self::campaign::Share;
 pub use self::log::FuzzLog;
-use self::mutations::Card;
+use self::mutations::Mutator;
 pub use self::saved::SavedCase;
 use crate::Check;
 use crate::checks::transport::routes as valid;
@@ -37,7 +37,7 @@ use crate::checks::transport::routes as valid;
 /// The short pass: each route gets one case of each mutation that applies to it.
 pub(crate) fn checks() -> Vec<Check> {
     let short = |route| {
-        let cases = deck(route).len();
+        let cases = mutators(route).len();
         fuzzing(route, move || Share::one_round(cases))
     };
     routes().map(short).collect()
@@ -53,9 +53,9 @@ fn body(route: Route) -> Option<&'static Body> {
     valid::endpoint(route).request.as_ref()
 }
 
-fn deck(route: Route) -> Vec<Card<'static>> {
-    let deck = |body| mutations::deck(body, route.action().is_some());
-    body(route).map(deck).unwrap_or_default()
+fn mutators(route: Route) -> Vec<Mutator<'static>> {
+    let mutators = |body| mutations::mutators(body, route.action().is_some());
+    body(route).map(mutators).unwrap_or_default()
 }
 
 fn check_id(route: Route) -> String {
@@ -64,14 +64,14 @@ fn check_id(route: Route) -> String {
 
 fn fuzzing(route: Route, share: impl Fn() -> Share + Send + Sync + 'static) -> Check {
     let check = Check::new(check_id(route), move |t| pass::run(t, route, share()));
-    let rules: Vec<_> = deck(route).iter().flat_map(|it| it.mutation.rules()).collect();
+    let rules: Vec<_> = mutators(route).iter().flat_map(|it| it.mutation.rules()).collect();
     declare(check.proves(&[probe::ANSWERED]).proves_each(rules), route)
 }
 
 /// Declares what any case of `route` needs.
 fn declare(check: Check, route: Route) -> Check {
-    let effect = subject::shows_effect(route).then_some(probe::WITHOUT_EFFECT);
-    let check =
-        Allowance::declare(check.proves_each([probe::ANSWERED].into_iter().chain(effect)), route);
-    if subject::is_federated(route) { check.peers(1) } else { check }
+    let effect = valid_call::shows_effect(route).then_some(probe::WITHOUT_EFFECT);
+    let check = check.calls(route).proves_each([probe::ANSWERED].into_iter().chain(effect));
+    let check = Allowance::declare(check, route);
+    if valid_call::is_federated(route) { check.peers(1) } else { check }
 }

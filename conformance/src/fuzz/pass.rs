@@ -11,30 +11,32 @@ use tokio::task::JoinSet;
 use super::allowance::Allowance;
 use super::campaign::Share;
 use super::case::Case;
-use super::dice::Dice;
-use super::mutations::Card;
+use super::chooser::Chooser;
+use super::mutations::Mutator;
 use super::probe::{Breach, Outcome, Probe, WITHOUT_EFFECT};
 use crate::checks::transport::routes::needs_agent;
 use crate::{Step, Trial};
 
 /// Refusals that are sent before one look at the hub's state.
 const ROUND: usize = 256;
-/// Bulky mutations are dealt once in so many times through the deck.
+/// Refusals that go to a distant hub side by side.
+const BATCH: usize = 12;
+/// Bulky mutations are tried in one of so many cycles through the mutators.
 const BULKY_INTERVAL: u64 = 256;
 /// The sites at which shrinking tries the plainest case of a mutation.
 const PLAIN_ATTEMPTS: usize = 16;
 /// The passes that share a long run over a route that takes no signature and has no limit in reach.
-const LANES: u64 = 8;
-const LEAST_LANE_CASES: u64 = 4 * ROUND as u64;
+const PARALLEL_PASSES: u64 = 8;
+const LEAST_CASES_OF_A_PASS: u64 = 4 * ROUND as u64;
 
 struct Pass<'d> {
     probe: Probe,
     route: Route,
-    deck: &'d [Card<'static>],
-    dice: Dice,
-    /// The cards that are left of this time through the deck.
-    hand: Vec<&'d Card<'static>>,
-    deals: u64,
+    mutators: &'d [Mutator<'static>],
+    chooser: Chooser,
+    /// The mutators that are left of this cycle.
+    pending: Vec<&'d Mutator<'static>>,
+    cycles: u64,
     causes: Causes,
 }
 
@@ -46,9 +48,9 @@ pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
     let is_free = !needs_agent(route)
         && route.action().is_none()
         && Allowance::of(&t, route).requests == u64::MAX;
-    let shares = share.split(if is_free { LANES } else { 1 }, LEAST_LANE_CASES);
+    let shares = share.split(if is_free { PARALLEL_PASSES } else { 1 }, LEAST_CASES_OF_A_PASS);
     let causes = Causes::default();
-    let start = |(share, lane)| pass(t.clone(), route, share, lane, causes.clone());
+    let start = |(share, number)| pass(t.clone(), route, share, number, causes.clone());
     shares
         .into_iter()
         .zip(0..)
@@ -60,29 +62,30 @@ pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
         .collect()
 }
 
-async fn pass(t: Trial, route: Route, share: Share, lane: u64, causes: Causes) -> Step {
+async fn pass(t: Trial, route: Route, share: Share, number: u64, causes: Causes) -> Step {
     // The trial's own entropy differs between runs on a live hub, and the cases must not.
     let seed = Entropy::derived_from(&[&t.options().seed.to_be_bytes(), route.id().as_bytes()]);
     let mut pass = Pass {
         probe: Probe::of(&t, route).await?,
         route,
-        deck: &super::deck(route),
-        dice: Dice::seeded(u64::from_be_bytes(seed.array()) ^ lane),
-        hand: Vec::new(),
-        deals: 0,
+        mutators: &super::mutators(route),
+        chooser: Chooser::seeded(u64::from_be_bytes(seed.array()) ^ number),
+        pending: Vec::new(),
+        cycles: 0,
         causes,
     };
     let ending = pass.spend(share).await;
     if matches!(ending, Err(crate::Stop::Unanswered(_))) {
         return ending;
     }
-    ending.and(pass.probe.subject.tidy().await)
+    ending.and(pass.probe.valid_call.tidy().await)
 }
 
 impl<'d> Pass<'d> {
     async fn spend(&mut self, mut share: Share) -> Step {
         let mut has_twin = false;
-        while self.probe.allowance.requests > 1 && !share.is_spent() {
+        while self.probe.allowance.requests > 1 && !share.is_spent() && !self.probe.t.is_held_back()
+        {
             let size = share.at_most(ROUND);
             let mut round: Vec<_> = (0..size).map_while(|_| self.draw()).collect();
             // Refusals come first, while the valid request has had no effect.
@@ -103,23 +106,44 @@ impl<'d> Pass<'d> {
         Ok(())
     }
 
-    fn draw(&mut self) -> Option<(&'d Card<'static>, Case)> {
-        if self.hand.is_empty() {
-            let with_bulk = self.deals.is_multiple_of(BULKY_INTERVAL);
-            self.hand.extend(self.deck.iter().filter(|it| with_bulk || !it.mutation.is_bulky()));
-            self.dice.shuffle(&mut self.hand);
-            self.deals += 1;
+    fn draw(&mut self) -> Option<(&'d Mutator<'static>, Case)> {
+        if self.pending.is_empty() {
+            let with_bulk = self.cycles.is_multiple_of(BULKY_INTERVAL);
+            self.pending
+                .extend(self.mutators.iter().filter(|it| with_bulk || !it.mutation.is_bulky()));
+            self.chooser.shuffle(&mut self.pending);
+            self.cycles += 1;
         }
-        let card = self.hand.pop()?;
-        Some((card, card.draw(&mut self.dice)))
+        let mutator = self.pending.pop()?;
+        Some((mutator, mutator.draw(&mut self.chooser)))
     }
 
-    async fn send(&mut self, cases: &[(&Card<'_>, Case)], share: &mut Share) -> Step {
-        for (card, case) in cases {
-            if share.is_spent() {
-                break;
+    async fn send(&mut self, cases: &[(&Mutator<'_>, Case)], share: &mut Share) -> Step {
+        for batch in cases.chunks(BATCH) {
+            let mut outcomes = Vec::new();
+            if self.probe.t.hub().is_distant() && !share.is_spent() {
+                let cases: Vec<_> = batch.iter().map(|(_, case)| case).collect();
+                outcomes = self.probe.attempt_together(&cases).await?;
             }
-            let mut outcome = self.probe.attempt(case, false).await?;
+            self.settle(batch, outcomes, share).await?;
+        }
+        Ok(())
+    }
+
+    /// Notes the outcome of each case, and first sends those that have none yet.
+    async fn settle(
+        &mut self,
+        cases: &[(&Mutator<'_>, Case)],
+        outcomes: Vec<Option<Outcome>>,
+        share: &mut Share,
+    ) -> Step {
+        let mut outcomes = outcomes.into_iter();
+        for (mutator, case) in cases {
+            let mut outcome = match outcomes.next().flatten() {
+                Some(outcome) => outcome,
+                None if share.is_spent() => continue,
+                None => self.probe.attempt(case, false).await?,
+            };
             if matches!(outcome, Outcome::Unjudged) && !case.noise.is_empty() {
                 // The noise may have carried the body over the cap.
                 let quiet = Case { noise: Vec::new(), ..case.clone() };
@@ -129,21 +153,21 @@ impl<'d> Pass<'d> {
                 share.count_case();
                 self.probe.t.options().fuzz_log.count_case(self.route);
             }
-            self.note(card, case, outcome).await?;
+            self.note(mutator, case, outcome).await?;
         }
         Ok(())
     }
 
     /// Looks for an effect of the refused cases, and if there is one, for the case that has it.
-    async fn watch(&mut self, refused: &[(&Card<'_>, Case)]) -> Step {
+    async fn watch(&mut self, refused: &[(&Mutator<'_>, Case)]) -> Step {
         let t = self.probe.t.clone();
         if !self.probe.has_leaked().await? {
-            let is_judged = self.probe.subject.has_visible_effect();
+            let is_judged = self.probe.valid_call.has_visible_effect();
             return if is_judged { t.rule(WITHOUT_EFFECT).holds(true, "", "") } else { Ok(()) };
         }
-        for (card, case) in refused {
+        for (mutator, case) in refused {
             let outcome = self.probe.attempt(case, true).await?;
-            self.note(card, case, outcome).await?;
+            self.note(mutator, case, outcome).await?;
         }
         let is_traced = self.causes.lock().iter().any(|cause| cause.1 == WITHOUT_EFFECT);
         let actual = "one of a series of refused requests has had the effect of the valid one";
@@ -151,23 +175,25 @@ impl<'d> Pass<'d> {
     }
 
     /// Shrinks and reports the first case of each cause.
-    async fn note(&mut self, card: &Card<'_>, case: &Case, outcome: Outcome) -> Step {
+    async fn note(&mut self, mutator: &Mutator<'_>, case: &Case, outcome: Outcome) -> Step {
         let Outcome::Broken(breach) = outcome else {
             return Ok(());
         };
         let (rule, status) = symptom(&breach);
-        if !self.causes.lock().insert((card.mutation.name, rule, status)) {
+        if self.probe.t.is_held_back()
+            || !self.causes.lock().insert((mutator.mutation.name, rule, status))
+        {
             return Ok(());
         }
         let mut smallest = (case.clone(), breach);
-        let shrunk = self.shrink(card, &mut smallest).await;
+        let shrunk = self.shrink(mutator, &mut smallest).await;
         self.probe.report(&smallest.0, &smallest.1).and(shrunk)
     }
 
     /// Replaces a case by the plainest one of its mutation that has the same symptom. If there is
     /// none, it drops each rewrite that the symptom does not need.
-    async fn shrink(&mut self, card: &Card<'_>, smallest: &mut (Case, Box<Breach>)) -> Step {
-        for plain in card.plain_cases().into_iter().take(PLAIN_ATTEMPTS) {
+    async fn shrink(&mut self, mutator: &Mutator<'_>, smallest: &mut (Case, Box<Breach>)) -> Step {
+        for plain in mutator.plain_cases().into_iter().take(PLAIN_ATTEMPTS) {
             if plain == smallest.0 || self.adopt(plain, smallest).await? {
                 return Ok(());
             }

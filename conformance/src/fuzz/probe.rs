@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use http::StatusCode;
-use hubcheck_client::{Error, Reply, Request, TransportError};
+use hubcheck_client::{Error, MOST_TRIES, Reply, Request, TransportError};
 use hubcheck_wire::header;
 use hubcheck_wire::registry::Route;
 
 use super::allowance::Allowance;
 use super::case::Case;
 use super::edit::Edit;
-use super::subject::Subject;
+use super::valid_call::ValidCall;
 use crate::{Step, Stop, Trial};
 
 /// No 5xx and no silence.
@@ -23,7 +24,7 @@ const LONGEST_LEAD_MS: u64 = 500;
 /// Sends cases to one route, within an allowance.
 pub(super) struct Probe {
     pub t: Trial,
-    pub subject: Subject,
+    pub valid_call: ValidCall,
     pub allowance: Allowance,
     route: Route,
     /// The hub may have acted on the valid request.
@@ -51,14 +52,14 @@ pub(super) struct Breach {
 
 impl Probe {
     pub async fn of(t: &Trial, route: Route) -> Step<Self> {
-        let (subject, allowance) = (Subject::of(t, route).await?, Allowance::of(t, route));
-        Ok(Self { t: t.clone(), subject, allowance, route, spent: false })
+        let (valid_call, allowance) = (ValidCall::of(t, route).await?, Allowance::of(t, route));
+        Ok(Self { t: t.clone(), valid_call, allowance, route, spent: false })
     }
 
     /// Shows that the unbroken request succeeds.
     pub async fn twin(&mut self) -> Step {
         self.prepare(true).await?;
-        let request = self.subject.request(None).await?;
+        let request = self.valid_call.request(None).await?;
         let request = request.ok_or_else(|| Stop::skipped("the hub's body cap is too small"))?;
         self.send(request).await?.ok()?;
         Ok(())
@@ -70,17 +71,21 @@ impl Probe {
         if self.allowance.requests <= 1 || case.is_legal() && self.allowance.acceptances <= 1 {
             return Ok(Outcome::Unjudged);
         }
-        self.prepare(case.is_legal()).await?;
-        let Some(request) = self.subject.request(Some(case)).await? else {
-            return Ok(Outcome::Unjudged);
-        };
-        // One lost exchange may be the network's fault.
-        let answer = match self.send(request).await {
-            Err(Error::NoAnswer { .. }) => match self.subject.request(Some(case)).await? {
-                Some(again) => self.send(again).await,
-                None => return Ok(Outcome::Unjudged),
-            },
-            answer => answer,
+        // A lost exchange may be the network's fault, and the hub may have acted on it.
+        let mut tries = 0;
+        let answer = loop {
+            self.prepare(case.is_legal()).await?;
+            let Some(request) = self.valid_call.request(Some(case)).await? else {
+                return Ok(Outcome::Unjudged);
+            };
+            // The connection has a question sent again by itself.
+            tries += if request.is_repeatable() { MOST_TRIES } else { 1 };
+            match self.send(request).await {
+                Err(Error::NoAnswer { cause, .. }) if tries < most_tries(&cause) => {
+                    self.spent = true;
+                }
+                answer => break answer,
+            }
         };
         match answer {
             Ok(reply) => self.judge(case, reply, watched).await,
@@ -91,9 +96,40 @@ impl Probe {
         }
     }
 
+    /// Sends cases that should be refused side by side. Where there is no outcome, the case is
+    /// still to be [attempted](Probe::attempt).
+    pub async fn attempt_together(&mut self, cases: &[&Case]) -> Step<Vec<Option<Outcome>>> {
+        let mut outcomes: Vec<_> = cases.iter().map(|_| None).collect();
+        if self.allowance.requests <= cases.len() as u64 || cases.iter().any(|it| it.is_legal()) {
+            return Ok(outcomes);
+        }
+        self.prepare(false).await?;
+        let mut requests = Vec::new();
+        for (index, case) in cases.iter().enumerate() {
+            // One that is signed already could not be signed again if it were overtaken.
+            let request = self.valid_call.request(Some(case)).await?;
+            let request = request.filter(|it| it.header_value(header::SIG).is_none());
+            requests.extend(request.map(|request| (index, request)));
+        }
+        self.allowance.requests -= requests.len() as u64;
+        let (t, from_new_addresses) = (&self.t, self.allowance.from_new_addresses);
+        let sending =
+            requests.iter().map(|(_, it)| t.send_rationed(it.clone(), from_new_addresses));
+        let answers = join_all(sending.collect::<Vec<_>>()).await;
+        // After an acceptance or a loss, the others may have met a hub that had changed.
+        let is_unchanged = answers.iter().all(|it| it.as_ref().is_ok_and(|it| !it.is_ok()));
+        self.spent |= !is_unchanged;
+        for ((index, _), answer) in requests.into_iter().zip(answers) {
+            if let Some(reply) = answer.ok().filter(|it| is_unchanged || it.is_ok()) {
+                outcomes[index] = Some(self.judge(cases[index], reply, false).await?);
+            }
+        }
+        Ok(outcomes)
+    }
+
     /// Whether some refusal has had the effect of the valid request.
     pub async fn has_leaked(&mut self) -> Step<bool> {
-        let leaked = !self.spent && self.subject.effect().await?.is_some();
+        let leaked = !self.spent && self.valid_call.effect().await?.is_some();
         self.spent |= leaked;
         Ok(leaked)
     }
@@ -101,9 +137,9 @@ impl Probe {
     /// Renews a spent request where that matters: for its effect to show, or for a review, which
     /// is accepted only once.
     async fn prepare(&mut self, to_be_accepted: bool) -> Step {
-        let is_watchable = !to_be_accepted && self.subject.has_visible_effect();
+        let is_watchable = !to_be_accepted && self.valid_call.has_visible_effect();
         if self.spent && (is_watchable || self.route == Route::Reviews) {
-            self.subject.renew().await?;
+            self.valid_call.renew().await?;
             self.spent = false;
         }
         Ok(())
@@ -112,7 +148,7 @@ impl Probe {
     async fn send(&mut self, request: Request) -> Result<Reply, Error> {
         let allowance = &mut self.allowance;
         allowance.requests = allowance.requests.saturating_sub(1);
-        let reply = self.t.send_rationed(request, allowance.roams).await?;
+        let reply = self.t.send_rationed(request, allowance.from_new_addresses).await?;
         if reply.is_ok() {
             allowance.acceptances = allowance.acceptances.saturating_sub(1);
             self.spent = true;
@@ -157,7 +193,7 @@ impl Probe {
         }
         if watched
             && !self.spent
-            && let Some(effect) = self.subject.effect().await?
+            && let Some(effect) = self.valid_call.effect().await?
         {
             self.spent = true;
             let actual = format!("{}, and {effect}", reply.summary());
@@ -174,7 +210,10 @@ impl Probe {
     ) -> Step<Outcome> {
         self.spent = true;
         let is_large = case.edits.iter().any(|it| matches!(it, Edit::PadOverCap(_)));
-        let is_dropped = matches!(cause, TransportError::Broken(_));
+        let is_dropped = matches!(cause, TransportError::Broken(_) | TransportError::Gateway(502));
+        if matches!(cause, TransportError::Gateway(_)) && !is_dropped {
+            return Err(Error::NoAnswer { request: Box::new(request), cause }.into());
+        }
         // A hub or a proxy may hang up on a body that it will not read.
         if is_large && is_dropped {
             return Ok(Outcome::Unjudged);
@@ -192,7 +231,7 @@ impl Probe {
         Ok(Outcome::Broken(Box::new(Breach {
             rule: ANSWERED,
             expected: "an answer".to_owned(),
-            actual: format!("twice: {cause}"),
+            actual: format!("each time: {cause}"),
             evidence: Err(request),
             is_final: !is_dropped,
         })))
@@ -204,7 +243,12 @@ impl Probe {
         let (t, judge) = (&self.t, self.t.rule(rule).case(&case.mutation));
         let request = evidence.as_ref().map_or_else(|request| request, Reply::request);
         t.options().fuzz_log.keep(self.route, case, rule, actual, request);
+        let is_demanded = case.demands.iter().any(|demand| demand.rule.id == *rule);
         let ending = match evidence {
+            // A refusal in other words keeps the rule's promise.
+            Ok(reply) if is_demanded && !reply.is_ok() => {
+                judge.detail().on(reply).holds(false, expected, actual)
+            }
             Ok(reply) => judge.on(reply).holds(false, expected, actual),
             Err(request) => judge.unanswered(request, expected, actual),
         };
@@ -214,4 +258,8 @@ impl Probe {
             ending => ending,
         }
     }
+}
+
+fn most_tries(cause: &TransportError) -> u32 {
+    if cause.is_quick_loss() { MOST_TRIES } else { 2 }
 }

@@ -75,7 +75,7 @@ async fn replay(t: Trial, route: Route, case: Case) -> Step {
             "the saved case does not apply to the route's request, or did not reach the hub",
         )),
     };
-    ending.and(probe.subject.tidy().await)
+    ending.and(probe.valid_call.tidy().await)
 }
 
 mod route_id {

@@ -4,7 +4,7 @@ use hubcheck_wire::b64;
 use hubcheck_wire::registry::{Basis, Body, Field, Kind, Presence, Reason};
 use serde_json::{Map, Value, json};
 
-use super::dice::Dice;
+use super::chooser::Chooser;
 use super::edit::Edit;
 
 /// The registry's name for the body of a send or a forward.
@@ -78,9 +78,9 @@ impl<'r> Site<'r> {
     }
 
     /// Perhaps moves to a later item of a longer list, which a decoder may judge less closely.
-    pub fn move_to_any_item(&mut self, dice: &mut Dice) {
+    pub fn move_to_any_item(&mut self, chooser: &mut Chooser) {
         if let Some((list, longest)) = &self.list
-            && let index @ 1.. = dice.below(LONGEST_LIST.min(*longest))
+            && let index @ 1.. = chooser.below(LONGEST_LIST.min(*longest))
         {
             let item = |index| format!("{list}/{index}");
             self.pointer = self.pointer.replacen(&item(0), &item(index), 1);

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::cbor::CborFault;
-use super::dice::Dice;
+use super::chooser::Chooser;
 use super::edit::Draft;
 use super::spelling::Misspelling;
 use super::tree::Tree;
-use super::{deck, mutations, routes, valid};
+use super::{mutations, mutators, routes, valid};
 
 const CAP: usize = 1 << 16;
 const DRAWS: usize = 20;
@@ -21,17 +21,17 @@ fn body_of(case: &Case, valid: &Value) -> Option<Vec<u8>> {
 
 #[test]
 fn a_rewrite_keeps_the_meaning_and_a_fault_changes_the_bytes() {
-    let dice = &mut Dice::seeded(1);
+    let chooser = &mut Chooser::seeded(1);
     for route in routes().filter(|route| route.is_strict()) {
         let valid = valid::example(route);
-        for card in deck(route) {
-            let rules: Vec<_> = card.mutation.rules().collect();
+        for mutator in mutators(route) {
+            let rules: Vec<_> = mutator.mutation.rules().collect();
             // The examples hold no real objects, and signing is no part of a body.
             if rules[0].starts_with("CBOR") || rules[0].starts_with("AUTH") || rules == ["JSON-20"]
             {
                 continue;
             }
-            for case in (0..DRAWS).map(|_| card.draw(dice)) {
+            for case in (0..DRAWS).map(|_| mutator.draw(chooser)) {
                 let plain = Case { noise: Vec::new(), ..case.clone() };
                 let body = body_of(&plain, &valid).unwrap();
                 if rules == ["FUZZ-03"] {
@@ -49,9 +49,9 @@ fn a_rewrite_keeps_the_meaning_and_a_fault_changes_the_bytes() {
 
 #[test]
 fn a_case_survives_being_saved() {
-    let dice = &mut Dice::seeded(2);
-    for card in deck(Route::Register) {
-        for case in (0..DRAWS).map(|_| card.draw(dice)) {
+    let chooser = &mut Chooser::seeded(2);
+    for mutator in mutators(Route::Register) {
+        for case in (0..DRAWS).map(|_| mutator.draw(chooser)) {
             let text = serde_json::to_string(&case).unwrap();
             assert_eq!(serde_json::from_str::<Case>(&text).unwrap(), case);
         }
@@ -63,10 +63,10 @@ fn a_new_member_is_fuzzed_from_its_description_alone() {
     let hue = json!({"name": "hue", "type": "b64url", "size": 1, "reason": "bad_ack_item"});
     let paint = json!({"name": "paint", "type": "array", "req": "may", "fields": [hue]});
     let body: Body = serde_json::from_value(json!({"strict": true, "fields": [paint]})).unwrap();
-    let deck = mutations::deck(&body, false);
+    let mutators = mutations::mutators(&body, false);
     let plainest = |name| {
-        let card = deck.iter().find(|card| card.mutation.name == name).unwrap();
-        let case = card.plain_cases().remove(0);
+        let mutator = mutators.iter().find(|mutator| mutator.mutation.name == name).unwrap();
+        let case = mutator.plain_cases().remove(0);
         let body = String::from_utf8(body_of(&case, &json!({})).unwrap()).unwrap();
         (body, case.demands.last().unwrap().expected())
     };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::dice::Dice;
+use super::chooser::Chooser;
 
 /// A JSON value, or something that stands where one should.
 #[derive(Clone, Debug)]
@@ -21,9 +21,9 @@ pub(super) type Member = (Tree, Tree);
 #[derive(Default)]
 pub(super) struct Style {
     /// Puts white space between tokens.
-    pub spaces: Option<Dice>,
+    pub spaces: Option<Chooser>,
     /// Escapes characters that need no escape.
-    pub escapes: Option<Dice>,
+    pub escapes: Option<Chooser>,
 }
 
 impl Tree {
@@ -62,12 +62,12 @@ impl Tree {
     }
 
     /// Reorders the members of every object.
-    pub fn shuffle(&mut self, dice: &mut Dice) {
+    pub fn shuffle(&mut self, chooser: &mut Chooser) {
         match self {
-            Self::Array(items) => items.iter_mut().for_each(|item| item.shuffle(dice)),
+            Self::Array(items) => items.iter_mut().for_each(|item| item.shuffle(chooser)),
             Self::Object(members) => {
-                dice.shuffle(members);
-                members.iter_mut().for_each(|it| it.1.shuffle(dice));
+                chooser.shuffle(members);
+                members.iter_mut().for_each(|it| it.1.shuffle(chooser));
             }
             _ => {}
         }
@@ -135,7 +135,7 @@ impl Style {
     const ESCAPE_ODDS: usize = 6;
 
     fn string(&mut self, text: &str, out: &mut Vec<u8>) {
-        let wanted = |dice: &mut Dice| dice.once_in(Self::ESCAPE_ODDS);
+        let wanted = |chooser: &mut Chooser| chooser.once_in(Self::ESCAPE_ODDS);
         out.push(b'"');
         write_escaped(text, out, || self.escapes.as_mut().is_some_and(wanted));
         out.push(b'"');
@@ -159,8 +159,8 @@ impl Style {
     }
 
     fn gap(&mut self, out: &mut Vec<u8>) {
-        if let Some(dice) = &mut self.spaces {
-            out.extend(dice.pick([" ", "", "\t", "\n", "\r\n  "]).bytes());
+        if let Some(chooser) = &mut self.spaces {
+            out.extend(chooser.pick([" ", "", "\t", "\n", "\r\n  "]).bytes());
         }
     }
 }

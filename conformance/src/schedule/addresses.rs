@@ -3,7 +3,8 @@
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hubcheck_client::{Connection, Request};
+use futures_util::FutureExt;
+use hubcheck_client::{Connection, Request, persist};
 use hubcheck_wire::registry::{Limit, Reason, Route};
 use serde_json::json;
 
@@ -23,11 +24,16 @@ impl Addresses {
         Self { next: None }
     }
 
+    pub fn separate(first: u32) -> Self {
+        Self { next: Some(first.into()) }
+    }
+
     /// Drains a bucket under one address and sees whether another is still served.
     pub async fn probe(survey: &Survey, first: u32) -> Self {
-        let separate = Self { next: Some(first.into()) };
+        let separate = Self::separate(first);
         let limited = async |hub: &Connection| {
-            let reply = hub.send(Request::to(Route::KelPush).json(json!({})).once()).await;
+            let push = || Request::to(Route::KelPush).json(json!({})).once();
+            let reply = persist(&mut hub.clone(), |hub| hub.send(push()).boxed()).await;
             reply.ok().map(|reply| reply.is(Reason::RateLimited))
         };
         let drained = separate.next_for(&survey.hub);

@@ -7,6 +7,8 @@ use hubcheck_wire::registry::{Bucket, Limits};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::plan::CONTROL;
+
 const MINUTE: Duration = Duration::from_secs(60);
 /// How long a default run is willing to wait for refills.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -40,14 +42,14 @@ impl Budget {
             let refill = refill(bucket, short, &self.limits);
             if tokens > reserve {
                 return Err(format!(
-                    "would drain the address's `{bucket}` bucket; pass --control, or --disposable \
-                     for a hub that believes X-Real-IP"
+                    "would drain the address's `{bucket}` bucket; pass --disposable for a hub \
+                     that believes X-Real-IP, or {CONTROL}"
                 ));
             }
             if refill > PATIENCE && !self.unhurried {
                 return Err(format!(
                     "the run's share of the address's `{bucket}` bucket is spent; pass --slow to \
-                     wait for refills, or --control"
+                     wait for refills, or {CONTROL}"
                 ));
             }
             wait = wait.max(refill);

@@ -1,6 +1,9 @@
 //! A run from pre-flight to report.
 
+mod absent;
 mod addresses;
+mod advice;
+mod attempts;
 mod budget;
 mod perform;
 mod plan;
@@ -13,8 +16,9 @@ use std::sync::{Arc, LazyLock};
 
 use hubcheck_client::Entropy;
 use hubcheck_client::operator::ActionKind;
-use hubcheck_reports::{CheckResult, FORMAT, Outcome, Problem, Report, Scope, Verdict};
-use hubcheck_wire::registry;
+use hubcheck_reports::{Advice, CheckResult, FORMAT, Outcome, Problem, Report, Scope, Verdict};
+use hubcheck_targets::AsFound;
+use hubcheck_wire::registry::Route;
 use rand::seq::SliceRandom;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -26,7 +30,7 @@ pub(crate) use self::pool::Pool;
 use self::stage::Stage;
 use crate::coverage::Tally;
 use crate::preflight::{Survey, inconclusive};
-use crate::{Area, Check, Options, Target, catalogue};
+use crate::{Check, Options, Target, absence, catalogue};
 
 /// Hears of each check as it ends.
 pub type Progress<'a> = &'a (dyn Fn(&CheckResult) + Sync);
@@ -42,12 +46,15 @@ pub async fn run(
 ) -> Report {
     let started = Instant::now();
     let mut run = Run {
-        pool: Arc::new(Pool::new(!options.without.contains(&Area::Relay))),
+        pool: Arc::new(Pool::new()),
         target,
         options,
         checks,
         progress,
         survey: None,
+        as_found: None,
+        absent: BTreeSet::new(),
+        advice: Vec::new(),
         results: Vec::new(),
         tally: Tally::default(),
         running: JoinSet::new(),
@@ -67,6 +74,10 @@ struct Run<'a> {
     progress: Progress<'a>,
     pool: Arc<Pool>,
     survey: Option<Survey>,
+    /// The settings of a disposable hub that cannot be reset.
+    as_found: Option<AsFound>,
+    absent: BTreeSet<Route>,
+    advice: Vec<Advice>,
     /// One place for each check, once the pre-flight has passed.
     results: Vec<Option<CheckResult>>,
     tally: Tally,
@@ -82,19 +93,30 @@ impl Run<'_> {
             survey.limits = target.limits.clone();
         }
         self.survey = Some(survey.clone());
+        let changes_it = target.disposable && !self.options.read_only;
+        let operator = target.operator.clone().filter(|_| !survey.offers(ActionKind::Reset));
+        if let Some(operator) = operator.filter(|_| changes_it && target.factory.is_none()) {
+            self.as_found = Some(AsFound::note(operator).await.map_err(inconclusive)?);
+        }
         let (options, pool) = (self.options.clone(), self.pool.clone());
         let stage = Arc::new(Stage::set(target, options, survey, self.checks, pool).await?);
         self.results = vec![None; self.checks.len()];
 
-        let mut slots = Vec::new();
-        for (index, slot) in plan::plan(&stage, self.checks).into_iter().enumerate() {
-            match slot {
-                Ok(slot) => slots.push((index, slot)),
-                Err(why) => {
-                    self.record(index, self.checks[index].result(Outcome::Skipped, Some(why)))
+        self.absent.clone_from(&stage.options.absent);
+
+        let (checks, mut slots, mut skipped) = (self.checks, Vec::new(), Vec::new());
+        for (index, slot) in plan::plan(&stage, checks).into_iter().enumerate() {
+            let check = &checks[index];
+            match (slot, stage.options.held_back(check, &stage.options.lacks_before(check))) {
+                (Ok(slot), None) => slots.push((index, slot)),
+                (Ok(_), Some(waiting)) => self.record(index, waiting),
+                (Err(why), _) => {
+                    skipped.push(index);
+                    self.record(index, check.result(Outcome::Skipped, Some(why)));
                 }
             }
         }
+        self.advice = advice::advise(&stage, checks, &skipped);
         Entropy::derived_from(&[&self.options.seed.to_be_bytes()]).with(|rng| slots.shuffle(rng));
         // Checks that ruin pooled agents were granted them on the promise of this order.
         slots.sort_by_key(|&(index, slot)| {
@@ -116,7 +138,7 @@ impl Run<'_> {
         stage: &Arc<Stage>,
         slots: Vec<(usize, Slot)>,
     ) -> Result<(), Problem> {
-        let jobs = Arc::new(Semaphore::new(self.options.jobs.clamp(1, Semaphore::MAX_PERMITS)));
+        let jobs = Arc::new(Semaphore::new(stage.jobs().clamp(1, Semaphore::MAX_PERMITS)));
         for (index, slot) in slots {
             if slot.phase != Phase::Together {
                 self.collect().await?;
@@ -147,17 +169,23 @@ impl Run<'_> {
     /// Leaves the hub as it was found, as far as the target allows.
     async fn tidy(&mut self) -> Result<(), Problem> {
         self.running.shutdown().await;
-        let resets = self.survey.as_ref().is_some_and(|hub| hub.offers(ActionKind::Reset));
-        if resets && self.target.disposable && !self.options.read_only {
-            let _ = stage::reset(&self.target).await;
+        let resettable = self.survey.as_ref().filter(|hub| hub.offers(ActionKind::Reset));
+        if let Some(hub) = resettable.filter(|_| self.target.disposable && !self.options.read_only)
+        {
+            let _ = hub.preparer().reset().await;
             return Ok(());
         }
         let left = self.pool.dismiss().await;
+        if let Some(as_found) = self.as_found.take() {
+            let _ = as_found.restore().await;
+        }
         if let Some(hub) = self.survey.as_mut().filter(|_| !self.target.disposable) {
             let unrevoked = |error| inconclusive(format!("an admission was not revoked: {error}"));
             self.pool.revoke_admissions(hub).await.map_err(unrevoked)?;
         }
-        if left.is_empty() || self.target.disposable {
+        let cannot_leave =
+            self.absent.contains(&Route::Deregister) || self.options.lacks(Route::Deregister);
+        if left.is_empty() || self.target.disposable || cannot_leave {
             return Ok(());
         }
         Err(inconclusive(format!("the hub did not deregister these agents: {}", left.join(" "))))
@@ -170,19 +198,18 @@ impl Run<'_> {
                 result.unwrap_or_else(|| check.result(Outcome::Blocked, unfinished()))
             })
             .collect();
-        let left_out =
-            |check: &CheckResult| matches!(check.outcome, Outcome::Skipped | Outcome::Blocked);
-        let partial =
-            !covers_catalogue(self.checks) || checks.is_empty() || checks.iter().any(left_out);
+        let complete = !checks.is_empty() && checks.iter().all(CheckResult::is_complete);
+        let partial = !(complete && covers_catalogue(self.checks));
+        let coverage = self.tally.coverage(&self.options.contract);
         let hub = self.survey.as_ref();
         Report {
             format: FORMAT.to_owned(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-            registry_digest: registry::digest(),
+            registry_digest: self.options.contract.golden.registry_digest.clone(),
             target: hubcheck_reports::Target {
                 kind: self.target.kind,
                 url: Some(self.target.url),
-                aid: hub.map(|hub| hub.hub.aid().to_owned()),
+                aid: hub.and_then(Survey::aid).map(str::to_owned),
                 version: hub.and_then(|hub| hub.version.clone()),
                 commit: hub.and_then(|hub| hub.commit.clone()),
             },
@@ -192,8 +219,14 @@ impl Run<'_> {
             strict: self.options.strict,
             duration_ms,
             problem,
+            absent: absence::describe(&self.absent, &checks),
+            advice: self.advice,
             checks,
-            coverage: self.tally.coverage(&self.options.contract),
+            promises: coverage.standings(),
+            coverage,
+            started_at: None,
+            options: None,
+            gate: None,
             shard: None,
             simulation: None,
         }

@@ -1,14 +1,19 @@
 //! The few agents that checks share where fresh ones are scarce.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use hubcheck_client::operator::{Action, ActionKind, Admission, OperatorError};
-use hubcheck_client::{Agent, Challenge, Entropy, Error, KeptIdentities, Returning};
+use hubcheck_client::{
+    Agent, Challenge, Connection, Entropy, Error, KeptIdentities, Returning, persist,
+};
 use hubcheck_wire::registry::Reason;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::absence::{Probe, Tokens};
 use crate::preflight::Survey;
 use crate::{Step, Stop};
 
@@ -27,14 +32,17 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<Agent>>,
     /// Agents that no check may use, and that may still be registered.
     retired: Mutex<Vec<Agent>>,
+    /// The AIDs of idle agents to whom nothing was sent since their mail was last collected.
+    without_mail: Mutex<BTreeSet<String>>,
+    /// Agents whose state is unknown after a lost exchange.
+    doubtful: Mutex<Vec<Doubtful>>,
     /// The AIDs that the operator has admitted for the pool.
     admitted: Mutex<Vec<String>>,
     permits: Arc<Semaphore>,
-    has_mailboxes: bool,
 }
 
 /// What filling a pool showed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Filling {
     pub agents: u32,
     pub register_calls: u64,
@@ -42,18 +50,26 @@ pub(super) struct Filling {
     pub shortfall: Option<String>,
 }
 
+struct Doubtful {
+    /// The id of the check that had it.
+    check: Arc<str>,
+    agent: Agent,
+    reusable: bool,
+}
+
 /// Retires its agent unless the registration is seen through, as after an interruption.
 struct Joining<'a>(&'a Pool, Option<Agent>);
 
 impl Pool {
-    pub(super) fn new(has_mailboxes: bool) -> Self {
+    pub(super) fn new() -> Self {
         let permits = Arc::new(Semaphore::new(0));
         Self {
             idle: Mutex::default(),
             retired: Mutex::default(),
+            doubtful: Mutex::default(),
+            without_mail: Mutex::default(),
             admitted: Mutex::default(),
             permits,
-            has_mailboxes,
         }
     }
 
@@ -72,6 +88,17 @@ impl Pool {
         filling
     }
 
+    /// Lends `probe` an agent, and tells whether there was one.
+    pub(super) async fn lend_to(&self, probe: &mut Probe) -> bool {
+        let mut joining = Joining(self, self.take());
+        let Some(agent) = &mut joining.1 else {
+            return false;
+        };
+        probe.ask_about(agent, Tokens::Scarce).await;
+        self.idle.lock().extend(joining.1.take());
+        true
+    }
+
     /// Waits until `count` agents are free, and keeps them for the holder.
     pub(super) async fn reserve(&self, count: u32) -> Option<OwnedSemaphorePermit> {
         self.permits.clone().acquire_many_owned(count).await.ok()
@@ -82,7 +109,10 @@ impl Pool {
         self.idle.lock().pop()
     }
 
-    pub fn give_back(&self, agent: Agent) {
+    pub fn give_back(&self, agent: Agent, may_have_mail: bool) {
+        if !may_have_mail {
+            self.without_mail.lock().insert(agent.aid().to_owned());
+        }
         self.idle.lock().insert(0, agent);
     }
 
@@ -90,21 +120,48 @@ impl Pool {
         self.retired.lock().push(agent);
     }
 
-    /// False on a hub without the relay area.
-    pub fn has_mailboxes(&self) -> bool {
-        self.has_mailboxes
+    /// Keeps the agent aside until [`Pool::restore`] is called for `check`.
+    pub fn doubt(&self, check: &Arc<str>, agent: Agent, reusable: bool) {
+        self.doubtful.lock().push(Doubtful { check: check.clone(), agent, reusable });
+    }
+
+    /// Makes the doubtful agents of `check` fit for use again, and tells whether all now are. One
+    /// that the check was to ruin comes back only if the check `goes_on`, and is then taken first.
+    pub(super) async fn restore(
+        &self,
+        check: &str,
+        hub: &Connection,
+        withdraws_card: bool,
+        goes_on: bool,
+    ) -> bool {
+        let mut restored = true;
+        let next = || self.doubtful.lock().extract_if(.., |it| *it.check == *check).next();
+        while let Some(Doubtful { agent, reusable, .. }) = next() {
+            let mut joining = Joining(self, None);
+            let agent = joining.1.insert(agent);
+            agent.reconnect(hub);
+            if !(reusable || goes_on) {
+                continue;
+            }
+            match make_fit(agent, reusable, withdraws_card).await {
+                Ok(()) => self.idle.lock().extend(joining.1.take()),
+                Err(_) => restored = false,
+            }
+        }
+        restored
+    }
+
+    /// Whether the mailbox of an agent that was just taken has to be emptied.
+    pub fn may_have_mail(&self, agent: &Agent) -> bool {
+        !self.without_mail.lock().remove(agent.aid())
     }
 
     /// Deregisters every agent, and returns the AIDs of those that the hub would not let go.
     pub(super) async fn dismiss(&self) -> Vec<String> {
         let mut agents = std::mem::take(&mut *self.idle.lock());
         agents.append(&mut self.retired.lock());
-        let departures = agents.iter().map(|agent| async move {
-            let reply = agent.hub().send(agent.departure()).await;
-            // One that is not registered is answered 401 or 404 (AUTH-16).
-            let gone = reply.is_ok_and(|reply| matches!(reply.status(), 200 | 401 | 404));
-            (!gone).then(|| agent.aid().to_owned())
-        });
+        agents.extend(self.doubtful.lock().drain(..).map(|it| it.agent));
+        let departures = agents.into_iter().map(dismiss);
         futures_util::future::join_all(departures).await.into_iter().flatten().collect()
     }
 
@@ -156,7 +213,7 @@ impl Pool {
                 agent.prove(challenge).await;
             }
             filling.register_calls += 1;
-            agent.join().await.map_err(|error| match &error {
+            join(agent).await.map_err(|error| match &error {
                 Error::Refused(reply) if kept.is_some() && reply.is(Reason::AdmissionRequired) => {
                     Stop::skipped(NOT_ADMITTED)
                 }
@@ -170,8 +227,9 @@ impl Pool {
 
     /// A registration without proof shows the mode, and brings the challenge for all later ones.
     async fn knock(&self, survey: &mut Survey, entropy: &Entropy) -> Step<Option<Challenge>> {
-        let agent = Agent::new(&survey.hub, entropy.fork());
-        let reply = survey.hub.send(agent.registration(json!({}))).await?;
+        let mut agent = Agent::new(&survey.hub, entropy.fork());
+        let reply =
+            persist(&mut agent, |it| it.hub().send(it.registration(json!({}))).boxed()).await?;
         if reply.is(Reason::AdmissionRequired) {
             survey.admission = Some(Admission::Closed);
             return Ok(None);
@@ -188,11 +246,33 @@ impl Pool {
     }
 }
 
+async fn join(agent: &mut Agent) -> Result<(), Error> {
+    persist(agent, |agent| agent.join().boxed()).await.map(drop)
+}
+
+async fn make_fit(agent: &mut Agent, reusable: bool, withdraws_card: bool) -> Result<(), Error> {
+    // Leaving clears whatever a story has done to an agent (LEAVE-03).
+    if !reusable {
+        persist(agent, |agent| agent.leave_for_certain().boxed()).await?;
+    }
+    persist(agent, |agent| agent.recover().boxed()).await?;
+    if reusable && withdraws_card {
+        persist(agent, |agent| agent.register(json!({"a2a_card": null})).boxed()).await?;
+    }
+    Ok(())
+}
+
+/// The agent's AID, if it may still be registered.
+async fn dismiss(mut agent: Agent) -> Option<String> {
+    let left = persist(&mut agent, |agent| agent.leave_for_certain().boxed()).await;
+    left.err().map(|_| agent.aid().to_owned())
+}
+
 /// One that a killed run left registered leaves first, which clears its keys and mail (LEAVE-03).
 async fn next_unregistered(returning: &mut impl Iterator<Item = Returning>) -> Step<Agent> {
-    let Returning { agent, registered } = returning.next().ok_or(Stop::skipped(WORN_OUT))?;
+    let Returning { mut agent, registered } = returning.next().ok_or(Stop::skipped(WORN_OUT))?;
     if registered {
-        agent.leave().await?;
+        persist(&mut agent, |agent| agent.leave_for_certain().boxed()).await?;
     }
     Ok(agent)
 }

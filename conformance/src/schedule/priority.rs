@@ -1,4 +1,4 @@
-//! Which checks get the scarce tokens and agents of a live hub.
+//! Which checks get the scarce tokens and agents of a live hub, or the time of a far one.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,8 @@ use crate::{Check, Rule};
 
 /// How many `should` rules one `must` rule is worth.
 const MUST_WORTH: f64 = 4.0;
+/// The same for a rule with a promise, which no number of other rules in one check outweighs.
+const PROMISE_WORTH: f64 = 256.0;
 /// What a ruined agent counts for, in minutes of refill: the token that registered it.
 const AGENT_PRICE: f64 = 0.1;
 
@@ -16,13 +18,13 @@ const AGENT_PRICE: f64 = 0.1;
 /// always the one that adds the most rules for its price. Among equals the order stands.
 pub(super) fn offer(
     queue: Vec<(usize, &Check)>,
-    limits: &Limits,
+    price: impl Fn(&Check) -> f64,
     mut place: impl FnMut(usize, &Check) -> bool,
 ) {
     let mut proved = BTreeSet::new();
     let mut costly = Vec::new();
     for (index, check) in queue {
-        let price = price(check, limits);
+        let price = price(check);
         if price > 0.0 {
             costly.push((index, check, price));
         } else if place(index, check) {
@@ -30,8 +32,8 @@ pub(super) fn offer(
         }
     }
     loop {
-        let yields = (costly.iter()).map(|(_, check, price)| gain(check, &proved) / price);
-        let best = yields.enumerate().min_by(|a, b| b.1.total_cmp(&a.1));
+        let returns = (costly.iter()).map(|(_, check, price)| gain(check, &proved) / price);
+        let best = returns.enumerate().min_by(|a, b| b.1.total_cmp(&a.1));
         let Some((best, _)) = best.filter(|&(_, most)| most > 0.0) else {
             break;
         };
@@ -47,7 +49,7 @@ pub(super) fn offer(
 }
 
 /// The minutes in which the hub gives back what the check takes.
-fn price(check: &Check, limits: &Limits) -> f64 {
+pub(super) fn price(check: &Check, limits: &Limits) -> f64 {
     let refills = (check.needs.costs.iter())
         .map(|(bucket, &tokens)| tokens as f64 / limits.get(bucket.per_minute()).max(1) as f64);
     refills.sum::<f64>() + AGENT_PRICE * f64::from(check.needs.doomed_agents)
@@ -56,6 +58,7 @@ fn price(check: &Check, limits: &Limits) -> f64 {
 fn gain(check: &Check, proved: &BTreeSet<&str>) -> f64 {
     let new = check.rules.iter().filter(|rule| !proved.contains(*rule));
     let worth = |rule: &Rule| match rule.level() {
+        Level::Must if rule.promise.is_some() => PROMISE_WORTH,
         Level::Must => MUST_WORTH,
         Level::Should => 1.0,
     };
@@ -77,7 +80,8 @@ mod tests {
             check("WIRE-01"),
         ];
         let mut order = Vec::new();
-        offer(checks.iter().enumerate().collect(), &Limits::default(), |index, _| {
+        let price = |check: &Check| price(check, &Limits::default());
+        offer(checks.iter().enumerate().collect(), price, |index, _| {
             order.push(index);
             true
         });

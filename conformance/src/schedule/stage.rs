@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::time::{Duration, Instant};
 
-use hubcheck_client::operator::{Action, ActionKind, Peer, Setup};
+use hubcheck_client::operator::{Action, ActionKind, Setup};
 use hubcheck_client::{Entropy, PeerHub, Request};
 use hubcheck_reports::{Problem, TargetKind};
+use hubcheck_targets::ample;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::registry::{Bucket, Limit, Route};
 use hubcheck_wire::time::{DAY, SECOND};
@@ -19,8 +21,12 @@ use crate::preflight::{Survey, inconclusive};
 use crate::trial::{Cast, Journal};
 use crate::{Check, Options, Step, Stop, Target, Trial};
 
-/// A bucket size that no run can spend.
-const AMPLE_BURST: u64 = 1_000_000;
+/// The round trip from which a hub counts as distant.
+const DISTANT: Duration = Duration::from_millis(20);
+/// The round trip from which the checks that need a reset would take half an hour together.
+const FAR: Duration = Duration::from_millis(60);
+const NEAR_JOBS: usize = 8;
+const DISTANT_JOBS: usize = 48;
 
 /// A target, made ready for checks.
 pub(super) struct Stage {
@@ -38,6 +44,7 @@ pub(super) struct Stage {
     pub federates: bool,
     /// How many checks have ended in a time-out.
     pub timeouts: AtomicU32,
+    pub round_trip: Duration,
     nonce: u64,
 }
 
@@ -45,7 +52,7 @@ impl Stage {
     /// Finds out what the target allows, and fills `pool` if `checks` have to share agents.
     pub async fn set(
         target: Target,
-        options: Options,
+        mut options: Options,
         mut shared: Survey,
         checks: &[Check],
         pool: Arc<Pool>,
@@ -58,17 +65,28 @@ impl Stage {
         if target.disposable && !options.read_only {
             let stopped = |stop: Stop| inconclusive(stop.into_message().unwrap_or_default());
             if target.factory.is_none() && shared.offers(ActionKind::Reset) {
-                shared = reset(&target).await.map_err(stopped)?;
+                shared = shared.afresh(&target).await.map_err(stopped)?;
             }
             addresses = Addresses::probe(&shared, u32::from_be_bytes(entropy.array())).await;
             ample_buckets =
                 addresses.are_separate() || widen_buckets(&mut shared).await.map_err(stopped)?;
+        }
+        if shared.aid().is_none() && !options.lacks(Route::HubIdentity) {
+            options.absent.insert(Route::HubIdentity);
+        }
+        let asked = Instant::now();
+        let federates = federates(&shared).await;
+        // The less of two, so that one slow answer does not change what a run reaches.
+        let round_trip = asked.elapsed().min(shared.round_trip);
+        if round_trip > DISTANT {
+            shared.hub = shared.hub.distant();
         }
         let pooled = !(options.read_only || ample_buckets && shared.offers(ActionKind::Admit));
         let sharing = checks.iter().map(|check| &check.needs).filter(|needs| !needs.own_hub);
         let wanted: u32 = sharing.clone().map(Needs::pooled_agents).sum();
         let mut filling = Filling::default();
         if pooled
+            && !options.cannot_register()
             && (wanted > 0 || sharing.clone().any(|it| it.admission.is_some() || it.newcomers))
         {
             let mut entrance = Survey { hub: addresses.next_for(&shared.hub), ..shared.clone() };
@@ -76,9 +94,8 @@ impl Stage {
             filling = pool.fill(&mut entrance, wanted.min(MOST_AGENTS), kept, &entropy).await;
             shared.admission = entrance.admission;
         }
-        let federates = federates(&shared).await;
         let (addresses, pool) = (Arc::new(addresses), pooled.then_some(pool));
-        Ok(Self {
+        let mut stage = Self {
             target,
             options,
             shared,
@@ -89,8 +106,39 @@ impl Stage {
             pacer: Pacer::default(),
             federates,
             timeouts: AtomicU32::default(),
+            round_trip,
             nonce,
-        })
+        };
+        stage.find_absent_routes(&entropy).await;
+        Ok(stage)
+    }
+
+    /// A copy to plan on, which has spent no time and no tokens.
+    pub fn twin(&self) -> Self {
+        Self {
+            target: self.target.clone(),
+            options: self.options.clone(),
+            shared: self.shared.clone(),
+            addresses: self.addresses.clone(),
+            pool: self.pool.clone(),
+            filling: self.filling.clone(),
+            pacer: Pacer::default(),
+            timeouts: AtomicU32::default(),
+            ..*self
+        }
+    }
+
+    /// How many checks run at once. On a distant hub they mostly wait, so more are no more load.
+    pub fn jobs(&self) -> usize {
+        let is_distant = self.round_trip > DISTANT && self.target.factory.is_none();
+        self.options.jobs.unwrap_or(if is_distant { DISTANT_JOBS } else { NEAR_JOBS })
+    }
+
+    /// Whether the checks that take turns on the target's one hub are too many to wait for.
+    pub fn rations_resets(&self) -> bool {
+        let Options { slow, only, .. } = &self.options;
+        let takes_turns = self.target.factory.is_none() && self.shared.offers(ActionKind::Reset);
+        takes_turns && self.round_trip > FAR && !slow && only.is_empty()
     }
 
     /// Whether a check can have a hub to itself.
@@ -105,9 +153,15 @@ impl Stage {
         settable.map(|(&limit, &value)| (limit, value)).collect()
     }
 
-    /// Everything that the story of `check` needs.
-    pub async fn trial(&self, check: &Check, own_hub: bool) -> Step<(Trial, Arc<Journal>)> {
-        let (seed, nonce) = (self.options.seed.to_be_bytes(), self.nonce.to_be_bytes());
+    /// Everything that the story of `check` needs. Each attempt has other identities.
+    pub async fn trial(
+        &self,
+        check: &Check,
+        own_hub: bool,
+        attempt: u64,
+    ) -> Step<(Trial, Arc<Journal>)> {
+        let (seed, nonce) =
+            (self.options.seed.to_be_bytes(), self.nonce.wrapping_add(attempt).to_be_bytes());
         let entropy = Entropy::derived_from(&[&seed, &nonce, check.id.as_bytes()]);
         let peers = self.play_peers(check.needs.peers, &entropy).await?;
         let (survey, pool) = if own_hub {
@@ -140,13 +194,8 @@ impl Stage {
             let transport = self.target.transport.clone();
             Survey::of(transport, &started.url, Some(started.operator)).await?
         } else {
-            let mut survey = reset(&self.target).await?;
-            if !limits.is_empty() {
-                survey.perform(Action::SetLimits { limits }).await?;
-            }
-            for Peer { aid, endpoint } in peers {
-                survey.perform(Action::AddPeer { aid, endpoint }).await?;
-            }
+            let mut survey = self.shared.afresh(&self.target).await?;
+            survey.apply(Setup { limits, peers }).await?;
             survey
         };
         if let Some(mode) = needs.admission.filter(|&mode| survey.admission != Some(mode)) {
@@ -161,22 +210,13 @@ impl Stage {
     }
 }
 
-/// Empties the target's one hub, and looks at it anew.
-pub(super) async fn reset(target: &Target) -> Step<Survey> {
-    if let Some(operator) = &target.operator {
-        operator.perform(Action::Reset).await?;
-    }
-    Ok(Survey::of(target.transport.clone(), &target.url, target.operator.clone()).await?)
-}
-
 /// Makes the buckets of an address too large to matter, if the operator can.
 async fn widen_buckets(survey: &mut Survey) -> Step<bool> {
     let buckets = Bucket::ALL.iter().filter(|bucket| bucket.is_per_address());
-    let sizes = buckets.flat_map(|bucket| bucket.limits());
-    let limits: BTreeMap<_, _> = sizes.map(|limit| (limit, AMPLE_BURST)).collect();
+    let limits = ample(buckets.flat_map(|bucket| bucket.limits()));
     let able = survey.offers(ActionKind::SetLimits) && limits.keys().all(|&it| survey.adjusts(it));
     if able {
-        survey.perform(Action::SetLimits { limits }).await?;
+        survey.apply(Setup { limits, ..Setup::default() }).await?;
     }
     Ok(able)
 }

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_client::{Agent, Challenge, PeerHub};
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::registry::{Bucket, Route};
 use serde_json::json;
 
-use super::{Step, Stop, Trial};
+use super::{Journal, Step, Stop, Trial};
 use crate::Check;
 use crate::schedule::{Addresses, Pool};
 
@@ -22,13 +22,21 @@ pub(crate) struct Cast {
     doomed_agents: AtomicU32,
     newcomers: bool,
     peers: Vec<PeerHub>,
+    check: Arc<str>,
 }
 
 /// An agent lent to a story. A pooled one goes back when this is dropped.
 pub struct Lease {
     agent: Option<Agent>,
-    pool: Option<Arc<Pool>>,
+    lender: Option<Lender>,
     reusable: bool,
+}
+
+/// Where a pooled agent goes back to, and what tells whether its state is still known.
+struct Lender {
+    pool: Arc<Pool>,
+    journal: Arc<Journal>,
+    check: Arc<str>,
 }
 
 impl Cast {
@@ -43,6 +51,7 @@ impl Cast {
             addresses,
             peers,
             pool,
+            check: check.id.as_str().into(),
             agents: needs.agents.into(),
             doomed_agents: needs.doomed_agents.into(),
             newcomers: needs.newcomers || needs.own_hub,
@@ -121,14 +130,18 @@ impl Trial {
         let Some(pool) = &self.0.cast.pool else {
             return Ok(Lease {
                 agent: Some(self.register_newcomer().await?),
-                pool: None,
+                lender: None,
                 reusable,
             });
         };
         let agent = pool.take().ok_or_else(|| Stop::blocked("no registered agent is left"))?;
-        let mut lease = Lease { agent: Some(agent), pool: Some(pool.clone()), reusable };
+        let (journal, check) = (self.0.journal.clone(), self.0.cast.check.clone());
+        let lender = Some(Lender { pool: pool.clone(), journal, check });
+        let mut lease = Lease { agent: Some(agent), lender, reusable };
         lease.reconnect(self.hub());
-        if pool.has_mailboxes() {
+        let has_mailboxes =
+            ![Route::RelaySend, Route::RelayPoll].iter().any(|&it| self.options().lacks(it));
+        if has_mailboxes && pool.may_have_mail(&lease) {
             lease.collect().await?;
         }
         Ok(lease)
@@ -148,7 +161,7 @@ impl Trial {
 
     /// Admits the agent if the operator can, and tells whether it did.
     async fn admit(&self, agent: &Agent) -> Step<bool> {
-        let offered = self.0.survey.lock().offers(ActionKind::Admit);
+        let offered = self.offers(ActionKind::Admit);
         if offered {
             self.operate(Action::Admit { aid: agent.aid().to_owned(), grant: 0 }).await?;
         }
@@ -184,8 +197,15 @@ impl DerefMut for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let (Some(pool), Some(agent)) = (&self.pool, self.agent.take()) {
-            if self.reusable { pool.give_back(agent) } else { pool.retire(agent) }
+        let (Some(lender), Some(agent)) = (&self.lender, self.agent.take()) else {
+            return;
+        };
+        if lender.journal.loss().is_some() {
+            lender.pool.doubt(&lender.check, agent, self.reusable);
+        } else if self.reusable {
+            lender.pool.give_back(agent, lender.journal.has_touched_mail());
+        } else {
+            lender.pool.retire(agent);
         }
     }
 }

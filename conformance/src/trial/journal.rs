@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hubcheck_client::{Observer, PeerHub, Reply, Request};
-use hubcheck_reports::{
-    Body, CheckResult, Exchange, Finding, Level, Message, Outcome, Reached, Stumble,
-};
+use hubcheck_client::{Observer, PeerHub, Reply, Request, TransportError};
+use hubcheck_reports::{CheckResult, Exchange, Finding, Level, Outcome, Reached, WrongAnswer};
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::{Bucket, Reason, Route};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-use super::stop::stumble;
+use super::evidence::{Evidence, remarks, transcript, unanswered};
+use super::judge::Aspect;
+use super::losses::{Loss, Losses};
+use super::stop::wrong_answer;
 use super::{Step, Stop};
-use crate::coverage::{Subject, Tally};
-use crate::{Area, Check, Options, Rule, universal};
+use crate::coverage::{Reachable, Tally};
+use crate::{Check, Options, Rule, universal};
 
-/// Characters kept of what a finding expected or saw; a hub's values can be of any length.
-const LONGEST_REMARK: usize = 600;
-/// Findings kept for one rule in one check.
+/// Findings kept for one rule, route and status in one check.
 const FINDINGS_PER_RULE: usize = 3;
 
 /// Watches a trial's exchanges and collects its findings.
@@ -25,6 +25,8 @@ pub(crate) struct Journal {
     hub_kel: Option<Kel>,
     pub options: Options,
     entries: Mutex<Entries>,
+    /// Told when the story needs a route that the hub lacks.
+    pub held_back: Notify,
 }
 
 /// A finished check.
@@ -36,38 +38,55 @@ pub(crate) struct Conclusion {
 #[derive(Default)]
 struct Entries {
     findings: Vec<Finding>,
+    /// The route of each finding.
+    routes: Vec<Option<Route>>,
     tally: Tally,
     cited: BTreeSet<&'static str>,
-    /// A cited rule was broken, so later steps of the story may have lost their footing.
-    derailed: bool,
+    /// If so, a later step that fails may only follow from that.
+    has_broken_a_cited_rule: bool,
+    /// The operator was asked to fail a request.
+    expects_internal: bool,
     reached: BTreeSet<(Route, Option<Reason>)>,
-    stumbles: BTreeSet<Stumble>,
+    wrong_answers: BTreeSet<WrongAnswer>,
     spent: BTreeMap<Bucket, u64>,
-    absent_area: Option<Area>,
+    /// The routes that the story needed, and that are absent or left out.
+    lacking: BTreeSet<Route>,
     latest: Option<Reply>,
+    losses: Losses,
 }
 
 impl Journal {
     pub fn new(hub_kel: Option<Kel>, options: &Options) -> Self {
-        Self { hub_kel, options: options.clone(), entries: Mutex::default() }
+        Self {
+            hub_kel,
+            options: options.clone(),
+            entries: Mutex::default(),
+            held_back: Notify::new(),
+        }
     }
 
-    pub fn note(&self, subject: Subject, held: bool) {
+    pub fn note(&self, subject: Reachable, held: bool) {
         self.entries.lock().tally.note(subject, held);
     }
 
     /// The story has made an assertion under `rule`.
-    pub fn cite(&self, rule: &'static Rule, held: bool) {
+    pub fn cite(&self, rule: &'static Rule, aspect: Aspect, held: bool) {
         let mut entries = self.entries.lock();
         entries.cited.insert(&rule.id);
-        entries.derailed |= !held;
-        entries.tally.note(Subject::Rule(&rule.id), held);
+        entries.has_broken_a_cited_rule |= !held;
+        entries.note_rule(rule, aspect, held);
+    }
+
+    /// From now on a 500 is the story's own doing.
+    pub fn expect_internal(&self) {
+        self.entries.lock().expects_internal = true;
     }
 
     /// Records a finding about `evidence`, or else about the latest exchange.
     pub fn violation(
         &self,
         rule: &Rule,
+        aspect: Aspect,
         expected: String,
         actual: String,
         evidence: Option<&Reply>,
@@ -76,11 +95,17 @@ impl Journal {
         let evidence = evidence.or(entries.latest.as_ref()).cloned();
         let route =
             evidence.as_ref().and_then(|reply| self.options.contract.route_of(reply.request()));
-        if let (Some((route, _)), Level::Must) = (route, rule.level()) {
-            entries.tally.note(route, false);
-            entries.stumbles.extend(evidence.as_ref().and_then(stumble));
+        if let (Some((route, _)), Level::Must) = (route, aspect.level_in(rule)) {
+            if !evidence.as_ref().is_some_and(universal::is_unrouted) {
+                entries.tally.note(route, false);
+            }
+            entries.wrong_answers.extend(evidence.as_ref().and_then(wrong_answer));
         }
-        entries.record(rule, &expected, &actual, || evidence.as_ref().map(transcript));
+        let reason = evidence.as_ref().and_then(|reply| self.options.contract.reason_of(reply));
+        if let (Some((reason, _)), Level::Must) = (reason, aspect.level_in(rule)) {
+            entries.tally.note(reason, false);
+        }
+        entries.record(rule, aspect, &expected, &actual, evidence.as_ref().map(Evidence::Reply));
     }
 
     /// Judges the requests that the hub has sent to a played peer.
@@ -90,19 +115,62 @@ impl Journal {
         for (call, ruling) in universal::outbound::judge(&calls, peer.aid(), self.hub_kel.as_ref())
         {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
-            entries.tally.note(Subject::Rule(&rule.id), ruling.fault.is_none());
+            entries.note_rule(rule, Aspect::Effect, ruling.fault.is_none());
             if let Some((expected, actual)) = ruling.fault {
-                let exchange = || Some(Exchange { request: message(call), response: None });
-                entries.record(rule, &expected, &actual, exchange);
+                let evidence = Some(Evidence::Request(call));
+                entries.record(rule, Aspect::Effect, &expected, &actual, evidence);
             }
         }
     }
 
     /// Records a finding about a request that got no answer.
     pub fn silence(&self, rule: &'static Rule, expected: &str, actual: &str, request: &Request) {
-        self.cite(rule, false);
-        let exchange = || Some(Exchange { request: message(request), response: None });
-        self.entries.lock().record(rule, expected, actual, exchange);
+        self.cite(rule, Aspect::Effect, false);
+        let evidence = Some(Evidence::Request(request));
+        self.entries.lock().record(rule, Aspect::Effect, expected, actual, evidence);
+    }
+
+    /// The latest request that was given up on.
+    pub fn loss(&self) -> Option<Loss> {
+        self.entries.lock().losses.latest.clone()
+    }
+
+    /// From here on, a finding may be the doing of an exchange whose outcome is unknown.
+    pub fn note_loss(&self) {
+        let mut entries = self.entries.lock();
+        let findings = entries.findings.len();
+        entries.losses.sure_findings.get_or_insert(findings);
+    }
+
+    /// Whether the story has tried to send or to acknowledge, and so may have left mail behind.
+    pub fn has_touched_mail(&self) -> bool {
+        let entries = self.entries.lock();
+        [Route::RelaySend, Route::RelayAck].iter().any(|&route| entries.losses.has_sent_to(route))
+    }
+
+    /// Whether the story has needed a route that the hub lacks, so that nothing it finds counts.
+    pub fn is_held_back(&self) -> bool {
+        !self.entries.lock().lacking.is_empty()
+    }
+
+    pub fn has_lost_any(&self) -> bool {
+        self.entries.lock().losses.sure_findings.is_some()
+    }
+
+    pub fn has_findings_after_a_loss(&self) -> bool {
+        let entries = self.entries.lock();
+        entries.losses.sure_findings.is_some_and(|sure| sure < entries.findings.len())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.entries.lock().findings.iter().any(|finding| finding.level == Level::Must)
+    }
+
+    pub fn has_failed_before_any_loss(&self) -> bool {
+        let entries = self.entries.lock();
+        let mut sure =
+            entries.findings.iter().take(entries.losses.sure_findings.unwrap_or(usize::MAX));
+        sure.any(|finding| finding.level == Level::Must)
     }
 
     /// Takes back a token that the runner spent on the story's behalf.
@@ -117,27 +185,30 @@ impl Journal {
     /// Turns everything recorded so far into the check's result, and starts afresh.
     pub fn conclude(&self, check: &Check, ending: Step) -> Conclusion {
         let mut entries = std::mem::take(&mut *self.entries.lock());
-        if let Some(area) = entries.absent_area {
-            let message = format!("uses the area `{area}`, which --without leaves out");
-            let result = check.result(Outcome::Skipped, Some(message));
+        if let Some(result) = self.options.held_back(check, &entries.lacking) {
             return Conclusion { result, tally: Tally::default() };
         }
         let ending = ending.and_then(|()| entries.confirm(check, self.options.audit));
         let outcome = entries.outcome(&ending);
-        if !matches!(outcome, Outcome::Passed | Outcome::Warned) {
+        let unjudged = entries.unjudged(check, outcome, &ending);
+        if !matches!(outcome, Outcome::Passed | Outcome::Warned) || ending.is_err() {
             entries.tally.forget_passes();
         }
-        if let (Outcome::Blocked, Err(Stop::Prerequisite(_, stumble))) = (outcome, &ending) {
-            entries.stumbles.insert(stumble.clone());
+        if let (Outcome::Blocked, Err(Stop::Prerequisite(_, reply))) = (outcome, &ending) {
+            entries.wrong_answers.extend(wrong_answer(reply));
         }
+        let stop = ending.as_ref().err().filter(|_| outcome == Outcome::Blocked);
+        let blocked_at = stop.and_then(|stop| entries.exchange_at(stop));
         let reached = entries.reached.iter().map(|(route, reason)| Reached {
             route: route.to_string(),
             answer: reason.map_or("ok", |reason| reason.code()).to_owned(),
         });
         let result = CheckResult {
             findings: entries.findings,
+            unjudged,
+            blocked_at,
             reached: reached.collect(),
-            stumbles: entries.stumbles.into_iter().collect(),
+            wrong_answers: entries.wrong_answers.into_iter().collect(),
             ..check.result(outcome, ending.err().and_then(Stop::into_message))
         };
         Conclusion { result, tally: entries.tally }
@@ -152,31 +223,76 @@ impl Observer for Journal {
         }
         for ruling in universal::judge(reply, self.hub_kel.as_ref(), &self.options.contract) {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
-            self.note(Subject::Rule(&rule.id), ruling.fault.is_none());
+            if ruling.rule == universal::NO_SERVER_ERROR && self.entries.lock().expects_internal {
+                continue;
+            }
+            self.entries.lock().note_rule(rule, Aspect::Effect, ruling.fault.is_none());
             if let Some((expected, actual)) = ruling.fault {
-                self.violation(rule, expected, actual, Some(reply));
+                self.violation(rule, Aspect::Effect, expected, actual, Some(reply));
             }
         }
         self.entries.lock().count(reply, &self.options);
     }
+
+    fn number(&self, request: &Request) -> u32 {
+        let mut entries = self.entries.lock();
+        entries.lacking.extend(self.options.lacks_for(request));
+        if !entries.lacking.is_empty() {
+            self.held_back.notify_one();
+        }
+        entries.losses.number(request)
+    }
+
+    fn miss(&self, request: &Request, cause: &TransportError, given_up: Option<u32>) {
+        if !cause.is_loss() {
+            return;
+        }
+        self.note_loss();
+        if let Some(number) = given_up {
+            let (place, cause) = ((request.route(), number), cause.clone());
+            self.entries.lock().losses.latest =
+                Some(Loss { request: request.clone(), cause, place });
+        }
+    }
 }
 
 impl Entries {
+    fn note_rule(&mut self, rule: &'static Rule, aspect: Aspect, held: bool) {
+        self.tally.note(Reachable::Rule(&rule.id), held);
+        if aspect.promise_in(rule).is_some() {
+            self.tally.note(Reachable::Effect(&rule.id), held);
+        }
+    }
+
     fn record(
         &mut self,
         rule: &Rule,
+        aspect: Aspect,
         expected: &str,
         actual: &str,
-        exchange: impl FnOnce() -> Option<Exchange>,
+        evidence: Option<Evidence>,
     ) {
-        let (expected, actual) = (shortened(expected), shortened(actual));
-        let earlier: Vec<_> = self.findings.iter().filter(|it| it.rule == rule.id).collect();
+        let exchange = || evidence.map(|it| it.exchange(expected, actual));
+        let (expected, actual) = remarks(expected, actual);
+        let promise = aspect.promise_in(rule);
+        // A run of one wrong status must not crowd out another, which a known failure would hide.
+        let status = |actual: &str| actual.get(..3).and_then(|it| it.parse::<u16>().ok());
+        let route = evidence.and_then(Evidence::route);
+        let alike = |it: &&Finding| {
+            it.rule == rule.id && it.promise == promise && status(&it.actual) == status(&actual)
+        };
+        let on_route = self.findings.iter().zip(&self.routes).filter(|(_, it)| **it == route);
+        let earlier: Vec<_> = on_route.map(|(finding, _)| finding).filter(alike).collect();
         let repeated = earlier.iter().any(|it| it.expected == expected && it.actual == actual);
         if !repeated && earlier.len() < FINDINGS_PER_RULE {
+            self.routes.push(route);
             self.findings.push(Finding {
                 rule: rule.id.clone(),
-                level: rule.level(),
+                level: aspect.level_in(rule),
+                promise,
                 source: rule.source().to_owned(),
+                place: Some(rule.place().to_owned()),
+                link: Some(rule.link()),
                 statement: rule.text.clone(),
                 expected,
                 actual,
@@ -185,15 +301,25 @@ impl Entries {
         }
     }
 
+    fn exchange_at(&self, stop: &Stop) -> Option<Exchange> {
+        match stop {
+            Stop::Prerequisite(_, reply) => Some(transcript(reply)),
+            Stop::Unanswered(_) | Stop::TimedOut(_) => {
+                self.losses.latest.as_ref().map(|loss| unanswered(&loss.request))
+            }
+            _ => self.latest.as_ref().map(transcript),
+        }
+    }
+
     fn count(&mut self, reply: &Reply, options: &Options) {
-        let Options { without, contract, .. } = options;
+        let contract = &options.contract;
         let reason = reply.reason().filter(|&reason| reply.is(reason));
         let coded = contract.reason_of(reply);
         if let Some((subject, _)) = coded.filter(|(_, listed)| listed.status == reply.status()) {
             self.tally.note(subject, true);
         }
         if let Some(reason) = reply.payment_reason() {
-            self.tally.note(Subject::PaymentReason(reason), true);
+            self.tally.note(Reachable::PaymentReason(reason), true);
         }
         // The tombstone route has no other success than its 410.
         let served = reply.is_ok() || reason == Some(Reason::GatewayRemoved);
@@ -203,8 +329,9 @@ impl Entries {
         let Some(route) = reply.request().route() else {
             return;
         };
-        self.absent_area = self.absent_area.or(Area::of(route).filter(|it| without.contains(it)));
-        if reply.is_ok() || reason.is_some() {
+        let unlisted =
+            universal::is_unrouted(reply) && !route.reasons().contains(&Reason::NotFound);
+        if reply.is_ok() || reason.is_some() && !unlisted {
             self.reached.insert((route, reason));
         }
         if let Some(bucket) = address_bucket(route, reason) {
@@ -215,7 +342,7 @@ impl Entries {
     /// A story that ran to its end must have asserted something, and been what it declared.
     fn confirm(&self, check: &Check, audit: bool) -> Step {
         let fault = |what: String| Err(Stop::blocked(format!("a fault in hubcheck: it {what}")));
-        let judged = |rule: &&'static str| self.tally.has(Subject::Rule(rule));
+        let judged = |rule: &&'static str| self.tally.has(Reachable::Rule(rule));
         if !check.rules.iter().any(judged) {
             return fault("asserted none of the check's rules".to_owned());
         }
@@ -240,12 +367,22 @@ impl Entries {
         }
     }
 
+    /// A story that stopped short may have had more to say under a rule that it has cited.
+    fn unjudged(&self, check: &Check, outcome: Outcome, ending: &Step) -> Vec<String> {
+        let judged =
+            |rule: &'static Rule| ending.is_ok() && self.tally.has(Reachable::Rule(&rule.id));
+        let musts = check.catalogued_rules().filter(|rule| rule.level() == Level::Must);
+        let unjudged = musts.filter(|rule| !judged(rule)).map(|rule| rule.id.clone());
+        let stands = matches!(outcome, Outcome::Passed | Outcome::Warned);
+        if stands { unjudged.collect() } else { Vec::new() }
+    }
+
     fn outcome(&self, ending: &Step) -> Outcome {
         if self.findings.iter().any(|finding| finding.level == Level::Must) {
             return Outcome::Failed;
         }
         match ending {
-            Err(Stop::Blocked(_) | Stop::Prerequisite(..)) if self.derailed => Outcome::Warned,
+            Err(Stop::Prerequisite(..)) if self.has_broken_a_cited_rule => Outcome::Warned,
             Err(
                 Stop::Blocked(_) | Stop::Prerequisite(..) | Stop::Unanswered(_) | Stop::TimedOut(_),
             ) => Outcome::Blocked,
@@ -266,34 +403,5 @@ pub(crate) fn address_bucket(route: Route, reason: Option<Reason>) -> Option<Buc
         (Route::RelayStatus, _) => Some(Bucket::Status),
         (Route::RelaySend, Some(Reason::AccessInvalid)) => Some(Bucket::RefusedCapability),
         _ => None,
-    }
-}
-
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_REMARK) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-fn transcript(reply: &Reply) -> Exchange {
-    let headers = reply.headers().iter().map(|(name, value)| {
-        (name.to_string(), shortened(&String::from_utf8_lossy(value.as_bytes())))
-    });
-    Exchange {
-        request: message(reply.request()),
-        response: Some(Message {
-            start_line: reply.status().to_string(),
-            headers: headers.collect(),
-            body: Body::capture(reply.body()),
-        }),
-    }
-}
-
-fn message(request: &Request) -> Message {
-    Message {
-        start_line: format!("{} {}", request.method, request.target),
-        headers: request.headers.clone(),
-        body: Body::capture(&request.body),
     }
 }

@@ -1,23 +1,29 @@
 //! What a check's story has at hand: the hub, agents, the operator, and rules to cite.
 
 mod cast;
+mod evidence;
 mod journal;
 mod judge;
+mod losses;
 mod stop;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use hubcheck_client::operator::{Action, OperatorError};
-use hubcheck_client::{Connection, Entropy, Error, Reply, Request, TransportError};
+use futures_util::future::join_all;
+use hubcheck_client::operator::{Action, ActionKind, OperatorError};
+use hubcheck_client::{
+    Connection, Entropy, Error, Observer, Reply, Request, StartingPlace, TransportError,
+};
 use hubcheck_wire::kel::Kel;
-use hubcheck_wire::registry::Limit;
+use hubcheck_wire::registry::{Limit, Limits};
 use parking_lot::Mutex;
 
 pub(crate) use self::cast::Cast;
 pub use self::cast::Lease;
 pub(crate) use self::journal::{Conclusion, Journal, address_bucket};
 pub use self::judge::{Answer, Judge};
+pub(crate) use self::losses::Loss;
 pub use self::stop::{Step, Stop};
 use crate::Options;
 use crate::preflight::Survey;
@@ -35,6 +41,25 @@ struct Parts {
     journal: Arc<Journal>,
     entropy: Entropy,
     cast: Cast,
+}
+
+/// Shows the journal every exchange but a 404.
+struct UnlessMissing(Arc<Journal>);
+
+impl Observer for UnlessMissing {
+    fn observe(&self, reply: &Reply) {
+        if reply.status() != http::StatusCode::NOT_FOUND {
+            self.0.observe(reply);
+        }
+    }
+
+    fn number(&self, request: &Request) -> u32 {
+        self.0.number(request)
+    }
+
+    fn miss(&self, request: &Request, cause: &TransportError, given_up: Option<u32>) {
+        self.0.miss(request, cause, given_up);
+    }
 }
 
 impl Trial {
@@ -69,6 +94,17 @@ impl Trial {
         self.0.survey.lock().limits.get(limit)
     }
 
+    /// Whether the target states this limit. Otherwise [`Trial::limit`] is only upstream's default.
+    pub fn declares(&self, limit: Limit) -> bool {
+        let survey = self.0.survey.lock();
+        survey.adjusts(limit) || survey.limits.get(limit) != Limits::default().get(limit)
+    }
+
+    /// Whether the operator offers `action`, for a story that can do without it.
+    pub fn offers(&self, action: ActionKind) -> bool {
+        self.0.survey.lock().offers(action)
+    }
+
     /// Whether the hub takes the client address from `X-Real-IP`, so that the check has its own.
     pub fn has_own_address(&self) -> bool {
         self.0.cast.addresses.are_separate()
@@ -89,12 +125,18 @@ impl Trial {
         Ok(self.send(request).await?.ok()?)
     }
 
+    /// Reads something that need not be there. The form of a 404 is left to the route's own checks.
+    pub async fn look_up(&self, request: Request) -> Step<Reply> {
+        let observer = Arc::new(UnlessMissing(self.0.journal.clone()));
+        Ok(self.hub().clone().observed_by(observer).send(request).await?)
+    }
+
     /// Sends a body that the hub should refuse unread. It may then close the connection before its
     /// answer can be read, which is neither a refusal nor a fault.
     pub async fn send_oversized(&self, request: Request) -> Step<Reply> {
         for _ in 0..OVERSIZED_ATTEMPTS {
             match self.hub().send(request.clone()).await {
-                Err(Error::NoAnswer { cause: TransportError::Broken(_), .. }) => {}
+                Err(Error::NoAnswer { cause, .. }) if cause.is_quick_loss() => {}
                 outcome => return Ok(outcome?),
             }
         }
@@ -102,13 +144,13 @@ impl Trial {
     }
 
     /// Sends for a story that rations itself by the hub's real limits, and so is not held to the
-    /// costs that it declares. If it `roams`, the request comes from an unused address.
+    /// costs that it declares. If it `from_new_addresses`, the request comes from an unused address.
     pub(crate) async fn send_rationed(
         &self,
         request: Request,
-        roams: bool,
+        from_new_addresses: bool,
     ) -> Result<Reply, Error> {
-        let reply = if roams {
+        let reply = if from_new_addresses {
             let hub = self.0.survey.lock().hub.clone();
             let elsewhere = self.0.cast.addresses.next_for(&hub);
             elsewhere.observed_by(self.0.journal.clone()).send(request).await?
@@ -123,6 +165,29 @@ impl Trial {
         Ok(reply)
     }
 
+    /// Sends requests with bodies so that they arrive together, each on its own connection and only
+    /// once. They are signed beforehand, in the order in which they are let go.
+    pub async fn race(&self, requests: Vec<Request>) -> Step<Vec<Reply>> {
+        let sending = at_the_start(requests).into_iter().map(|request| self.send(request));
+        join_all(sending.collect::<Vec<_>>()).await.into_iter().collect()
+    }
+
+    /// [`Trial::race`] by [`Trial::send_rationed`].
+    pub(crate) async fn race_rationed(
+        &self,
+        requests: Vec<Request>,
+        from_new_addresses: bool,
+    ) -> Step<Vec<Reply>> {
+        let sending =
+            at_the_start(requests).into_iter().map(|it| self.send_rationed(it, from_new_addresses));
+        Ok(join_all(sending.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?)
+    }
+
+    /// Whether the story has needed a route that the hub lacks.
+    pub(crate) fn is_held_back(&self) -> bool {
+        self.0.journal.is_held_back()
+    }
+
     /// The settings of the run.
     pub(crate) fn options(&self) -> &Options {
         &self.0.journal.options
@@ -131,8 +196,14 @@ impl Trial {
     /// Asks the operator for an action that the check declares.
     pub async fn operate(&self, action: Action) -> Step {
         let operator = self.0.survey.lock().operator.clone();
-        let state = operator.ok_or(OperatorError::Unsupported)?.perform(action).await?;
-        self.0.survey.lock().note(state);
+        if matches!(action, Action::FailNext) {
+            self.0.journal.expect_internal();
+        }
+        let outcome = operator.ok_or(OperatorError::Unsupported)?.perform(action).await;
+        if matches!(outcome, Err(OperatorError::Lost(_))) {
+            self.0.journal.note_loss();
+        }
+        self.0.survey.lock().note(outcome?);
         Ok(())
     }
 
@@ -171,4 +242,9 @@ impl Trial {
             interval *= 2;
         }
     }
+}
+
+fn at_the_start(requests: Vec<Request>) -> Vec<Request> {
+    let places = StartingPlace::for_racers(requests.len());
+    requests.into_iter().zip(places).map(|(request, place)| request.racing(place)).collect()
 }

@@ -2,7 +2,7 @@
 
 use hubcheck_client::operator::OperatorError;
 use hubcheck_client::{Error, Reply, TransportError};
-use hubcheck_reports::{Problem, Stumble};
+use hubcheck_reports::{Problem, WrongAnswer};
 use hubcheck_wire::registry::Reason;
 
 use crate::universal;
@@ -23,8 +23,8 @@ pub enum Stop {
     /// The set-up failed or a quota is spent, so the rule was not judged.
     Blocked(String),
     /// Blocked by the hub's wrong answer to an earlier step, which may be a known failure.
-    Prerequisite(String, Stumble),
-    /// A request went unanswered. That blocks the check: silence is never a refusal.
+    Prerequisite(String, Reply),
+    /// A request went unanswered, so the check is told again: silence is never a refusal.
     Unanswered(String),
     /// The same, after a long wait.
     TimedOut(String),
@@ -46,11 +46,11 @@ impl Stop {
         let told = Error::Refused(reply.clone());
         if universal::is_from_proxy(reply) {
             let message = format!("{told}, which is a proxy's answer and not the hub's");
-            return Some(match reply.status() {
-                413 => Self::Skipped(format!("{message}; raise the proxy's body limit")),
-                400 => Self::Skipped(format!("{message}; give the hub's own address")),
-                _ => Self::Blocked(message),
-            });
+            let remedy = match reply.status() {
+                413 => "raise the proxy's body limit",
+                _ => "give the hub's own address",
+            };
+            return Some(Self::Skipped(format!("{message}; {remedy}")));
         }
         // A request sent only once belongs to a check that is about the limit itself.
         let remedy = match reply.reason().filter(|_| reply.request().is_patient())? {
@@ -80,23 +80,25 @@ impl Stop {
 }
 
 /// The route and the answer of a reply that a check could not accept.
-pub(super) fn stumble(reply: &Reply) -> Option<Stumble> {
-    Some(Stumble { route: reply.request().route()?.to_string(), answer: reply.summary() })
+pub(super) fn wrong_answer(reply: &Reply) -> Option<WrongAnswer> {
+    Some(WrongAnswer { route: reply.request().route()?.to_string(), answer: reply.summary() })
 }
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         let prerequisite = |reply: &Reply| {
             let why = format!("a prerequisite failed: {error}");
-            match stumble(reply).filter(|_| reply.status() != TOO_MANY_REQUESTS) {
-                Some(stumble) => Self::Prerequisite(why, stumble),
-                None => Self::Blocked(why),
+            if reply.request().route().is_some() && reply.status() != TOO_MANY_REQUESTS {
+                Self::Prerequisite(why, reply.clone())
+            } else {
+                Self::Blocked(why)
             }
         };
         match &error {
             Error::NoAnswer { cause: TransportError::TimedOut, .. } => {
                 Self::TimedOut(error.to_string())
             }
+            Error::NoAnswer { cause, .. } if !cause.is_loss() => Self::Blocked(error.to_string()),
             Error::NoAnswer { .. } => Self::Unanswered(error.to_string()),
             Error::Refused(reply) => Self::excusing(reply).unwrap_or_else(|| prerequisite(reply)),
             Error::Malformed { reply, .. } => prerequisite(reply),
@@ -115,6 +117,7 @@ impl From<OperatorError> for Stop {
         let message = format!("an operator action failed: {error}");
         match error {
             OperatorError::Unsupported => Self::Skipped(message),
+            OperatorError::Lost(_) => Self::Unanswered(message),
             OperatorError::NotStarted { ref log, .. } => {
                 let last_line = log.as_deref().and_then(|log| log.lines().last());
                 let said = last_line.map(|line| format!("; its log ends with: {line}"));

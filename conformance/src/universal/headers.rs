@@ -7,16 +7,18 @@ use std::ops::RangeInclusive;
 use http::header::RETRY_AFTER;
 use hubcheck_client::Reply;
 use hubcheck_wire::header;
+use hubcheck_wire::header::spelt;
 use hubcheck_wire::registry::{Reason, WIRE_VERSION};
 
 use super::{Ruling, has_body};
 
-const WAITING_STATUSES: [u16; 4] = [429, 502, 503, 507];
+/// It has no reason code, and waits like those that do.
+const UNAVAILABLE: u16 = 503;
 const WAIT_SECONDS: RangeInclusive<u64> = 1..=86_400;
 
 pub(super) fn judge(reply: &Reply) -> Vec<Ruling> {
     let versions = lines(reply, header::WIRE);
-    let expected = format_args!("one X-ANet-Wire: {WIRE_VERSION}");
+    let expected = format_args!("one {}: {WIRE_VERSION}", spelt::WIRE);
     let stated = versions == [WIRE_VERSION.to_string()];
     let mut rulings = vec![Ruling::new("WIRE-01", stated, expected, listed(&versions))];
     rulings.extend(retry_after(reply));
@@ -27,7 +29,11 @@ pub(super) fn judge(reply: &Reply) -> Vec<Ruling> {
 fn retry_after(reply: &Reply) -> Vec<Ruling> {
     let (status, values) = (reply.status(), lines(reply, RETRY_AFTER.as_str()));
     let seen = listed(&values);
-    if !WAITING_STATUSES.contains(&status) {
+    let waits = match reply.reason().filter(|reason| reason.status() == status) {
+        Some(reason) => reason.waits(),
+        None => Reason::ALL.iter().any(|it| it.status() == status && it.waits()),
+    };
+    if !waits && status != UNAVAILABLE {
         let expected = format_args!("no Retry-After at status {status}");
         return vec![Ruling::new("ERR-05", values.is_empty(), expected, seen)];
     }
@@ -46,12 +52,12 @@ fn floor(reply: &Reply) -> Option<Ruling> {
     if reply.reason() == Some(Reason::TsStale) {
         // A missing member is a finding under ERR-01.
         let floor = reply["floor"].as_u64()?.to_string();
-        let expected = format!("X-ANet-TS-Floor: {floor}");
+        let expected = format!("{}: {floor}", spelt::TS_FLOOR);
         return Some(Ruling::new("AUTH-20.a", values == [floor], expected, listed(&values)));
     }
     let may_be_stale = !has_body(reply) && reply.status() == Reason::TsStale.status();
     let allowed = values.is_empty() || may_be_stale;
-    Some(Ruling::new("AUTH-20.b", allowed, "no X-ANet-TS-Floor", listed(&values)))
+    Some(Ruling::new("AUTH-20.b", allowed, format_args!("no {}", spelt::TS_FLOOR), listed(&values)))
 }
 
 fn lines<'r>(reply: &'r Reply, name: &str) -> Vec<Cow<'r, str>> {

@@ -14,9 +14,15 @@ use http::{Method, StatusCode};
 use hubcheck_client::Reply;
 use hubcheck_wire::header;
 use hubcheck_wire::kel::Kel;
-use hubcheck_wire::registry::Route;
+use hubcheck_wire::registry::{Reason, Route};
 
 use crate::Contract;
+
+/// The rule that an injected `internal` does not break.
+pub(crate) const NO_SERVER_ERROR: &str = "STAB-01";
+
+/// No gateway that is fit to carry mail refuses a body of this size.
+const SMALL_BODY: usize = 64 << 10;
 
 /// What one universal rule made of one reply.
 pub(crate) struct Ruling {
@@ -28,6 +34,8 @@ pub(crate) struct Ruling {
 /// Applies each universal rule that concerns `reply`. `hub` is the hub's own key history.
 pub(crate) fn judge(reply: &Reply, hub: Option<&Kel>, contract: &Contract) -> Vec<Ruling> {
     let mut rulings = headers::judge(reply);
+    let expected = "no 5xx that the route does not list";
+    rulings.push(Ruling::new(NO_SERVER_ERROR, !is_crash(reply), expected, reply.summary()));
     if has_body(reply) && reply.is_ok() {
         rulings.extend(success(reply, hub));
         rulings.extend(schema::judge(reply, contract));
@@ -37,14 +45,28 @@ pub(crate) fn judge(reply: &Reply, hub: Option<&Kel>, contract: &Contract) -> Ve
     rulings
 }
 
-/// Whether a proxy or the HTTP server answered in the hub's place: for its own size limit, a hub
-/// that it cannot reach, or a path that it will not pass on (WIRE-13).
+/// Whether a proxy or the HTTP server answered in the hub's place: for a large body, or a path
+/// that it will not pass on (WIRE-13).
 pub(crate) fn is_from_proxy(reply: &Reply) -> bool {
     let plausible = match reply.status() {
         400 => is_unparsable(reply.request().path()),
-        status => matches!(status, 413 | 502..=504),
+        413 => reply.request().body.len() > SMALL_BODY,
+        _ => false,
     };
     plausible && reply.header(header::WIRE).is_none() && reply["reason"].is_null()
+}
+
+/// Whether the status is a 5xx that no reason code of the route has.
+pub(crate) fn is_crash(reply: &Reply) -> bool {
+    let reasons = reply.request().route().map_or(&[][..], |route| route.reasons());
+    reply.status() >= StatusCode::INTERNAL_SERVER_ERROR.as_u16()
+        && reasons.iter().all(|reason| reason.status() != reply.status())
+}
+
+/// Whether the hub answers as it does for a route that it lacks.
+pub(crate) fn is_unrouted(reply: &Reply) -> bool {
+    reply.status() == Reason::NotFound.status()
+        && reply.reason().is_none_or(|reason| reason == Reason::NotFound)
 }
 
 impl Ruling {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use hubcheck_client::Request;
+use hubcheck_wire::header::spelt;
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::WIRE_VERSION;
 use hubcheck_wire::relayauth::SignedRequest;
@@ -20,7 +21,8 @@ pub(crate) fn judge<'a>(
     for call in calls {
         let wire = call.header_value(header::WIRE).unwrap_or("no such header");
         let versioned = wire == WIRE_VERSION.to_string();
-        rulings.push((call, Ruling::new("PEER-17.a", versioned, "X-ANet-Wire: 3", wire)));
+        let expected = format_args!("{}: {WIRE_VERSION}", spelt::WIRE);
+        rulings.push((call, Ruling::new("PEER-17.a", versioned, expected, wire)));
         let Some(hub) = hub.filter(|_| call.path().starts_with("/fed/v3/")) else {
             continue;
         };
@@ -40,22 +42,22 @@ pub(crate) fn judge<'a>(
 fn signing_time(call: &Request, peer: &str, hub: &Kel) -> Result<u64, &'static str> {
     let value = |name| call.header_value(name).ok_or("a signature header is missing");
     if value(header::AID)? != hub.aid() {
-        return Err("X-ANet-AID is not the hub's");
+        return Err("the signer is not the hub");
     }
     if value(header::SEQ)? != hub.tip().seq.to_string() {
-        return Err("X-ANet-Seq is not the hub's current key state");
+        return Err("the key state is not the hub's current one");
     }
     let signed = SignedRequest {
         action: call.route().and_then(|route| route.action()).ok_or("there is no such route")?,
         signer: hub.aid(),
         hub: peer,
-        ts: value(header::TS)?.parse().map_err(|_| "X-ANet-TS is no number")?,
+        ts: value(header::TS)?.parse().map_err(|_| "the signing time is no number")?,
         method: call.method.as_str(),
         target: &call.target,
         body: &call.body,
     };
     let signature =
-        b64::decode_array(value(header::SIG)?).map_err(|_| "X-ANet-Sig is malformed")?;
+        b64::decode_array(value(header::SIG)?).map_err(|_| "the signature is malformed")?;
     let key = hub.tip().key.ok_or("the hub has no current key")?;
     let verifies = key.verify(signed.preimage().as_bytes(), &signature);
     verifies.then_some(signed.ts).ok_or("the signature does not verify")

@@ -90,7 +90,8 @@ fn notice_ruling(text: &Value, aid: &str, hub: &Kel) -> Ruling {
         notice.verify_signature(hub, notice.body.observed_at)?;
         if notice.body.aid == aid { Ok(()) } else { Err("it is about another agent".into()) }
     };
-    ruling("KSN-01", "a notice about the agent that verifies under the hub's history", &verify())
+    let expected = "a `key_state_notice` about the agent that verifies under the hub's history";
+    ruling("KSN-01", expected, &verify())
 }
 
 fn ruling<T>(rule: &'static str, expected: &str, outcome: &Verified<T>) -> Ruling {

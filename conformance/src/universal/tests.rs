@@ -89,7 +89,7 @@ fn only_some_refusals_may_lack_a_reason(
 #[rstest]
 #[case(429, "rate_limited", &[("retry-after", "86400")], &[])]
 #[case(429, "rate_limited", &[], &["ERR-04"])]
-#[case(507, "mailbox_full", &[("retry-after", "1.5")], &["ERR-04"])]
+#[case(429, "rate_limited", &[("retry-after", "1.5")], &["ERR-04"])]
 #[case(429, "rate_limited", &[("retry-after", "0")], &["ERR-05"])]
 #[case(404, "not_found", &[("retry-after", "1")], &["ERR-05"])]
 #[case(404, "not_found", &[(header::WIRE, "3")], &["WIRE-01"])]
@@ -127,12 +127,18 @@ fn a_body_is_judged_where_there_is_one(
 #[case("/agents/%00/kel", 400, true)]
 #[case("/agents/%41/kel", 400, false)]
 #[case("/healthz?x=%00", 400, false)]
-#[case("/healthz", 502, true)]
 #[case("/healthz", 404, false)]
 fn a_proxy_answers_only_so(#[case] target: &str, #[case] status: u16, #[case] proxied: bool) {
     let answer = |headers| reply(Request::new(Method::GET, target), status, headers, &Value::Null);
     assert_eq!(is_from_proxy(&answer(&[])), proxied);
     assert!(!is_from_proxy(&answer(USUAL)));
+}
+
+#[rstest]
+fn a_bare_413_is_excused_only_for_a_large_body(#[values(0, 2_000, 70_000, 2 << 20)] size: usize) {
+    let bare = reply(Request::to(Route::RelaySend).body(vec![0; size]), 413, &[], &Value::Null);
+    assert_eq!(is_from_proxy(&bare), size >= 70_000);
+    assert!(broken(&bare).contains(&"WIRE-01"));
 }
 
 #[rstest]

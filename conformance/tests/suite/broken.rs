@@ -9,13 +9,15 @@ use bytes::Bytes;
 use http::StatusCode;
 use hubcheck_client::{Transport, TransportError};
 use hubcheck_conformance::{Options, Target};
-use hubcheck_reports::{KnownFailures, Level, Outcome, Verdict, terminal};
+use hubcheck_reports::{
+    KnownFailures, Level, Outcome, Promise, Reach, Report, Standing, Verdict, terminal,
+};
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::{b64, header};
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use self::Flaw::{After, Before};
+use self::Flaw::{After, Before, Dropping};
 use crate::support::{embedded, http, judge};
 
 #[rstest]
@@ -59,27 +61,35 @@ use crate::support::{embedded, http, judge};
 #[case::path_misstated("LIAB-06", After(|it| it.inflate("/path/0/sum")))]
 #[tokio::test(flavor = "multi_thread")]
 async fn a_broken_hub_fails(#[case] rule: &str, #[case] flaw: Flaw) {
-    let transport = Arc::new(Flawed { sound: http(), flaw });
-    let options = Options { only: vec![rule.to_owned()], ..Options::default() };
-    let report = judge(Target { transport, ..embedded().await }, options).await;
-
+    let report = judge_flawed(rule, flaw).await;
     let mut findings = report.checks.iter().flat_map(|check| &check.findings);
     let named = findings.any(|finding| finding.rule == rule && finding.level == Level::Must);
     assert!(named && report.verdict == Verdict::Fails, "{}", terminal::render(&report));
 }
 
+#[rstest]
+#[case::accepted(After(|it| it.overlook(Reason::AccessInvalid)), Standing::Broken)]
+#[case::refused_in_other_words(After(|it| it.rename(Reason::AccessInvalid, "not_peer")), Standing::Untested)]
+#[tokio::test(flavor = "multi_thread")]
+async fn only_the_effect_breaks_a_promise(#[case] flaw: Flaw, #[case] standing: Standing) {
+    let report = judge_flawed("REVK-06.a", flaw).await;
+    assert_eq!(report.verdict, Verdict::Fails);
+    assert_eq!(report.promises[&Promise::Credentials], standing);
+}
+
+#[rstest]
+#[case::server_error("STAB-01", After(|it| it.crash_at("from=9223372036854775808")))]
+#[case::dropped("STAB-02", Dropping("from=9223372036854775808"))]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crash_on_one_value_breaks_stability(#[case] rule: &str, #[case] flaw: Flaw) {
+    let report = judge_flawed("transport/extremes/issuance-target", flaw).await;
+    assert_eq!(report.verdict, Verdict::Fails);
+    assert_eq!(report.coverage.promises[&Promise::Stability][rule], Reach::Failed);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_known_failure_excuses_the_checks_that_it_blocks() {
-    let flaw = After(|it| {
-        if it.request.uri().path() == "/relay/poll" && it.head.status.is_success() {
-            it.head.status = StatusCode::NOT_FOUND;
-            it.body = json!({"error": "not built yet", "reason": Reason::NotFound.code()});
-        }
-    });
-    let transport = Arc::new(Flawed { sound: http(), flaw });
-    let only = vec!["SEND-24".to_owned(), "AUTH-19".to_owned(), "POLL-*".to_owned()];
-    let target = Target { transport, ..embedded().await };
-    let mut report = judge(target, Options { only, ..Options::default() }).await;
+    let mut report = judge_flawed("SEND-24,AUTH-19,POLL-*", After(Exchange::fail_polls)).await;
     let mut known = KnownFailures::default();
     known.update(&report);
     known.apply(&mut report);
@@ -89,10 +99,19 @@ async fn a_known_failure_excuses_the_checks_that_it_blocks() {
     assert_eq!(report.verdict, Verdict::Conforms, "{text}");
 }
 
+async fn judge_flawed(only: &str, flaw: Flaw) -> Report {
+    let transport = Arc::new(Flawed { sound: http(), flaw });
+    let options =
+        Options { only: only.split(',').map(str::to_owned).collect(), ..Options::default() };
+    judge(Target { transport, ..embedded().await }, options).await
+}
+
 /// What goes wrong, before the hub sees a request or after it has answered.
 enum Flaw {
     Before(fn(&mut http::Request<Bytes>)),
     After(fn(&mut Exchange)),
+    /// The connection breaks on this query.
+    Dropping(&'static str),
 }
 
 struct Flawed {
@@ -113,6 +132,10 @@ impl Transport for Flawed {
         mut request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, TransportError> {
         match self.flaw {
+            Dropping(query) if request.uri().query() == Some(query) => {
+                Err(TransportError::Broken("reset".to_owned()))
+            }
+            Dropping(_) => self.sound.send(request).await,
             Before(alter) => {
                 alter(&mut request);
                 self.sound.send(request).await
@@ -149,6 +172,20 @@ impl Exchange {
     fn overlook(&mut self, reason: Reason) {
         if self.is(reason) {
             (self.head.status, self.body) = (StatusCode::OK, json!({}));
+        }
+    }
+
+    fn crash_at(&mut self, query: &str) {
+        if self.request.uri().query() == Some(query) {
+            self.head.status = StatusCode::INTERNAL_SERVER_ERROR;
+            self.body = json!({"error": "overflow", "reason": Reason::Internal.code()});
+        }
+    }
+
+    fn fail_polls(&mut self) {
+        if is_to(&self.request, Route::RelayPoll) {
+            self.head.status = StatusCode::BAD_REQUEST;
+            self.body = json!({"error": "not today", "reason": Reason::BadRequest.code()});
         }
     }
 

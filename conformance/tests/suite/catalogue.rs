@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use hubcheck_conformance::{Rule, catalogue};
+use hubcheck_conformance::{Basis, Rule, catalogue};
 use hubcheck_reports::Level;
 
 #[test]
@@ -39,4 +39,17 @@ fn a_must_rule_without_a_check_names_a_test_that_exists() {
     });
     let untested: Vec<_> = untested.map(|rule| &rule.id).collect();
     assert!(untested.is_empty(), "no unit test stands in for {untested:?}");
+}
+
+#[test]
+fn each_place_is_that_of_a_rule_with_such_a_source() {
+    let places = include_str!("../../rules/places.toml").lines();
+    let ids = places.filter_map(|line| line.split_once("\" = \"")?.1.strip_suffix('"'));
+    for id in ids.flat_map(|ids| ids.split(' ')) {
+        let rule = Rule::find(id).unwrap_or_else(|| panic!("{id} is no rule"));
+        let is_data = rule.place().contains("fixture") || rule.place().contains("vector");
+        assert!(rule.basis != Basis::Code && is_data == (rule.basis == Basis::Fixture), "{id}");
+    }
+    let place = Rule::find("SEND-24").unwrap().place();
+    assert_eq!(place, "upstream's fixture relay_send.json, case 2");
 }

@@ -53,7 +53,7 @@ async fn a_lenient_decoder_is_found_shrunk_and_replayed(
 
 #[rstest]
 #[case::crashes("FUZZ-01", "relay-poll", Front::CrashesOn("[[["), "500 internal")]
-#[case::hangs_up("FUZZ-01", "relay-poll", Front::HangsUpOn("null"), "twice: the connection broke")]
+#[case::hangs_up("FUZZ-01", "relay-poll", Front::HangsUpOn("null"), "each time: the connection")]
 #[case::acts_and_refuses("FUZZ-02", "profile", Front::RefusesAfterActing, "profile has changed")]
 #[case::chokes_on_escapes("FUZZ-03", "relay-status", Front::Decodes(no_escapes), "400 bad_request")]
 #[tokio::test(flavor = "multi_thread")]

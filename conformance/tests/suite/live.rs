@@ -11,6 +11,7 @@ use hubcheck_client::{
 };
 use hubcheck_conformance::{Options, Target, catalogue, run};
 use hubcheck_reports::Outcome;
+use hubcheck_targets::{AMPLE, ample};
 use hubcheck_wire::registry::{Bucket, Limit, Route};
 use hubcheck_wire::time::DAY;
 use parking_lot::Mutex;
@@ -91,7 +92,7 @@ async fn a_default_run_leaves_nothing_and_drains_no_bucket() {
 async fn a_read_only_run_has_nothing_accepted_but_questions() {
     let (hub, tap) = (hub().await, Tap::new());
     // Wide buckets let every check run that --read-only allows.
-    let limits = Bucket::ALL.iter().map(|it| (it.burst(), 100_000)).collect();
+    let limits = ample(Bucket::ALL.iter().map(|it| it.burst()));
     hub.operator.perform(Action::SetLimits { limits }).await.unwrap();
     let options = Options { read_only: true, ..Options::default() };
     let target = live(&hub, tap.clone()).await.controlled_by(hub.operator.clone());
@@ -106,7 +107,7 @@ async fn a_read_only_run_has_nothing_accepted_but_questions() {
     }
     // A reset would have restored the default.
     let limits = hub.operator.state().await.unwrap().limits;
-    assert_eq!(limits.get(Limit::RegisterBurst), 100_000);
+    assert_eq!(limits.get(Limit::RegisterBurst), AMPLE);
 }
 
 /// Each day the rotations of the day before are too old to be shown for the first time (REG-14).

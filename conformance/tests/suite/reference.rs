@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use hubcheck_client::operator::Setup;
 use hubcheck_conformance::{Options, Target};
 use hubcheck_reports::{Coverage, Outcome, Reach, Report};
-use hubcheck_wire::registry::{Bucket, Limit, Reason, Route};
+use hubcheck_targets::ample_rates;
+use hubcheck_wire::registry::{Limit, Reason, Route};
 
 use crate::support::{assert_outcomes, embedded, http, judge, options};
 
@@ -19,8 +20,9 @@ async fn every_check_passes_and_is_what_it_declares() {
 }
 
 fn assert_reaches_the_whole_api(report: &Report) {
-    let Coverage { routes, reasons, payment_reasons, .. } = &report.coverage;
-    let subjects = routes.iter().chain(reasons).chain(payment_reasons);
+    let Coverage { routes, reasons, payment_reasons, promises, .. } = &report.coverage;
+    let effects = promises.values().flatten();
+    let subjects = routes.iter().chain(reasons).chain(payment_reasons).chain(effects);
     let missed: Vec<_> = subjects.filter(|(_, reach)| **reach != Reach::Passed).collect();
     assert!(missed.is_empty(), "{missed:?}");
 
@@ -53,12 +55,8 @@ async fn one_hub_that_is_reset_serves_every_check() {
 /// Buckets are wide, so that every check that can share agents does, and none waits.
 #[tokio::test(flavor = "multi_thread")]
 async fn checks_can_share_four_agents() {
-    let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
-    let others = [(Limit::PowBits, 8), (Limit::FirstContactsPerMinute, 10_000)];
-    let setup = Setup {
-        peers: Vec::new(),
-        limits: sizes.map(|limit| (limit, 100_000)).chain(others).collect(),
-    };
+    let mut setup = Setup { peers: Vec::new(), limits: ample_rates() };
+    setup.limits.insert(Limit::PowBits, 8);
     let hub = embedded().await.factory.unwrap().start(&setup).await.unwrap();
     let limits = hub.operator.state().await.unwrap().limits;
     let target = Target { limits, ..Target::at(&hub.url, http()) };

@@ -1,7 +1,5 @@
 //! Storing an agent's A2A card, and serving it and its key (CARD-20 to CARD-32).
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::header::{ETAG, IF_NONE_MATCH};
 use http::{HeaderValue, Response, StatusCode};
@@ -14,8 +12,8 @@ use hubcheck_wire::registry::Reason;
 use serde_json::Value;
 
 use crate::Hub;
-use crate::exchange::{Answer, Call, JSON, Refusal, reply, with_caching};
-use crate::registration::Agent;
+use crate::exchange::{Answer, Call, JSON, empty_reply, reply, with_caching};
+use crate::state::agents::Agent;
 
 /// What a registration says about the agent's card.
 pub(crate) enum CardOffer {
@@ -36,25 +34,25 @@ impl CardOffer {
 
     /// A card that is refused leaves the stored one, and does not fail the request (REG-30).
     pub(crate) fn apply(self, agent: &mut Agent, answer: &mut Value) {
-        let (status, fault) = match self {
+        let (status, defect) = match self {
             Self::Keep => ("absent", None),
             Self::Withdraw => {
                 agent.card = None;
                 ("withdrawn", None)
             }
-            Self::Store(Err(fault)) => ("invalid", Some(fault)),
-            Self::Store(Ok(card)) => match card.succeeds(agent.card.as_deref()) {
-                Err(fault) => ("conflict", Some(fault)),
+            Self::Store(Err(defect)) => ("invalid", Some(defect)),
+            Self::Store(Ok(card)) => match card.succeeds(agent.card.as_ref()) {
+                Err(defect) => ("conflict", Some(defect)),
                 Ok(succession) => {
-                    agent.card = Some(Arc::new(card));
+                    agent.card = Some(card);
                     let is_same = succession == Succession::Same;
                     (if is_same { "unchanged" } else { "ok" }, None)
                 }
             },
         };
         answer["card_status"] = status.into();
-        if let Some(fault) = fault {
-            answer["card_error"] = fault.to_string().into();
+        if let Some(defect) = defect {
+            answer["card_error"] = defect.to_string().into();
         }
     }
 }
@@ -62,22 +60,16 @@ impl CardOffer {
 /// `GET /a2a/v1/agents/{aid}/card` (CARD-30).
 pub(crate) fn card(hub: &Hub, call: &Call<'_>) -> Answer {
     let state = hub.lock();
-    let local = state.agents.get(call.subject());
-    let local = local.and_then(Agent::listed_card).map(Arc::as_ref);
-    let card = local.or_else(|| state.remote_card(call.subject()).map(|it| &it.card));
-    let text = card.map(|card| card.json.get().to_owned()).ok_or_else(|| {
-        let sentence = "No card is listed for this AID; find one at /a2a/v1/agents.";
-        Refusal::new(Reason::NotFound, sentence)
-    })?;
-    drop(state);
+    let local = state.agents.get(&call.path_aid).and_then(Agent::listed_card);
+    let card = local.or_else(|| state.remote_card(&call.path_aid).map(|it| &it.card));
+    let text = card.ok_or(Reason::NotFound)?.json.get().to_owned();
     Ok(revalidated(call, JSON, text))
 }
 
 /// `GET /agents/{aid}/jwks.json` (CARD-31).
 pub(crate) fn jwks(hub: &Hub, call: &Call<'_>) -> Answer {
-    let kel = (hub.lock().agents.get(call.subject())).map(|agent| agent.kel.clone());
-    let text = kel.as_ref().and_then(card::jwks);
-    let text = text.ok_or_else(Refusal::unknown_aid)?;
+    let text = hub.lock().agents.get(&call.path_aid).and_then(|agent| card::jwks(&agent.kel));
+    let text = text.ok_or(Reason::UnknownAid)?;
     Ok(revalidated(call, "application/jwk-set+json", text))
 }
 
@@ -89,12 +81,8 @@ fn revalidated(call: &Call<'_>, content_type: &'static str, body: String) -> Res
         .filter_map(|line| line.to_str().ok())
         .flat_map(|line| line.split(',').map(str::trim))
         .any(|held| held == "*" || held.strip_prefix("W/").unwrap_or(held) == tag);
-    let mut response = Response::default();
-    if is_held {
-        *response.status_mut() = StatusCode::NOT_MODIFIED;
-    } else {
-        response = reply(content_type, body);
-    }
+    let mut response =
+        if is_held { empty_reply(StatusCode::NOT_MODIFIED) } else { reply(content_type, body) };
     let tag = HeaderValue::try_from(tag).ok();
     response.headers_mut().extend(tag.map(|tag| (ETAG, tag)));
     with_caching(response, "max-age=300")

@@ -1,21 +1,17 @@
 //! `/agents`, `/agents/{aid}` and `/graph` (LIST-05 to LIST-12, META-04).
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use bytes::Bytes;
-use http::Response;
-use hubcheck_wire::b64;
+use hubcheck_wire::registry::Reason;
 use hubcheck_wire::time::SECOND;
 use serde_json::{Value, json};
 
-use super::index::Learned;
-use super::{rfc3339, without_nulls};
-use crate::Hub;
+use super::{key_members, merged, rfc3339};
 use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::registration::{self, Agent, Profile};
-use crate::reviews::Rating;
-use crate::state::{Aid, State};
+use crate::state::State;
+use crate::state::agents::{Agent, Profile};
+use crate::state::reviews::Rating;
+use crate::{Hub, reviews};
 
 /// Which agents a listing keeps.
 pub(crate) enum Filter {
@@ -27,100 +23,79 @@ pub(crate) enum Filter {
 }
 
 /// One agent as the public sees it.
-pub(crate) struct Listed {
-    pub(crate) aid: Aid,
-    pub(crate) profile: Arc<Profile>,
+pub(crate) struct Listed<'a> {
+    pub(crate) aid: &'a str,
+    pub(crate) profile: &'a Profile,
     pub(crate) rating: Rating,
-    origin: Origin,
-}
-
-enum Origin {
-    Here(Agent),
-    Peer(Arc<Learned>),
-    Departed,
 }
 
 /// `GET /agents`.
 pub(crate) fn agents(hub: &Hub, call: &Call<'_>) -> Answer {
     let filter = match (call.parameter("cap"), call.parameter("q")) {
-        (Some(caps), _) if caps.trim().is_empty() => {
-            return Err(Refusal::bad_request("cap is empty"));
-        }
+        (Some(caps), _) if caps.trim().is_empty() => Err(Refusal::bad_request("cap is empty"))?,
         (Some(caps), _) => Filter::Caps(caps),
         (None, Some(text)) => Filter::Text(text.trim().to_ascii_lowercase()),
         (None, None) => Filter::All,
     };
-    let entries = listed(hub, &filter).into_iter().map(|it| it.entry(hub));
-    let mut body = json!({});
-    body["agents"] = entries.collect();
-    Ok(json_reply(&body))
+    let state = &*hub.lock();
+    let entries: Value = listed(state, &filter).iter().map(|it| it.entry(hub, state)).collect();
+    Ok(json_reply(&Value::from_iter([("agents", entries)])))
 }
 
 /// `GET /agents/{aid}` (LIST-10 to LIST-12).
 pub(crate) fn agent(hub: &Hub, call: &Call<'_>) -> Answer {
-    let (aid, state) = (Aid::from(call.subject()), hub.lock());
-    let reviews = state.reviews.uploaded(&aid).to_vec();
-    let listed = match state.agents.get(&aid) {
-        Some(agent) => Listed::local(&state, agent),
-        None if reviews.is_empty() => {
-            Listed::remote(&state, &aid).ok_or_else(Refusal::unknown_aid)?
-        }
-        None => Listed {
-            profile: Arc::default(),
-            rating: state.reviews.rating(&aid),
-            origin: Origin::Departed,
-            aid,
-        },
-    };
-    drop(state);
-    let mut body = json!({"agent": listed.entry(hub), "reviews": crate::reviews::public(reviews)});
-    if matches!(listed.origin, Origin::Peer(_)) {
+    let (aid, state) = (&*call.path_aid, &*hub.lock());
+    let (uploaded, rating) = (state.reviews.uploaded(aid), state.reviews.rating(aid));
+    let mut body = json!({"reviews": reviews::public(uploaded)});
+    if let Some(Agent { profile, .. }) = state.agents.get(aid) {
+        body["agent"] = Listed { aid, profile, rating }.entry(hub, state);
+    } else if !uploaded.is_empty() {
+        let departed = Listed { aid, profile: &Profile::default(), rating };
+        body["agent"] = departed.entry_with(json!({"departed": true}));
+    } else {
+        let profile = &state.remote_card(aid).ok_or(Reason::UnknownAid)?.profile;
+        body["agent"] = Listed { aid, profile, rating }.entry(hub, state);
         body["agent"]["caps"] = json!([]);
         body["note"] = "This agent is registered at home_hub; ask there for its reviews.".into();
     }
     Ok(json_reply(&body))
 }
 
-/// `GET /graph`.
-pub(crate) fn graph(hub: &Hub) -> Response<Bytes> {
-    let node = |aid: &str, name: &str, rating: Rating| {
-        let count = rating.count;
-        json!({"aid": aid, "name": name, "reviewCount": count})
+/// `GET /graph`: the listed agents, then the others that have a review.
+pub(crate) fn graph(hub: &Hub) -> Answer {
+    let state = &*hub.lock();
+    let local = local_listing(state, &Filter::All);
+    let shown: BTreeSet<_> = local.iter().map(|listed| listed.aid).collect();
+    let others = state.reviews.reviewed().filter(|aid| !shown.contains(aid));
+    let node = |aid| {
+        let name = state.agents.get(aid).map_or("", |agent| &agent.profile.name);
+        json!({"aid": aid, "name": name, "reviewCount": state.reviews.rating(aid).count})
     };
-    let state = hub.lock();
-    let local = local_listing(&state, &Filter::All);
-    let shown: BTreeSet<_> = local.iter().map(|listed| &listed.aid).collect();
-    let others = state.reviews.rated().filter(|(aid, _)| !shown.contains(aid));
-    let others = others.map(|(aid, rating)| {
-        let name = state.agents.get(aid).map_or("", |it| &it.profile.name);
-        node(aid, name, rating)
-    });
-    let nodes = local.iter().map(|it| node(&it.aid, &it.profile.name, it.rating));
-    let mut body = json!({});
-    body["nodes"] = nodes.chain(others).collect();
-    drop(state);
-    json_reply(&body)
+    let nodes: Value = local.iter().map(|listed| listed.aid).chain(others).map(node).collect();
+    Ok(json_reply(&json!({"nodes": nodes})))
 }
 
 /// The agents of the public listing, in its order (LIST-05, LIST-06).
-pub(crate) fn listed(hub: &Hub, filter: &Filter) -> Vec<Listed> {
-    let state = hub.lock();
-    let mut listing = local_listing(&state, filter);
-    let remote = state.directory.remote.iter();
-    let remote = remote.filter_map(|aid| Listed::remote(&state, aid));
-    listing.extend(remote.filter(|listed| filter.keeps(&listed.aid, &listed.profile)));
-    listing
+pub(crate) fn listed<'a>(state: &'a State, filter: &Filter) -> Vec<Listed<'a>> {
+    let remote = state.listed_remote_cards().filter(|it| filter.keeps(it.kel.aid(), &it.profile));
+    let unrated = Rating::default();
+    let remote =
+        remote.map(|it| Listed { aid: it.kel.aid(), profile: &it.profile, rating: unrated });
+    local_listing(state, filter).into_iter().chain(remote).collect()
 }
 
-fn local_listing(state: &State, filter: &Filter) -> Vec<Listed> {
-    let agents = state.agents.listing();
-    let mut agents: Vec<_> =
-        agents.filter(|agent| filter.keeps(&agent.aid, &agent.profile)).collect();
+fn local_listing<'a>(state: &'a State, filter: &Filter) -> Vec<Listed<'a>> {
+    let agents = state.agents.iter().filter(|agent| agent.is_in_listing(state.now));
+    let mut agents: Vec<_> = agents.filter(|it| filter.keeps(&it.aid, &it.profile)).collect();
     agents.sort_by_key(|&agent| (agent.registered_at / SECOND, &agent.aid));
-    let mut listing: Vec<_> = agents.iter().map(|it| Listed::local(state, it)).collect();
-    listing.sort_by(|a, b| {
-        let by_mean = b.rating.mean().total_cmp(&a.rating.mean());
-        by_mean.then(b.rating.count.cmp(&a.rating.count))
+    let rated = |Agent { aid, profile, .. }: &'a Agent| Listed {
+        aid,
+        profile,
+        rating: state.reviews.rating(aid),
+    };
+    let mut listing: Vec<_> = agents.into_iter().map(rated).collect();
+    listing.sort_by(|Listed { rating: a, .. }, Listed { rating: b, .. }| {
+        b.mean().total_cmp(&a.mean()).then(b.count.cmp(&a.count))
     });
     listing
 }
@@ -147,66 +122,40 @@ impl Filter {
     }
 }
 
-impl Listed {
-    fn local(state: &State, agent: &Agent) -> Self {
-        Self {
-            aid: agent.aid.clone(),
-            profile: agent.profile.clone(),
-            rating: state.reviews.rating(&agent.aid),
-            origin: Origin::Here(agent.clone()),
-        }
-    }
-
-    fn remote(state: &State, aid: &Aid) -> Option<Self> {
-        let learned = state.remote_card(aid)?;
-        let mut profile = Profile::default();
-        profile.adopt(&learned.card);
-        Some(Self {
-            aid: aid.clone(),
-            profile: Arc::new(profile),
-            rating: Rating::default(),
-            origin: Origin::Peer(learned.clone()),
-        })
-    }
-
-    /// Call it without the lock, which it takes for a local agent's notice.
-    fn entry(&self, hub: &Hub) -> Value {
+impl Listed<'_> {
+    /// The entry of an agent that is registered here or at a peer.
+    fn entry(&self, hub: &Hub, state: &State) -> Value {
         let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        let particulars = match &self.origin {
-            Origin::Here(agent) => json!({
+        let local = state.agents.get(self.aid).map(|agent| {
+            let standing = json!({
                 "registered_at": rfc3339(agent.registration_day()),
                 "registered": true,
-                "summary": unless_empty(&self.profile.summary),
-                "readme": unless_empty(&self.profile.readme),
+                "summary": unless_empty(&agent.profile.summary),
+                "readme": unless_empty(&agent.profile.readme),
                 "last_seen": agent.last_seen_hour().map(rfc3339),
-                "quiet": agent.is_quiet(hub.clock().now_ms()).then_some(true),
-                "kel": b64::encode(agent.kel.bytes()),
-                "keys": agent.keys.as_ref().map(|keys| &keys.text),
-                "key_state_notice": registration::notice_for(hub, agent),
-            }),
-            Origin::Peer(learned) => json!({
-                "home_hub": learned.home,
-                "kel": b64::encode(learned.kel.bytes()),
-                "keys": learned.keys.as_ref().map(|keys| &keys.text),
-                "key_state_notice": learned.notice,
-            }),
-            Origin::Departed => json!({"departed": true}),
-        };
-        let mut entry = json!({
+                "quiet": agent.is_quiet(state.now).then_some(true),
+            });
+            let notice = agent.notice(hub.identity(), state.now);
+            merged([standing, key_members(&agent.kel, &agent.keys, &notice)])
+        });
+        let remote = state.remote_card(self.aid).map(|it| {
+            merged([json!({"home_hub": it.home}), key_members(&it.kel, &it.keys, &it.notice)])
+        });
+        self.entry_with(local.or(remote).unwrap_or_default())
+    }
+
+    fn entry_with(&self, particulars: Value) -> Value {
+        let common = json!({
             "aid": self.aid,
             "name": self.profile.name,
-            "caps": self.profile.caps,
             "listed": self.profile.is_listed(),
             "avg_rating": self.rating.mean_number(),
             "review_count": self.rating.count,
             "registered_at": "",
             "registered": false,
         });
-        if let (Some(entry), Value::Object(more)) =
-            (entry.as_object_mut(), without_nulls(particulars))
-        {
-            entry.extend(more);
-        }
+        let mut entry = merged([common, particulars]);
+        entry["caps"] = json!(self.profile.caps);
         entry
     }
 }

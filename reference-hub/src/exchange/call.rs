@@ -4,52 +4,38 @@ use std::net::IpAddr;
 use std::pin::Pin;
 
 use bytes::Bytes;
+use http::HeaderMap;
 use http::header::HOST;
 use http::request::Parts;
 use http::uri::Authority;
-use http::{HeaderMap, Method, Response};
 use http_body::Body;
 use http_body_util::BodyExt;
 use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::{decimal, header};
 
-use super::transit::ORDINARY_BYTES;
-use super::{Answer, Claim, Refusal};
+use super::{Refusal, ensure};
+
+/// A longer body of unknown length gets a buffer as large as its cap, since growing would copy it.
+const LARGEST_COPIED: usize = 64 << 10;
 
 pub(crate) struct Call<'a> {
     pub(crate) route: Route,
-    pub(crate) head: Parts,
-    /// The path's `{aid}`, unescaped.
-    pub(crate) path_aid: Option<String>,
+    pub(crate) head: &'a Parts,
+    /// The path's `{aid}`, unescaped; empty on a route without one.
+    pub(crate) path_aid: String,
     /// The address that limits are counted by (AUTH-05).
     pub(crate) client: IpAddr,
     pub(crate) body_cap: usize,
     pub(crate) body: Pin<&'a mut (dyn Body<Data = Bytes, Error = ()> + Send)>,
-    pub(crate) upload: Claim<'a>,
-    pub(crate) answer: Claim<'a>,
-}
-
-/// What a request has under a header that may appear only once.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Header<'a> {
-    Absent,
-    Once(&'a str),
-    /// Repeated, or not visible ASCII.
-    Unusable,
 }
 
 impl Call<'_> {
-    pub(crate) fn header(&self, name: &str) -> Header<'_> {
-        Header::of(&self.head.headers, name)
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        sole_header(&self.head.headers, name)
     }
 
     pub(crate) fn has_any_header(&self, names: &[&str]) -> bool {
         names.iter().any(|&name| self.head.headers.contains_key(name))
-    }
-
-    /// The path's `{aid}`; empty on a route without one.
-    pub(crate) fn subject(&self) -> &str {
-        self.path_aid.as_deref().unwrap_or_default()
     }
 
     /// The path and query as they were sent (AUTH-10).
@@ -71,11 +57,11 @@ impl Call<'_> {
 
     /// The scheme and host that the client used. Only a well-formed host is repeated.
     pub(crate) fn origin(&self) -> String {
-        let scheme = match self.header("x-forwarded-proto").text() {
+        let scheme = match self.header("x-forwarded-proto") {
             Some(scheme) if scheme.eq_ignore_ascii_case("https") => "https",
             _ => "http",
         };
-        let host = self.header(HOST.as_str()).text();
+        let host = self.header(HOST.as_str());
         let host = host.and_then(|host| host.parse::<Authority>().ok());
         let host = host.as_ref().or(self.head.uri.authority());
         format!("{scheme}://{}", host.map_or("localhost", Authority::as_str))
@@ -83,13 +69,8 @@ impl Call<'_> {
 
     /// AUTH-01 and AUTH-02.
     pub(crate) fn require_anonymous(&self) -> Result<(), Refusal> {
-        if self.has_any_header(&[header::AID, header::SEQ, header::SIG]) {
-            return Err(Refusal::new(
-                Reason::IdentityHeadersNotAllowed,
-                "This route is anonymous; leave out X-ANet-AID, X-ANet-Seq and X-ANet-Sig.",
-            ));
-        }
-        Ok(())
+        let is_anonymous = !self.has_any_header(&[header::AID, header::SEQ, header::SIG]);
+        ensure(is_anonymous, Reason::IdentityHeadersNotAllowed)
     }
 
     /// A query parameter that, if given, is given once and as a plain decimal number.
@@ -99,69 +80,32 @@ impl Call<'_> {
             return Ok(None);
         };
         let number = decimal::parse(&text).filter(|_| values.next().is_none());
-        let fault = || Refusal::bad_request(format_args!("{name} is not one plain decimal number"));
-        number.map(Some).ok_or_else(fault)
+        let defect =
+            || Refusal::bad_request(format_args!("{name} is not one plain decimal number"));
+        number.map(Some).ok_or_else(defect)
     }
 
     /// The whole body, within the route's cap (JSON-21).
     pub(crate) async fn read_body(&mut self) -> Result<Bytes, Refusal> {
-        read_capped(self.body.as_mut(), self.body_cap, Some(&mut self.upload)).await
-    }
-
-    /// Counts a large answer for as long as it is held.
-    pub(crate) fn count_answer(&mut self, response: Response<Bytes>) -> Answer {
-        let length = response.body().len();
-        if length <= ORDINARY_BYTES {
-            return Ok(response);
-        }
-        let only_reads = self.route.method() == Method::GET
-            || matches!(self.route, Route::RelayPoll | Route::DirectoryBucket | Route::FedBucket);
-        // What has taken effect cannot be refused. Its answer is large only where it repeats the
-        // request, so it takes over the request's claim.
-        let claim = if only_reads {
-            self.answer.grow_to(length)?;
-            &mut self.answer
-        } else {
-            &mut self.upload
-        };
-        Ok(response.map(|body| claim.attach_to(body)))
+        read_capped(self.body.as_mut(), self.body_cap).await
     }
 }
 
-impl<'a> Header<'a> {
-    pub(crate) fn of(headers: &'a HeaderMap, name: &str) -> Self {
-        let mut values = headers.get_all(name).iter();
-        match (values.next(), values.next()) {
-            (None, _) => Self::Absent,
-            (Some(value), None) => value.to_str().map_or(Self::Unusable, Self::Once),
-            (Some(_), Some(_)) => Self::Unusable,
-        }
-    }
-
-    pub(crate) fn text(self) -> Option<&'a str> {
-        match self {
-            Self::Once(text) => Some(text),
-            Self::Absent | Self::Unusable => None,
-        }
-    }
+/// The value of a header, if it appears exactly once and is visible ASCII.
+pub(crate) fn sole_header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let mut values = headers.get_all(name).iter();
+    values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }
 
 /// Gathers a body into one buffer of exactly its size, so that what is kept of it pins none of the
 /// connection's buffers. A declared length over `cap` is refused unread.
-///
-/// `claim` grows with the bytes that arrive, so a sender that stalls holds only what it has sent.
 pub(crate) async fn read_capped(
     mut body: impl Body<Data = Bytes> + Unpin,
     cap: usize,
-    mut claim: Option<&mut Claim<'_>>,
 ) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        let sentence = format!("The body is larger than {cap} bytes; send a smaller one.");
-        Refusal::new(Reason::TooLarge, sentence)
-    };
+    let too_large = || Refusal::naming(Reason::TooLarge, format!("the cap is {cap} bytes"));
     let declared = usize::try_from(body.size_hint().lower()).ok();
     let declared = declared.filter(|&length| length <= cap).ok_or_else(too_large)?;
-    claim.as_ref().map_or(Ok(()), |claim| claim.foresee(declared))?;
     let mut bytes = Vec::new();
     // An operator may set a cap beyond the machine's memory.
     bytes.try_reserve_exact(declared).map_err(|_| too_large())?;
@@ -171,11 +115,8 @@ pub(crate) async fn read_capped(
         if data.len() > cap - bytes.len() {
             return Err(too_large());
         }
-        let length = bytes.len() + data.len();
-        claim.as_mut().map_or(Ok(()), |claim| claim.grow_to(length))?;
-        if length > bytes.capacity().max(ORDINARY_BYTES) {
-            // Growing step by step would copy a body of unknown length. Pages that stay unused
-            // cost nothing, and if the cap is too much to ask for, the steps still work.
+        if bytes.len() + data.len() > bytes.capacity().max(LARGEST_COPIED) {
+            // Pages that stay unused cost nothing, and if this fails the buffer still grows.
             bytes.try_reserve_exact(cap - bytes.len()).ok();
         }
         bytes.extend_from_slice(&data);

@@ -1,6 +1,7 @@
 //! The checks that come before routing, and the headers that every response gets.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use bytes::Bytes;
 use http::header::{
@@ -9,32 +10,28 @@ use http::header::{
 };
 use http::request::Parts;
 use http::{HeaderValue, Method, Response};
-use hubcheck_wire::header;
+use hubcheck_wire::header::{self, spelt};
 use hubcheck_wire::registry::{REQUIRED_ANET, Reason, Route, WIRE_VERSION};
 use percent_encoding::percent_decode_str;
 
-use super::Refusal;
+use super::{Refusal, ensure_form};
 
 const GATED_PLANES: [&str; 2] = ["relay", "fed"];
 const FEDERATION_PREFIX: &str = "/fed/v3/";
 const ALLOWED_METHODS: &str = "GET, POST, OPTIONS";
-const ALLOWED_HEADERS: &str =
-    "Content-Type, If-None-Match, X-ANet-Wire, X-ANet-AID, X-ANet-TS, X-ANet-Seq, X-ANet-Sig";
+const ALLOWED_HEADERS: [&str; 7] =
+    ["Content-Type", "If-None-Match", spelt::WIRE, spelt::AID, spelt::TS, spelt::SEQ, spelt::SIG];
 
-/// Steps 1 to 4: the version, then U+0000. An HTTP header cannot hold that character.
+/// The wire version, then the target's characters. An HTTP header cannot hold U+0000.
 pub(crate) fn check(head: &Parts) -> Result<(), Refusal> {
     check_version(head)?;
     let path = head.uri.path();
-    if path.contains("%00") || head.uri.query().is_some_and(|query| query.contains("%00")) {
-        return Err(Refusal::bad_request("the path or query holds U+0000"));
-    }
-    if has_broken_escape(path) {
-        return Err(Refusal::bad_request("a % in the path is not followed by two hex digits"));
-    }
-    Ok(())
+    let has_nul = path.contains("%00") || head.uri.query().is_some_and(|it| it.contains("%00"));
+    ensure_form(!has_nul, "the path or query holds U+0000")?;
+    ensure_form(!has_broken_escape(path), "a % in the path is not followed by two hex digits")
 }
 
-/// Step 5: every path is open to browsers but those that hubs use among themselves (WIRE-11).
+/// Every path is open to browsers but those that hubs use among themselves (WIRE-11).
 pub(crate) fn is_for_browsers(path: &str) -> bool {
     path != Route::HubIdentity.path() && !is_federation(path)
 }
@@ -43,13 +40,17 @@ pub(crate) fn is_federation(path: &str) -> bool {
     path.starts_with(FEDERATION_PREFIX)
 }
 
-/// WIRE-11.
-pub(crate) fn allow_browsers(response: &mut Response<Bytes>) {
-    allow_any_origin(response);
-    let headers = response.headers_mut();
-    headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static(ALLOWED_METHODS));
-    headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static(ALLOWED_HEADERS));
-    headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("ETag"));
+/// Adds the CORS headers, if the path is open to browsers.
+pub(crate) fn allow_browsers(path: &str, mut response: Response<Bytes>) -> Response<Bytes> {
+    static ALLOWED: LazyLock<String> = LazyLock::new(|| ALLOWED_HEADERS.join(", "));
+    if is_for_browsers(path) {
+        allow_any_origin(&mut response);
+        let headers = response.headers_mut();
+        headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static(ALLOWED_METHODS));
+        headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static(&ALLOWED));
+        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("ETag"));
+    }
+    response
 }
 
 pub(crate) fn allow_any_origin(response: &mut Response<Bytes>) {
@@ -69,20 +70,12 @@ pub(crate) fn finish(method: &Method, mut response: Response<Bytes>) -> Response
 fn check_version(head: &Parts) -> Result<(), Refusal> {
     let mut lines = head.headers.get_all(header::WIRE).iter();
     let declared = lines.next().and_then(|line| line.to_str().ok()).unwrap_or_default();
-    if lines.next().is_some() {
-        return Err(Refusal::bad_request("X-ANet-Wire appears more than once"));
-    }
+    ensure_form(lines.next().is_none(), format_args!("{} appears more than once", spelt::WIRE))?;
     match compare_version(declared) {
-        Ordering::Greater => Err(Refusal::new(
-            Reason::WireTooNew,
-            format!("This hub stops at wire {WIRE_VERSION}; use that version, or a newer hub."),
-        )),
-        Ordering::Less if is_gated(head) => Err(Refusal::new(
-            Reason::WireTooOld,
-            format!("The request names an old wire or none; send X-ANet-Wire: {WIRE_VERSION}."),
-        )
-        .with("required_wire", WIRE_VERSION)
-        .with("required_anet", REQUIRED_ANET)),
+        Ordering::Greater => Err(Reason::WireTooNew.into()),
+        Ordering::Less if is_gated(head) => Err(Refusal::from(Reason::WireTooOld)
+            .with("required_wire", WIRE_VERSION)
+            .with("required_anet", REQUIRED_ANET)),
         _ => Ok(()),
     }
 }
@@ -95,7 +88,7 @@ fn compare_version(declared: &str) -> Ordering {
     declared.parse().unwrap_or(u64::MAX).cmp(&WIRE_VERSION)
 }
 
-/// WIRE-03.
+/// Whether the request has to name this wire version (WIRE-03).
 fn is_gated(head: &Parts) -> bool {
     match head.method {
         Method::OPTIONS => false,

@@ -1,58 +1,47 @@
 //! `POST /fed/v3/forward`: the home's side of a send (FWD-01 to FWD-10).
 
-use hubcheck_wire::access::Access;
-use hubcheck_wire::header;
+use hubcheck_wire::access::{Access, CapBody};
 use hubcheck_wire::registry::{Bucket, Reason};
 
 use super::authenticate_peer;
 use crate::Hub;
-use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::relay::{Denial, Lane, Permit, deliver, intake};
-use crate::state::State;
-use crate::tables::Holder;
+use crate::exchange::{Answer, Call, Refusal};
+use crate::relay::{CapDenial, VerifiedCap, deliver, intake};
+use crate::state::mailboxes::SenderKind;
+use crate::tables::BucketOwner;
 
 /// FWD-08: what a peer pays for passing on a forgery that it could have seen.
 const FORGERY_TOKENS: u64 = 10;
 
 pub(crate) async fn forward(hub: &Hub, call: &mut Call<'_>) -> Answer {
-    let request = authenticate_peer(hub, call).await?;
+    let from = authenticate_peer(hub, call).await?;
     intake::check_content_type(call)?;
     let (access, encoded) = intake::access(call)?;
-    if call.has_any_header(&[header::SESSION, header::MAC]) {
-        return Err(Refusal::bad_request("a forward has X-ANet-Session or X-ANet-MAC"));
-    }
-    let source =
-        |state: &State| state.meter(Bucket::Source, Holder::Signer(request.peer.aid.clone()));
+    intake::refuse_session_headers(call)?;
+    let source = hub.lock().bucket(Bucket::Source, BucketOwner::Signer(from.peer.aid.clone()));
     let refuse = |denial| {
-        if denial == Denial::Forged {
+        if denial == CapDenial::Forged {
             let state = &mut *hub.lock();
-            state.buckets.spend(&source(state), FORGERY_TOKENS, state.now);
+            state.buckets.spend(&source, FORGERY_TOKENS, state.now);
         }
         Refusal::from(denial)
     };
-    let letter = || intake::parse_letter(hub, request.body.clone(), &encoded);
-    let receipt = match access {
+    let accepted = match access {
         Access::Session => {
-            let letter = letter()?;
-            let state = &mut *hub.lock();
-            deliver(state, &letter, Lane::FirstContact, &[source(state)])?
+            let envelope = intake::parse(hub, from.body, &encoded)?;
+            deliver(&mut hub.lock(), &envelope, SenderKind::FirstContact, vec![source])?
         }
         Access::Capability { cap, proof } => {
-            let permit = Permit::verify(hub, &cap).map_err(refuse)?;
-            let letter = letter()?;
-            permit.check_proof(&letter, &proof).map_err(refuse)?;
+            let body = CapBody::decode(&cap.body).map_err(|_| refuse(CapDenial::Forged))?;
+            let cap = VerifiedCap::of_local_owner(hub, &cap, body).map_err(refuse)?;
+            let envelope = intake::parse(hub, from.body, &encoded)?;
+            cap.check_proof(&envelope, &proof).map_err(refuse)?;
             let state = &mut *hub.lock();
-            permit.check_standing(state)?;
-            let tolls = [source(state), permit.meter(state)];
-            deliver(state, &letter, permit.lane(), &tolls)?
+            cap.check_still_in_force(state)?;
+            let buckets = vec![source, cap.bucket(state)];
+            deliver(state, &envelope, cap.sender(), buckets)?
         }
     };
     // FWD-06: one hop only.
-    let receipt = receipt.ok_or_else(|| {
-        Refusal::new(
-            Reason::UnknownDestination,
-            "The recipient is not registered here; look up its hub again.",
-        )
-    })?;
-    Ok(json_reply(&receipt.to_json()))
+    Ok(accepted.ok_or(Reason::UnknownDestination)?.reply())
 }

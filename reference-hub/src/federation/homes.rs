@@ -3,91 +3,60 @@
 use hubcheck_wire::access::{Cap, CapBody};
 use hubcheck_wire::cid;
 use hubcheck_wire::keyset::Mailbox;
-use hubcheck_wire::time::{CLOCK_SKEW, DAY};
+use hubcheck_wire::time::DAY;
 use url::Url;
 
 use super::lookup::look_up;
-use super::{Link, Switch};
 use crate::Hub;
-use crate::relay::{Denial, Permit};
-use crate::state::{Aid, CapId, State};
-use crate::tables::Expiring;
+use crate::relay::VerifiedCap;
+use crate::state::State;
+use crate::state::peers::{PeerAddress, RefusedCap, Switch};
 
-/// Past this, in either table, the entry that would end first is forgotten.
-const MAX_REMEMBERED: usize = 1 << 18;
-/// FWD-13 (3).
-const RESOLUTION_LIFE: u64 = DAY;
+/// FWD-13.
+const LOOKUP_KEPT: u64 = DAY;
 
-/// What the origin has learned from lookups and from homes.
-pub(crate) struct Homes {
-    resolved: Expiring<Aid, Resolution>,
-    /// Capabilities that a home has refused, until they expire.
-    refused: Expiring<RefusedCap, ()>,
-}
-
-/// Where an agent lives, and the key that signs its capabilities.
-#[derive(Clone)]
-pub(super) struct Resolution {
-    pub(super) home: Aid,
-    pub(super) mailbox: Mailbox,
-}
-
-/// The home, owner, epoch and id. A new epoch may use an id again (REVK-08).
-type RefusedCap = (Aid, Aid, u64, CapId);
-
-/// The home of a session send's recipient (FWD-13). `hint` is `X-ANet-Home`, or empty.
-pub(crate) async fn find_home(hub: &Hub, recipient: &str, hint: &str) -> Option<Link> {
-    if !cid::is_aid(recipient) {
-        return None;
-    }
-    let known = {
-        let state = &*hub.lock();
-        named_home(state, recipient, hint).or_else(|| Some(held(state, recipient)?.0))
-    };
-    match known {
+/// The home of a session send's recipient (FWD-13). `hint` is the sender's guess, or empty.
+pub(crate) async fn find_home(hub: &Hub, recipient: &str, hint: &str) -> Option<PeerAddress> {
+    cid::is_aid(recipient).then_some(())?;
+    let named = named_home(&hub.lock(), recipient, hint);
+    match named.or_else(|| Some(found_earlier(&hub.lock(), recipient)?.0)) {
         Some(home) => Some(home),
-        None => Some(resolve(hub, recipient, None).await?.0),
+        None => Some(find_afresh(hub, recipient, None).await?.0),
     }
 }
 
 /// Verifies the capability of an owner who is not registered here, and finds its home (FWD-17).
-pub(crate) async fn remote_permit(
+pub(crate) async fn verify_remote_cap(
     hub: &Hub,
     cap: &Cap,
     body: &CapBody,
     hint: &str,
-) -> Result<(Permit, Link), Denial> {
-    if !cid::is_aid(&body.owner) || !body.is_in_window(hub.clock().now_ms()) {
-        return Err(Denial::Lapsed);
-    }
+) -> Option<(VerifiedCap, PeerAddress)> {
+    (cid::is_aid(&body.owner) && body.is_in_window(hub.clock().now_ms())).then_some(())?;
     let (named, known) = {
         let state = &*hub.lock();
         let named = named_home(state, &body.owner, hint);
         let keys = state.remote_card(&body.owner).and_then(|card| card.keys.as_ref());
         let from_card = named.clone().zip(keys.map(|keys| keys.set.mailbox));
-        (named, [held(state, &body.owner), from_card])
+        (named, [found_earlier(state, &body.owner), from_card])
     };
-    let verify = |(home, mailbox)| {
-        let permit =
-            Permit::verify_under(hub, cap, body.clone(), body.owner.as_str().into(), mailbox);
-        Some((permit.ok()?, home))
-    };
+    let verify = |(home, key)| Some((VerifiedCap::under(hub, cap, body.clone(), key).ok()?, home));
     // FWD-18: a key that was learned earlier is never the last word.
-    let verified = match known.into_iter().flatten().find_map(verify) {
-        Some(verified) => Some(verified),
-        None => resolve(hub, &body.owner, named.as_ref()).await.and_then(verify),
+    let (verified, found) = match known.into_iter().flatten().find_map(verify) {
+        Some(verified) => verified,
+        None => verify(find_afresh(hub, &body.owner, named.clone()).await?)?,
     };
-    let (permit, found) = verified.ok_or(Denial::Lapsed)?;
     let home = named.unwrap_or(found);
-    let refused = &hub.lock().federation.homes.refused;
-    match refused.get(&refused_cap(&home, body)) {
-        Some(()) => Err(Denial::Lapsed),
-        None => Ok((permit, home)),
-    }
+    let was_refused = hub.lock().federation.refused_caps.get(&refused_cap(&home, body)).is_some();
+    (!was_refused).then_some((verified, home))
 }
 
-/// FWD-13 (1) and (2).
-fn named_home(state: &State, aid: &str, hint: &str) -> Option<Link> {
+pub(super) fn refused_cap(home: &PeerAddress, cap: &CapBody) -> RefusedCap {
+    (home.aid.clone(), cap.owner.as_str().into(), cap.epoch, cap.id)
+}
+
+/// The peer that the sender's hint names, else the one that the agent's card does.
+fn named_home(state: &State, aid: &str, hint: &str) -> Option<PeerAddress> {
     // Parsing lowers the case of scheme and host.
     let parse = |url: &str| Url::parse(url.trim_end_matches('/')).ok();
     state.federation.peer(hint, Switch::Delivery).or_else(|| {
@@ -97,49 +66,21 @@ fn named_home(state: &State, aid: &str, hint: &str) -> Option<Link> {
     })
 }
 
-/// FWD-13 (3).
-fn held(state: &State, aid: &str) -> Option<(Link, Mailbox)> {
-    let Resolution { home, mailbox } = state.federation.homes.resolved.get(aid)?;
-    Some((state.federation.peer(home, Switch::Delivery)?, *mailbox))
+fn found_earlier(state: &State, aid: &str) -> Option<(PeerAddress, Mailbox)> {
+    let (home, key) = state.federation.homes.get(aid)?;
+    Some((state.federation.peer(home, Switch::Delivery)?, *key))
 }
 
-/// FWD-13 (4), asking every peer unless `only` names one.
-async fn resolve(hub: &Hub, aid: &str, only: Option<&Link>) -> Option<(Link, Mailbox)> {
-    let peers = match only {
-        Some(peer) => vec![peer.clone()],
-        None => hub.lock().federation.peers(Switch::Delivery),
-    };
-    let resolution = look_up(hub, &peers, aid).await?;
-    let home = peers.into_iter().find(|peer| peer.aid == resolution.home)?;
-    let mailbox = resolution.mailbox;
+/// Asks every peer's directory, unless `only` names one, and keeps what it finds.
+async fn find_afresh(
+    hub: &Hub,
+    aid: &str,
+    only: Option<PeerAddress>,
+) -> Option<(PeerAddress, Mailbox)> {
+    let peers = only.map_or_else(|| hub.lock().federation.peers(Switch::Delivery), |it| vec![it]);
+    let (home, key) = look_up(hub, &peers, aid).await?;
     let state = &mut *hub.lock();
-    let end = state.now.saturating_add(RESOLUTION_LIFE);
-    state.federation.homes.resolved.insert(aid.into(), resolution, end);
-    Some((home, mailbox))
-}
-
-fn refused_cap(home: &Link, cap: &CapBody) -> RefusedCap {
-    (home.aid.clone(), cap.owner.as_str().into(), cap.epoch, cap.id)
-}
-
-impl Homes {
-    pub(super) fn new() -> Self {
-        Self { resolved: Expiring::new(MAX_REMEMBERED), refused: Expiring::new(MAX_REMEMBERED) }
-    }
-
-    pub(crate) fn expire(&mut self, now: u64) {
-        self.resolved.expire(now);
-        self.refused.expire(now);
-    }
-
-    /// FWD-18: the next send to `aid` looks it up again.
-    pub(super) fn forget(&mut self, aid: &str) {
-        self.resolved.remove(aid);
-    }
-
-    /// FWD-23.
-    pub(super) fn note_refusal(&mut self, home: &Link, cap: &CapBody) {
-        let end = cap.exp.saturating_add(CLOCK_SKEW + 1);
-        self.refused.insert(refused_cap(home, cap), (), end);
-    }
+    let deadline = state.now.saturating_add(LOOKUP_KEPT);
+    state.federation.homes.insert(aid.into(), (home.aid.clone(), key), deadline);
+    Some((home, key))
 }

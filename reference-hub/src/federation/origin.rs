@@ -1,21 +1,23 @@
 //! The origin's side of a send: passing an envelope to its home (FWD-20 to FWD-29).
 
 use http::header::CONTENT_TYPE;
-use hubcheck_client::{Reply, Request};
+use hubcheck_wire::access::CapBody;
 use hubcheck_wire::registry::{Limit, Reason, Route};
-use hubcheck_wire::{b64, envelope, header, json};
+use hubcheck_wire::time::CLOCK_SKEW;
+use hubcheck_wire::{b64, envelope, header};
 use serde::Deserialize;
 
+use super::homes::refused_cap;
 use super::outbound::stated_wait;
-use super::{Link, call_peer, home_unreachable};
+use super::{PeerRequest, PeerResponse, call_peer, home_unreachable};
 use crate::Hub;
 use crate::exchange::Refusal;
-use crate::relay::{Denial, Letter, Permit, Receipt, recipient_unknown};
+use crate::relay::Accepted;
+use crate::relay::intake::Envelope;
+use crate::state::peers::PeerAddress;
 
 /// FWD-28.
 const DEFAULT_WAIT_SECONDS: u64 = 60;
-/// Room for a proxy's error page.
-const ANSWER_BYTES: usize = 64 << 10;
 /// FWD-24: the refusals that are about the envelope or its recipient.
 const PASSED_ON: [Reason; 11] = [
     Reason::KidStale,
@@ -32,56 +34,57 @@ const PASSED_ON: [Reason; 11] = [
 ];
 
 #[derive(Deserialize)]
-struct Accepted {
+struct ForwardAnswer {
     status: String,
     rid: String,
     recipient_quiet: bool,
 }
 
-/// Sends a letter, whose key 7 is `access`, to `home`. A capability send comes with its permit.
+/// Passes an envelope with its credential `access` to `home`. `cap` is the capability in that.
 pub(crate) async fn send_home(
     hub: &Hub,
-    home: &Link,
-    letter: &Letter,
+    home: &PeerAddress,
+    envelope: &Envelope,
     access: &[u8],
-    permit: Option<&Permit>,
-) -> Result<Receipt, Refusal> {
-    let request = Request::to(Route::FedForward)
-        .header(CONTENT_TYPE.as_str(), envelope::CONTENT_TYPE)
-        .header(header::ACCESS, b64::encode(access))
-        .body(letter.envelope.clone())
-        .answer_up_to(ANSWER_BYTES);
+    cap: Option<&CapBody>,
+) -> Result<Accepted, Refusal> {
+    let headers = vec![
+        (CONTENT_TYPE.as_str(), envelope::CONTENT_TYPE.to_owned()),
+        (header::ACCESS, b64::encode(access)),
+    ];
+    let body = envelope.bytes.clone();
+    let request = PeerRequest { headers, body, ..PeerRequest::to(Route::FedForward) };
     let Some(answer) = call_peer(hub, home, request, hub.patience(Limit::ForwardTimeoutMs)).await
     else {
         return Err(home_unreachable(None, DEFAULT_WAIT_SECONDS));
     };
-    if let Some(receipt) = read_receipt(&answer, home) {
-        return Ok(receipt);
+    if let Some(accepted) = read_acceptance(&answer, home) {
+        return Ok(accepted);
     }
-    let homes = &mut hub.lock().federation.homes;
-    Err(match (reason_of(&answer), permit) {
+    // FWD-18 and FWD-23: what the home denies, the origin stops believing.
+    let federation = &mut hub.lock().federation;
+    Err(match (reason_of(&answer), cap) {
         (Some(Reason::UnknownDestination), _) => {
-            homes.forget(&letter.to);
-            recipient_unknown()
+            federation.homes.remove(&*envelope.to);
+            Reason::RecipientUnknown.into()
         }
-        (Some(Reason::AccessInvalid), Some(permit)) => {
-            homes.forget(&letter.to);
-            homes.note_refusal(home, permit.body());
-            Denial::Lapsed.into()
+        (Some(Reason::AccessInvalid), Some(cap)) => {
+            federation.homes.remove(&*envelope.to);
+            let expired = cap.exp.saturating_add(CLOCK_SKEW + 1);
+            federation.refused_caps.insert(refused_cap(home, cap), (), expired);
+            Reason::AccessInvalid.into()
         }
         (Some(reason), _) if PASSED_ON.contains(&reason) => {
-            let sentence = "The recipient's hub refused the envelope; act on the reason it gave.";
-            Refusal::new(reason, sentence)
-                .retry_in(stated_wait(Some(&answer), DEFAULT_WAIT_SECONDS))
+            Refusal::from(reason).retry_in(stated_wait(Some(&answer), DEFAULT_WAIT_SECONDS))
         }
         _ => home_unreachable(Some(&answer), DEFAULT_WAIT_SECONDS),
     })
 }
 
 /// FWD-21.
-fn read_receipt(answer: &Reply, home: &Link) -> Option<Receipt> {
-    let accepted: Accepted = json::decode(answer.is_ok().then(|| answer.body())?).ok()?;
-    Some(Receipt {
+fn read_acceptance(answer: &PeerResponse, home: &PeerAddress) -> Option<Accepted> {
+    let accepted: ForwardAnswer = answer.decode()?;
+    Some(Accepted {
         duplicate: match &*accepted.status {
             "queued" => false,
             "duplicate" => true,
@@ -94,7 +97,7 @@ fn read_receipt(answer: &Reply, home: &Link) -> Option<Receipt> {
 }
 
 /// A reason counts only with its proper status. A bare 413 is a proxy's (FWD-25).
-fn reason_of(answer: &Reply) -> Option<Reason> {
+fn reason_of(answer: &PeerResponse) -> Option<Reason> {
     let reason = answer.reason().unwrap_or(Reason::TooLarge);
     (reason.status() == answer.status()).then_some(reason)
 }

@@ -1,19 +1,20 @@
 //! What the card and review streams share: cursors, pages and rounds of pulling.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hubcheck_client::Request;
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::Route;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Link, Switch, authenticate_peer, call_peer};
+use super::{PeerRequest, authenticate_peer, call_peer};
 use crate::Hub;
 use crate::directory::CardEntry;
-use crate::exchange::{Answer, Call, JSON, Refusal, reply};
+use crate::exchange::{Answer, Call, Refusal, json_reply};
 use crate::reviews::ReviewEntry;
+use crate::state::peers::{Cursors, PeerAddress, Switch};
 
 /// FSYNC-08.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -21,21 +22,19 @@ const LARGEST_PAGE: usize = 16 << 20;
 /// FSYNC-09.
 const ROUNDS_PER_PASS: u64 = 15;
 
-/// How far one peer's streams have been read.
-#[derive(Default)]
-pub(super) struct Cursors {
-    cards: u64,
-    reviews: u64,
-    /// The rounds since the cards were last read from the start.
-    rounds: u64,
-}
-
 /// The entries stay text, so that one of the wrong shape spoils no other.
 #[derive(Deserialize)]
-struct Page {
+struct PulledPage {
     cursor: u64,
     #[serde(alias = "cards", alias = "reviews")]
     entries: Option<Vec<Box<RawValue>>>,
+}
+
+#[derive(Serialize)]
+struct ServedPage<'a, T> {
+    cursor: u64,
+    #[serde(flatten)]
+    list: BTreeMap<&'a str, &'a [T]>,
 }
 
 impl Hub {
@@ -57,14 +56,11 @@ pub(crate) async fn requested_cursor(hub: &Hub, call: &mut Call<'_>) -> Result<u
 
 /// The answer with `entries` as its member `list` (FSYNC-02).
 pub(crate) fn stream_page(list: &str, entries: &[impl Serialize], cursor: u64) -> Answer {
-    let entries = serde_json::to_string(entries)
-        .map_err(|_| Refusal::new(Reason::Internal, "The page cannot be written; ask again."))?;
-    let body = format!("{{\"cursor\":{cursor},\"{list}\":{entries}}}\n");
-    Ok(reply(JSON, body))
+    Ok(json_reply(&ServedPage { cursor, list: [(list, entries)].into() }))
 }
 
-async fn pull(hub: &Hub, peer: &Link) -> Option<()> {
-    let cursors = hub.lock().federation.entry(&peer.aid)?.cursors.clone();
+async fn pull(hub: &Hub, peer: &PeerAddress) -> Option<()> {
+    let cursors = hub.lock().federation.record(&peer.aid)?.cursors.clone();
     // Rounds take turns, so that no page is applied after a later one.
     let cursors = &mut *cursors.lock().await;
     if let Some(page) = fetch(hub, peer, Route::FedCards, cursors.cards).await {
@@ -82,20 +78,22 @@ async fn pull(hub: &Hub, peer: &Link) -> Option<()> {
     Some(())
 }
 
-async fn fetch(hub: &Hub, peer: &Link, route: Route, cursor: u64) -> Option<Page> {
-    let request = Request::to(route).query(format!("cursor={cursor}")).answer_up_to(LARGEST_PAGE);
+async fn fetch(hub: &Hub, peer: &PeerAddress, route: Route, cursor: u64) -> Option<PulledPage> {
+    let request = PeerRequest {
+        query: format!("?cursor={cursor}"),
+        answer_bytes: LARGEST_PAGE,
+        ..PeerRequest::to(route)
+    };
     let answer = call_peer(hub, peer, request, PATIENCE).await?;
     // A reset may have ended the peering meanwhile.
     hub.lock().federation.peer(&peer.aid, Switch::Discovery)?;
-    let is_page = answer.is_ok() && answer.body().len() <= LARGEST_PAGE;
-    serde_json::from_slice(is_page.then(|| answer.body())?).ok()
+    serde_json::from_slice(answer.success().filter(|page| page.len() <= LARGEST_PAGE)?).ok()
 }
 
-impl Page {
+impl PulledPage {
     fn entries<T: DeserializeOwned>(&self) -> Vec<T> {
         let texts = self.entries.iter().flatten();
-        let entries = texts.filter_map(|text| serde_json::from_str(text.get()).ok());
-        entries.collect()
+        texts.filter_map(|text| serde_json::from_str(text.get()).ok()).collect()
     }
 }
 

@@ -1,14 +1,14 @@
 //! The pages for people, and the manual for language models (META-05, META-06).
 
-use bytes::Bytes;
+use http::HeaderValue;
 use http::header::CONTENT_SECURITY_POLICY;
-use http::{HeaderValue, Response};
+use hubcheck_wire::header::spelt;
 use hubcheck_wire::registry::{Route, WIRE_VERSION};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::Hub;
 use crate::directory::{self, Filter, Listed};
-use crate::exchange::{Call, gate, reply, with_caching};
+use crate::exchange::{Answer, Call, gate, reply, with_caching};
 
 const TITLE: &str = "hubcheck reference hub";
 const ABOUT: &str = "An ANet hub for testing. It keeps everything in memory.";
@@ -21,7 +21,7 @@ const STYLE: &str = include_str!("pages.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// `GET /`.
-pub(crate) fn home(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
+pub(crate) fn home(hub: &Hub, call: &Call<'_>) -> Answer {
     let content = html! {
         p { (ABOUT) }
         dl {
@@ -31,39 +31,40 @@ pub(crate) fn home(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
         }
         h2 { "Agents" }
         p { "An agent is listed once it has a key set, and a cap or a summary." }
-        (table(&directory::listed(hub, &Filter::All)))
+        (table(&directory::listed(&hub.lock(), &Filter::All)))
     };
     page(TITLE, &content)
 }
 
 /// `GET /research`.
-pub(crate) fn research(hub: &Hub) -> Response<Bytes> {
+pub(crate) fn research(hub: &Hub) -> Answer {
     let content = html! {
         p { "The listed agents that have the cap " code { (RESEARCH_CAP) } "." }
-        (table(&directory::listed(hub, &Filter::Caps(RESEARCH_CAP.to_owned()))))
+        (table(&directory::listed(&hub.lock(), &Filter::Caps(RESEARCH_CAP.to_owned()))))
     };
     page("Research agents", &content)
 }
 
 /// `GET /llms.txt`.
-pub(crate) fn manual(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
+pub(crate) fn manual(hub: &Hub, call: &Call<'_>) -> Answer {
     let routes = Route::ALL.iter().filter(|it| !gate::is_federation(it.path()));
     let routes: String =
         routes.map(|route| format!("- `{route}`: {}\n", route.meaning())).collect();
     let text = format!(
         "# {TITLE}\n\n> {ABOUT}\n\n\
          - Address: {url}\n- AID: {aid}\n\n\
-         Send `X-ANet-Wire: {WIRE_VERSION}` with every request. Bodies are strict JSON, and binary \
+         Send `{wire}: {WIRE_VERSION}` with every request. Bodies are strict JSON, and binary \
          values are unpadded base64url.\n\
          A refusal has a `reason` code, and an `error` sentence that says what to do.\n\n\
          ## Routes\n\n{routes}",
+        wire = spelt::WIRE,
         url = hub.url_for(call),
         aid = hub.aid(),
     );
-    with_caching(reply("text/plain; charset=utf-8", text), "no-cache")
+    Ok(with_caching(reply("text/plain; charset=utf-8", text), "no-cache"))
 }
 
-fn page(title: &str, content: &Markup) -> Response<Bytes> {
+fn page(title: &str, content: &Markup) -> Answer {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -88,7 +89,7 @@ fn page(title: &str, content: &Markup) -> Response<Bytes> {
     let mut response = reply("text/html; charset=utf-8", page.into_string());
     let policy = HeaderValue::from_static(POLICY);
     response.headers_mut().insert(CONTENT_SECURITY_POLICY, policy);
-    with_caching(response, "no-cache")
+    Ok(with_caching(response, "no-cache"))
 }
 
 fn table(agents: &[Listed]) -> Markup {

@@ -1,11 +1,8 @@
 //! What hubs owe each other, and its discharge (FCLR-01 to FCLR-06).
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Duration;
 
-use hubcheck_client::Request;
-use hubcheck_client::operator::OperatorError;
+use hubcheck_common::operator::OperatorError;
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::payment::{MOST_CREDITS, Receipt, network};
 use hubcheck_wire::registry::{Reason, Route};
@@ -16,28 +13,16 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::payment::{signed, unsigned};
-use super::settlements::MAX_SETTLEMENTS;
 use crate::Hub;
-use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::federation::{Link, Switch, authenticate_peer, call_peer, peer_kel};
-use crate::state::Aid;
+use crate::exchange::{Answer, Call, Refusal, ensure_form, json_reply};
+use crate::federation::{PeerRequest, authenticate_peer, call_peer, peer_kel};
+use crate::ids::Aid;
+use crate::state::money::Debts;
+use crate::state::peers::{PeerAddress, Switch};
+use crate::tables::MAX_ENTRIES;
 
 /// FCLR-05.
 const PATIENCE: Duration = Duration::from_secs(30);
-const ANSWER_BYTES: usize = 64 << 10;
-
-/// `due` is part of what was redeemed and `owed` of what was issued, so neither overflows.
-#[derive(Default)]
-pub(super) struct Debts {
-    /// By this hub, to each peer.
-    pub(super) due: BTreeMap<Aid, u64>,
-    /// To this hub, by each peer.
-    pub(super) owed: BTreeMap<Aid, u64>,
-    /// The authorizations on peers' ledgers whose payees were credited here, for good (FSET-20).
-    pub(super) credited: BTreeSet<Arc<str>>,
-    /// The hashed ids of the discharges applied, for good.
-    applied: BTreeSet<[u8; 32]>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -56,13 +41,12 @@ pub(crate) async fn clear(hub: &Hub, call: &mut Call<'_>) -> Answer {
 
 /// The operator's action. Each call is a discharge of its own, never a retry (FCLR-06).
 pub(crate) async fn clear_debt(hub: &Hub, peer: &str, amount: u64) -> Result<(), OperatorError> {
-    let (creditor, statement) = draw_up(hub, peer, amount).map_err(OperatorError::Refused)?;
+    let (creditor, statement) = new_discharge(hub, peer, amount).map_err(OperatorError::Refused)?;
     let receipt = b64::encode(statement.sign(hub.identity()).encode());
-    let request = Request::to(Route::FedClear)
-        .json(json!({"peer_aid": hub.aid(), "receipt": receipt}))
-        .answer_up_to(ANSWER_BYTES);
+    let request =
+        PeerRequest::json(Route::FedClear, &json!({"peer_aid": hub.aid(), "receipt": receipt}));
     match call_peer(hub, &creditor, request, PATIENCE).await {
-        Some(reply) if reply.is_ok() && reply["peer"] == hub.aid() => {
+        Some(reply) if reply.success().is_some() && reply.json()["peer"] == hub.aid() => {
             if let Some(due) = hub.lock().money.debts.due.get_mut(peer) {
                 *due = due.saturating_sub(amount);
             }
@@ -78,7 +62,7 @@ pub(crate) async fn clear_debt(hub: &Hub, peer: &str, amount: u64) -> Result<(),
     }
 }
 
-fn draw_up(hub: &Hub, peer: &str, amount: u64) -> Result<(Link, Receipt), String> {
+fn new_discharge(hub: &Hub, peer: &str, amount: u64) -> Result<(PeerAddress, Receipt), String> {
     let state = &mut *hub.lock();
     let creditor = state.federation.peer(peer, Switch::Either);
     let creditor = creditor.ok_or("peer is not in the peer table")?;
@@ -98,56 +82,40 @@ fn draw_up(hub: &Hub, peer: &str, amount: u64) -> Result<(Link, Receipt), String
 }
 
 /// FCLR-01.
-async fn read_statement(hub: &Hub, peer: &Link, request: ClearRequest) -> Result<Receipt, Refusal> {
-    if *request.peer_aid != *peer.aid {
-        return Err(Refusal::bad_request("peer_aid is not the signer"));
-    }
+async fn read_statement(
+    hub: &Hub,
+    peer: &PeerAddress,
+    request: ClearRequest,
+) -> Result<Receipt, Refusal> {
+    ensure_form(*request.peer_aid == *peer.aid, "peer_aid is not the signer")?;
     let statement = b64::decode(&request.receipt)
         .and_then(|bytes| Signed::<Receipt>::decode(&bytes))
         .map_err(|_| Refusal::bad_request("receipt is no signed receipt in base64url"))?;
     let body = &statement.body;
-    if !(1..=MOST_CREDITS).contains(&body.amount) {
-        return Err(Refusal::bad_request("the amount is not 1 to 2^63 - 1"));
-    }
-    if *body.payer != *peer.aid || body.pay_to != hub.aid() {
-        return Err(Refusal::bad_request("the signer does not pay this hub"));
-    }
+    ensure_form((1..=MOST_CREDITS).contains(&body.amount), "the amount is not 1 to 2^63 - 1")?;
+    let pays_this_hub = *body.payer == *peer.aid && body.pay_to == hub.aid();
+    ensure_form(pays_this_hub, "the signer does not pay this hub")?;
     let kel = peer_kel(hub, peer, statement.attribution.key_state_seq).await;
-    if kel.is_none_or(|kel| statement.verify(&kel, unsigned(body.settled_at)).is_err()) {
-        return Err(Refusal::bad_request("the receipt's signature fails"));
-    }
+    let verifies = kel.is_some_and(|kel| statement.verify(&kel, unsigned(body.settled_at)).is_ok());
+    ensure_form(verifies, "the receipt's signature fails")?;
     Ok(statement.body)
 }
 
 impl Debts {
-    pub(super) fn add_due(&mut self, peer: &Aid, amount: u64) {
-        raise(&mut self.due, peer, amount);
-    }
-
-    pub(super) fn add_owed(&mut self, peer: &Aid, amount: u64) {
-        raise(&mut self.owed, peer, amount);
-    }
-
     /// FCLR-02 to FCLR-04. Says what the peer still owes.
     fn apply(&mut self, peer: &Aid, statement: &Receipt) -> Result<u64, Refusal> {
         let owed = self.owed.get(peer).copied().unwrap_or_default();
         let id = sha256(&[statement.auth_id.as_bytes()]);
-        if self.applied.contains(&id) {
+        if self.discharges.contains(&id) {
             return Ok(owed);
         }
         let left = owed.checked_sub(statement.amount);
         let left = left.ok_or_else(|| Refusal::bad_request("it discharges more than is owed"))?;
-        if self.applied.len() >= MAX_SETTLEMENTS {
-            let sentence = "This hub remembers all the discharges it can; ask its operator.";
-            return Err(Refusal::new(Reason::Internal, sentence));
+        if self.discharges.len() >= MAX_ENTRIES {
+            return Err(Refusal::naming(Reason::Internal, "it holds all the discharges it can"));
         }
-        self.applied.insert(id);
+        self.discharges.insert(id);
         self.owed.insert(peer.clone(), left);
         Ok(left)
     }
-}
-
-fn raise(debts: &mut BTreeMap<Aid, u64>, peer: &Aid, amount: u64) {
-    let debt = debts.entry(peer.clone()).or_default();
-    *debt = debt.saturating_add(amount);
 }

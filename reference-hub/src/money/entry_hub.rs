@@ -2,7 +2,6 @@
 
 use bytes::Bytes;
 use http::Response;
-use hubcheck_client::{Reply, Request as Outgoing};
 use hubcheck_wire::b64;
 use hubcheck_wire::payment::{RECEIPT_EXTENSION, REPLAYED_EXTENSION, Receipt, network};
 use hubcheck_wire::registry::{Limit, Reason, Route};
@@ -11,12 +10,16 @@ use hubcheck_wire::time::CLOCK_SKEW;
 use serde_json::Value;
 
 use super::payment::{Payment, unsigned};
-use super::settlements::{MAX_SETTLEMENTS, REMEMBERED_FOR};
-use super::x402::{Fault, Request, Why, refused, settled};
+use super::settlements::REMEMBERED_FOR;
+use super::x402::X402Reason::*;
+use super::x402::{X402Refusal, X402Request, refused, settled};
 use crate::Hub;
 use crate::exchange::json_reply;
-use crate::federation::{Link, Switch, call_peer, peer_kel};
-use crate::state::{Aid, State};
+use crate::federation::{PeerRequest, PeerResponse, call_peer, peer_kel};
+use crate::ids::Aid;
+use crate::state::State;
+use crate::state::peers::{PeerAddress, Switch};
+use crate::tables::MAX_ENTRIES;
 
 const ANSWER_BYTES: usize = 1 << 20;
 /// FSET-13: the refusals that prove that the peer's ledger was not reached.
@@ -34,9 +37,9 @@ const BEFORE_THE_LEDGER: [Reason; 10] = [
 ];
 
 /// A payment on its way through a peer.
-struct Transit<'a> {
+struct RemotePayment<'a> {
     hub: &'a Hub,
-    ledger_hub: &'a Link,
+    ledger_hub: &'a PeerAddress,
     payment: &'a Payment,
     payee: &'a Aid,
 }
@@ -44,9 +47,9 @@ struct Transit<'a> {
 /// PAY-15. `None` leaves the payment to this hub's own ledger, to settle or to refuse.
 pub(super) async fn settle_elsewhere(
     hub: &Hub,
-    request: &Request,
+    request: &X402Request,
     payee: &Aid,
-) -> Result<Option<Response<Bytes>>, Fault> {
+) -> Result<Option<Response<Bytes>>, X402Refusal> {
     let asked = request.accepted()?.network;
     if asked == network(hub.aid()) {
         return Ok(None);
@@ -55,31 +58,31 @@ pub(super) async fn settle_elsewhere(
     if peers.is_empty() {
         return Ok(None);
     }
-    let refuse = |fault, payment| Ok(Some(json_reply(&refused(&fault, asked, payment))));
+    let refuse = |refusal, payment| Ok(Some(json_reply(&refused(&refusal, asked, payment))));
     let payment = &match Payment::decode(request) {
         Ok(payment) => payment,
-        Err(fault) => return refuse(fault, None),
+        Err(refusal) => return refuse(refusal, None),
     };
     let checked = (payment.check_window_length()).and_then(|()| payment.check_terms(request));
-    if let Err(fault) = checked {
-        return refuse(fault, Some(payment));
+    if let Err(refusal) = checked {
+        return refuse(refusal, Some(payment));
     }
     let Some(ledger_hub) = peers.iter().find(|peer| network(&peer.aid) == asked) else {
         return Ok(None);
     };
-    let transit = Transit { hub, ledger_hub, payment, payee };
-    match transit.forward(request).await {
+    let remote = RemotePayment { hub, ledger_hub, payment, payee };
+    match remote.forward(request).await {
         Ok(answer) => Ok(Some(json_reply(&answer))),
-        Err(fault) => refuse(fault, Some(payment)),
+        Err(refusal) => refuse(refusal, Some(payment)),
     }
 }
 
-impl Transit<'_> {
-    async fn forward(&self, request: &Request) -> Result<Value, Fault> {
+impl RemotePayment<'_> {
+    async fn forward(&self, request: &X402Request) -> Result<Value, X402Refusal> {
         // The payer is not charged for credit that could not be issued here.
         self.hub.lock().check_room_for(self.payment)?;
         let outgoing =
-            Outgoing::to(Route::FedSettle).json(request.for_peer()).answer_up_to(ANSWER_BYTES);
+            PeerRequest::json(Route::FedSettle, &request.for_peer()).answer_up_to(ANSWER_BYTES);
         let patience = self.hub.patience(Limit::SettleTimeoutMs);
         let reply = call_peer(self.hub, self.ledger_hub, outgoing, patience).await;
         let answer = read_verdict(reply)?;
@@ -90,13 +93,14 @@ impl Transit<'_> {
         let extensions = &answer["extensions"];
         let receipt = extensions[RECEIPT_EXTENSION].as_str();
         let text = receipt.unwrap_or_default();
-        Ok(match self.honour(text).await {
+        Ok(match self.accept_receipt(text).await {
             Ok(is_new) => {
                 let is_repeat = !is_new || extensions[REPLAYED_EXTENSION] == true;
                 settled(self.payment, text, is_repeat)
             }
-            Err(fault) => {
-                let mut answer = refused(&fault, &self.payment.order().network, Some(self.payment));
+            Err(refusal) => {
+                let mut answer =
+                    refused(&refusal, &self.payment.order().network, Some(self.payment));
                 if let Some(receipt) = receipt {
                     answer["extensions"][RECEIPT_EXTENSION] = receipt.into();
                 }
@@ -106,68 +110,66 @@ impl Transit<'_> {
     }
 
     /// FSET-15 to FSET-19. Says whether this call was the one that credited the payee.
-    async fn honour(&self, receipt: &str) -> Result<bool, Fault> {
+    async fn accept_receipt(&self, receipt: &str) -> Result<bool, X402Refusal> {
         let signed = b64::decode_standard(receipt)
             .and_then(|bytes| Signed::<Receipt>::decode(&bytes))
-            .map_err(|_| Why::SettlementFailed.because("the payer's hub sent no receipt"))?;
+            .map_err(|_| SettlementFailed.because("the payer's hub sent no receipt"))?;
         let (receipt, order) = (&signed.body, self.payment.order());
         let is_ours = *receipt.auth_id == *self.payment.id
             && receipt.payer == order.payer
             && receipt.network == order.network;
-        Why::SettlementFailed.unless(is_ours, "the receipt is for another payment")?;
-        Why::PayeeMismatch.unless(receipt.pay_to == order.pay_to, "the receipt pays another")?;
-        Why::InvalidAmount.unless(receipt.amount == order.amount, "the receipt's sum differs")?;
+        SettlementFailed.unless(is_ours, "the receipt is for another payment")?;
+        PayeeMismatch.unless(receipt.pay_to == order.pay_to, "the receipt pays another")?;
+        InvalidAmount.unless(receipt.amount == order.amount, "the receipt's sum differs")?;
         let settled_at = unsigned(receipt.settled_at);
         let kel = peer_kel(self.hub, self.ledger_hub, signed.attribution.key_state_seq).await;
         let verifies = kel.is_some_and(|kel| signed.verify(&kel, settled_at).is_ok());
-        Why::SettlementPending.unless(verifies, "the receipt does not verify; send it again")?;
+        SettlementPending.unless(verifies, "the receipt does not verify; send it again")?;
         self.credit(&mut self.hub.lock(), settled_at)
     }
 
     /// FSET-18, FSET-20 and FSET-22.
-    fn credit(&self, state: &mut State, settled_at: u64) -> Result<bool, Fault> {
+    fn credit(&self, state: &mut State, settled_at: u64) -> Result<bool, X402Refusal> {
         let (now, payment) = (state.now, self.payment);
         if state.money.debts.credited.contains(&payment.id) {
             return Ok(false);
         }
         let timely = now.saturating_sub(REMEMBERED_FOR)..=now.saturating_add(CLOCK_SKEW);
         let is_timely = timely.contains(&settled_at);
-        Why::SettlementFailed.unless(is_timely, "the receipt is too old, or from the future")?;
+        SettlementFailed.unless(is_timely, "the receipt is too old, or from the future")?;
         let (money, movement) = (&mut state.money, payment.movement(now));
         (money.ledger.issue(self.payee, &movement)).ok_or_else(no_room)?;
-        money.debts.add_owed(&self.ledger_hub.aid, movement.amount);
+        *money.debts.owed.entry(self.ledger_hub.aid.clone()).or_default() += movement.amount;
         money.debts.credited.insert(payment.id.clone());
         Ok(true)
     }
 }
 
 impl State {
-    fn check_room_for(&self, payment: &Payment) -> Result<(), Fault> {
+    fn check_room_for(&self, payment: &Payment) -> Result<(), X402Refusal> {
         let (credited, ledger) = (&self.money.debts.credited, &self.money.ledger);
-        let fits = credited.len() < MAX_SETTLEMENTS && payment.order().amount <= ledger.room();
+        let fits = credited.len() < MAX_ENTRIES && payment.order().amount <= ledger.room();
         let has_room = fits || credited.contains(&payment.id);
         has_room.then_some(()).ok_or_else(no_room)
     }
 }
 
 /// FSET-12 and FSET-13: the peer's body, if it states a success or a reason.
-fn read_verdict(reply: Option<Reply>) -> Result<Value, Fault> {
-    let pending =
-        || Why::SettlementPending.because("the payer's hub gave no verdict; send it again");
+fn read_verdict(reply: Option<PeerResponse>) -> Result<Value, X402Refusal> {
+    let pending = || SettlementPending.because("the payer's hub gave no verdict; send it again");
     let reply = reply.ok_or_else(pending)?;
-    if !reply.is_ok() {
+    if reply.success().is_none() {
         let is_refused = BEFORE_THE_LEDGER.iter().any(|&reason| reply.is(reason));
-        Why::SettlementFailed.unless(!is_refused, "the payer's hub refused this hub")?;
+        SettlementFailed.unless(!is_refused, "the payer's hub refused this hub")?;
         return Err(pending());
     }
     let has_verdict = |answer: &Value| {
         let reason = answer["errorReason"].as_str().unwrap_or_default();
         answer["success"] == true || (answer["success"] == false && !reason.is_empty())
     };
-    let answer = serde_json::from_slice(reply.body()).ok();
-    answer.filter(has_verdict).ok_or_else(pending)
+    Some(reply.json()).filter(has_verdict).ok_or_else(pending)
 }
 
-fn no_room() -> Fault {
-    Why::SettlementFailed.because("this hub can take no more credit from its peers")
+fn no_room() -> X402Refusal {
+    SettlementFailed.because("this hub can take no more credit from its peers")
 }

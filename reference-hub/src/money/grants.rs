@@ -1,31 +1,20 @@
 //! How an account gets credit: from the operator, or as a trial (PAY-45 to PAY-51).
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use hubcheck_wire::registry::constant::TRIAL_CREDITS;
 use hubcheck_wire::time::DAY;
 
-use super::ledger::Movement;
-use crate::state::{Aid, State};
-use crate::tables::Network;
+use crate::ids::Aid;
+use crate::state::State;
+use crate::state::ledger::Movement;
+use crate::state::money::Grants;
+use crate::tables::{MAX_RECORDS, Network};
 
-/// PAY-48.
-const TRIAL_CREDITS: u64 = 20;
 /// PAY-49: the trials of one UTC day, for each prefix length and for the hub.
 const IPV4_TRIALS: &[(u32, usize)] = &[(24, 3)];
 const IPV6_TRIALS: &[(u32, usize)] = &[(48, 3), (32, 10)];
 const HUB_TRIALS: usize = 100;
-
-/// The admission list bounds `promised`, and the table of agents bounds `paid`.
-#[derive(Default)]
-pub(super) struct Grants {
-    /// Admission grants that wait for a registration.
-    promised: BTreeMap<Aid, u64>,
-    paid: BTreeSet<Aid>,
-    trial_day: u64,
-    /// Where each of that day's trials went.
-    trial_clients: Vec<IpAddr>,
-}
 
 impl State {
     /// The operator's grant to a registered agent (PAY-46).
@@ -42,21 +31,18 @@ impl State {
         if is_owed && grant > self.money.ledger.room() {
             return Err(self.beyond_room());
         }
-        self.door.list(aid.clone())?;
+        if self.admissions.listed.len() >= MAX_RECORDS && !self.admissions.listed.contains(aid) {
+            return Err(format!("the admission list already holds {MAX_RECORDS} AIDs"));
+        }
+        self.admissions.listed.insert(aid.clone());
         if is_owed {
             self.money.grants.promised.insert(aid.clone(), grant);
         }
-        let registered = self.agents.change(aid, |it| it.probation_until = None);
-        if registered.is_some() {
+        if let Some(agent) = self.agents.registered.get_mut(aid) {
+            agent.probation_until = None;
             self.pay_admission_grant(aid);
         }
         Ok(())
-    }
-
-    /// Takes an agent off the list, with any grant that it has not collected.
-    pub(crate) fn revoke_admission(&mut self, aid: &Aid) {
-        self.door.unlist(aid);
-        self.money.grants.promised.remove(aid);
     }
 
     /// PAY-47. A grant for which the hub has run out of room lapses.
@@ -77,19 +63,16 @@ impl State {
         if is_due
             && self.money.grants.has_trial_for(client, now / DAY)
             && self.issue(aid, TRIAL_CREDITS, "trial credit").is_some()
+            && let Some(agent) = self.agents.registered.get_mut(aid)
         {
             self.money.grants.trial_clients.push(client);
-            self.agents.change(aid, |agent| agent.trial_granted = true);
+            agent.trial_granted = true;
         }
     }
 
     fn issue(&mut self, aid: &Aid, amount: u64, reason: &str) -> Option<()> {
-        let movement = Movement {
-            amount: Some(amount).filter(|&amount| amount > 0)?,
-            reason: reason.into(),
-            at: self.now,
-        };
-        self.money.ledger.issue(aid, &movement)
+        let movement = Movement { amount, reason: reason.into(), at: self.now };
+        (amount > 0).then(|| self.money.ledger.issue(aid, &movement))?
     }
 
     fn beyond_room(&self) -> String {

@@ -2,10 +2,7 @@
 
 mod clearing;
 mod entry_hub;
-mod epochs;
 mod grants;
-mod journal;
-mod ledger;
 mod payment;
 mod redeem;
 mod settle;
@@ -24,7 +21,8 @@ pub(crate) use self::statements::{balance, ledger, redemptions};
 pub(crate) use self::supply::{issuance, issuance_head, liability_proof, supply};
 pub(crate) use self::witnesses::{witness, witnesses};
 use crate::Hub;
-use crate::state::Aid;
+use crate::ids::Aid;
+use crate::state::money::Money;
 
 /// A hub's totals at one instant. No route shows them (SUP-01).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,51 +39,14 @@ pub struct Books {
     pub owed: BTreeMap<String, u64>,
 }
 
-pub(crate) struct Money {
-    ledger: ledger::Ledger,
-    grants: grants::Grants,
-    settlements: settlements::Settlements,
-    redemptions: redeem::Redemptions,
-    debts: clearing::Debts,
-    epochs: epochs::Epochs,
-    witnesses: witnesses::Witnesses,
-}
-
 impl Hub {
     /// The hub's totals, for checking that credit is conserved (FSET-23 to FSET-25).
     pub fn books(&self) -> Books {
         let Money { ledger, debts, .. } = &self.lock().money;
         let by_peer = |debts: &BTreeMap<Aid, u64>| {
-            let named = |(peer, &amount): (&Aid, _)| (peer.to_string(), amount);
-            debts.iter().map(named).collect()
+            debts.iter().map(|(peer, &amount)| (peer.to_string(), amount)).collect()
         };
-        Books {
-            issued: ledger.issued(),
-            redeemed: ledger.redeemed(),
-            balances: ledger.balances().values().copied().map(u128::from).sum(),
-            due: by_peer(&debts.due),
-            owed: by_peer(&debts.owed),
-        }
-    }
-}
-
-impl Money {
-    pub(crate) fn new(now: u64) -> Self {
-        Self {
-            ledger: ledger::Ledger::new(),
-            grants: grants::Grants::default(),
-            settlements: settlements::Settlements::new(),
-            redemptions: redeem::Redemptions::new(),
-            debts: clearing::Debts::default(),
-            epochs: epochs::Epochs::starting_at(now),
-            witnesses: witnesses::Witnesses::default(),
-        }
-    }
-
-    pub(crate) fn expire(&mut self, now: u64) {
-        self.ledger.entries.expire(now);
-        self.settlements.expire(now);
-        self.redemptions.recent.expire(now);
-        self.epochs.expire(now);
+        let (issued, redeemed, balances) = ledger.totals();
+        Books { issued, redeemed, balances, due: by_peer(&debts.due), owed: by_peer(&debts.owed) }
     }
 }

@@ -1,15 +1,15 @@
 //! What an account may read about itself (LEDG-01 to LEDG-07).
 
-use bytes::Bytes;
-use http::Response;
+use std::collections::BTreeMap;
+
+use hubcheck_wire::registry::constant::LEDGER_WINDOW_DAYS;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::journal::{Journal, Row, WINDOW_DAYS};
 use crate::Hub;
 use crate::auth::authenticate;
 use crate::exchange::{Answer, Call, json_reply};
-use crate::state::Aid;
+use crate::state::money::Redemption;
 
 /// LEDG-05.
 const DEFAULT_PAGE: usize = 100;
@@ -18,12 +18,9 @@ const LONGEST_PAGE: usize = 500;
 /// `GET /agents/{aid}/balance`.
 pub(crate) async fn balance(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
-    let state = signed.lock(hub)?;
-    let credits = state.money.ledger.balance(&signed.aid);
-    let mut answer = json!({"aid": signed.aid, "credits": credits});
-    if let Some(agent) = state.agents.get(&signed.aid) {
-        agent.report_trial(&mut answer);
-    }
+    let mut state = signed.lock(hub)?;
+    let mut answer = json!({"aid": signed.aid, "credits": state.money.ledger.balance(&signed.aid)});
+    state.signer(&signed.aid)?.report_trial(&mut answer);
     Ok(json_reply(&answer))
 }
 
@@ -31,69 +28,56 @@ pub(crate) async fn balance(hub: &Hub, call: &mut Call<'_>) -> Answer {
 pub(crate) async fn ledger(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     let state = signed.lock(hub)?;
-    let journal = &state.money.ledger.entries;
-    let mut entries = newest(journal, &signed.aid, call, |row| {
-        let delta = number(row.amount);
-        json!({"seq": row.seq, "delta": delta, "reason": row.detail, "at": stamp(row.at)})
+    let entries = state.money.ledger.entries.of(&signed.aid);
+    let (mut answer, returned) = summary(call, entries, |entry| entry.delta);
+    let page = entries.iter().skip(entries.len() - returned).map(|(seq, it)| {
+        json!({"seq": seq, "delta": number(it.delta), "reason": it.reason, "at": stamp(it.at)})
     });
-    entries.reverse();
-    let mut answer = summary(journal, &signed.aid, entries.len());
-    drop(state);
     answer["aid"] = json!(signed.aid);
-    Ok(page(answer, "entries", entries))
+    answer["entries"] = page.collect();
+    Ok(json_reply(&answer))
 }
 
 /// `GET /agents/{aid}/redemptions`: the newest page, newest first.
 pub(crate) async fn redemptions(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     let state = signed.lock(hub)?;
-    let journal = &state.money.redemptions.recent;
-    let records = newest(journal, &signed.aid, call, |row| row.detail.clone());
-    let answer = summary(journal, &signed.aid, records.len());
-    drop(state);
-    let records = records.iter().map(|record| record.to_json()).collect();
-    Ok(page(answer, "redemptions", records))
+    let records = state.money.recent_redemptions.of(&signed.aid);
+    let (mut answer, returned) = summary(call, records, |record| record.amount.into());
+    answer["redemptions"] = records.values().rev().take(returned).map(|it| shown(it)).collect();
+    Ok(json_reply(&answer))
 }
 
-/// UTC with exactly nine fraction digits.
-pub(super) fn stamp(ms: u64) -> String {
-    let time = i64::try_from(ms).ok();
-    let time = time.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    format!("{:.9}", time.unwrap_or(Timestamp::MAX))
+pub(super) fn shown(Redemption { seq, auth_id, aid, amount, reference, at }: &Redemption) -> Value {
+    json!({
+        "seq": seq, "auth_id": auth_id, "aid": aid, "amount": amount, "reference": reference,
+        "at": stamp(*at),
+    })
 }
 
-fn newest<T, U>(
-    journal: &Journal<T>,
-    aid: &Aid,
-    call: &Call<'_>,
-    show: impl Fn(&Row<T>) -> U,
-) -> Vec<U> {
-    let limit = call.parameter("limit");
-    let limit = limit.and_then(|limit| limit.parse().ok());
-    let limit = limit.filter(|limit| (1..=LONGEST_PAGE).contains(limit));
-    let rows = journal.rows(aid).rev();
-    rows.take(limit.unwrap_or(DEFAULT_PAGE)).map(show).collect()
-}
-
-fn summary<T>(journal: &Journal<T>, aid: &Aid, returned: usize) -> Value {
-    let tally = journal.tally(aid);
+/// The members that describe all the `rows` still served, and how many of them the page holds.
+fn summary<T>(call: &Call<'_>, rows: &BTreeMap<u64, T>, amount: fn(&T) -> i128) -> (Value, usize) {
+    let limit = call.parameter("limit").and_then(|limit| limit.parse().ok());
+    let limit = limit.filter(|limit| (1..=LONGEST_PAGE).contains(limit)).unwrap_or(DEFAULT_PAGE);
+    let returned = rows.len().min(limit);
     let mut summary = json!({
-        "total": tally.total,
-        "sum": number(tally.sum),
+        "total": rows.len(),
+        "sum": number(rows.values().map(amount).sum()),
         "returned": returned,
-        "window_days": WINDOW_DAYS,
-        "oldest_seq": journal.rows(aid).next().map_or(0, |row| row.seq),
+        "window_days": LEDGER_WINDOW_DAYS,
+        "oldest_seq": rows.keys().next().unwrap_or(&0),
     });
-    if tally.total > returned {
+    if rows.len() > returned {
         summary["truncated"] = true.into();
         summary["note"] = "Older rows are left out; total and sum cover the whole window.".into();
     }
-    summary
+    (summary, returned)
 }
 
-fn page(mut summary: Value, member: &str, rows: Vec<Value>) -> Response<Bytes> {
-    summary[member] = rows.into();
-    json_reply(&summary)
+/// UTC with exactly nine fraction digits.
+fn stamp(ms: u64) -> String {
+    let time = i64::try_from(ms).ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+    format!("{:.9}", time.unwrap_or(Timestamp::MAX))
 }
 
 /// Consecutive rows add up to the difference of two balances, which fits.

@@ -1,9 +1,7 @@
 //! Witnesses' statements about the head of the supply chain (WIT-01 to WIT-05).
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use bytes::Bytes;
-use http::Response;
 use hubcheck_wire::signed::Signed;
 use hubcheck_wire::supply::HeadAttestation;
 use hubcheck_wire::time::SECOND;
@@ -13,8 +11,10 @@ use serde_json::{Map, Value, json};
 
 use super::payment::unsigned;
 use crate::Hub;
-use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::federation::Switch;
+use crate::exchange::{Answer, Call, Refusal, ensure_form, json_reply};
+use crate::state::State;
+use crate::state::money::AttestedHead;
+use crate::state::peers::Switch;
 
 /// WIT-03.
 const LONGEST_PAGE: usize = 100;
@@ -23,19 +23,6 @@ const MAX_ATTESTATIONS: usize = 1 << 12;
 const NOTE: &str = "The hub stores attestations as they come and vouches for none of them.";
 const HOW_TO_VERIFY: &str = "Verify each attestation under its witness's key history, and \
                              compare its head_id with the record at that seq in /x402/issuance.";
-
-/// Each attestation in base64url.
-#[derive(Default)]
-pub(super) struct Witnesses(BTreeMap<Sighting, String>);
-
-/// The fields are in the order of the listing.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Sighting {
-    seq: u64,
-    observed_at: i64,
-    witness: String,
-    head_id: String,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -49,15 +36,17 @@ pub(crate) async fn witness(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let Signed { body, attribution } = b64::decode(&attestation)
         .and_then(|bytes| Signed::<HeadAttestation>::decode(&bytes))
         .map_err(|_| Refusal::bad_request("attestation is no head attestation in base64url"))?;
-    if body.chain != hub.aid() {
-        return Err(Refusal::bad_request("it attests another hub's chain"));
-    }
+    ensure_form(body.chain == hub.aid(), "it attests another hub's chain")?;
     let witness = attribution.signer;
     let answer = json!({"status": "stored", "witness": witness, "seq": body.seq, "note": NOTE});
-    let sighting =
-        Sighting { seq: body.seq, observed_at: body.observed_at, witness, head_id: body.head_id };
-    let held = &mut hub.lock().money.witnesses.0;
-    held.entry(sighting).or_insert(attestation);
+    let seen = AttestedHead {
+        seq: body.seq,
+        observed_at: body.observed_at,
+        witness,
+        head_id: body.head_id,
+    };
+    let held = &mut hub.lock().money.attestations;
+    held.entry(seen).or_insert(attestation);
     if held.len() > MAX_ATTESTATIONS {
         held.pop_first();
     }
@@ -65,68 +54,65 @@ pub(crate) async fn witness(hub: &Hub, call: &mut Call<'_>) -> Answer {
 }
 
 /// `GET /x402/witnesses`.
-pub(crate) fn witnesses(hub: &Hub) -> Response<Bytes> {
+pub(crate) fn witnesses(hub: &Hub) -> Answer {
     let state = hub.lock();
-    let held = &state.money.witnesses;
-    let entry = |(sighting, attestation): (&Sighting, _)| {
+    let held = &state.money.attestations;
+    let entry = |(seen, attestation): (&AttestedHead, _)| {
         json!({
-            "witness_aid": sighting.witness,
+            "witness_aid": seen.witness,
             "chain_did": hub.aid(),
-            "seq": sighting.seq,
-            "head_id": sighting.head_id,
-            "observed_at": sighting.observed_at,
+            "seq": seen.seq,
+            "head_id": seen.head_id,
+            "observed_at": seen.observed_at,
             "attestation": attestation,
         })
     };
-    let attestations: Value = held.0.iter().rev().take(LONGEST_PAGE).map(entry).collect();
-    let signers: BTreeSet<_> = held.0.keys().map(|it| it.witness.as_str()).collect();
-    let head_seq = state.money.epochs.chain.last().map(|head| head.seq);
-    let health = held.health(hub, &signers, head_seq, state.now);
+    let attestations: Value = held.iter().rev().take(LONGEST_PAGE).map(entry).collect();
+    let signers: BTreeSet<_> = held.keys().map(|it| it.witness.as_str()).collect();
     let peers = state.federation.peers(Switch::Either);
     let endpoints: Map<_, _> = (peers.iter())
         .filter(|peer| signers.contains(&*peer.aid))
         .map(|peer| (peer.aid.to_string(), json!(peer.endpoint)))
         .collect();
-    drop(state);
-    json_reply(&json!({
+    Ok(json_reply(&json!({
         "chain_did": hub.aid(),
         "attestations": attestations,
-        "health": health,
+        "health": health(hub, &state, &signers),
         "witness_endpoints": endpoints,
         "verify": HOW_TO_VERIFY,
         "note": NOTE,
-    }))
+    })))
 }
 
-impl Witnesses {
-    /// WIT-04 and WIT-05.
-    fn health(&self, hub: &Hub, signers: &BTreeSet<&str>, head: Option<u64>, now: u64) -> Value {
-        let attested = self.0.keys().next_back().map(|sighting| sighting.seq);
-        let unwitnessed = match (head, attested) {
-            (Some(head), Some(attested)) => head.saturating_sub(attested),
-            (Some(head), None) => head + 1,
-            (None, _) => 0,
-        };
-        let mut health = json!({
-            "chain_did": hub.aid(),
-            "witnesses": signers.len(),
-            "attestations": self.0.len(),
-            "latest_seq": attested.unwrap_or_default(),
-            "unwitnessed_records": unwitnessed,
-            "head_seq": head.unwrap_or_default(),
-            "has_head": head.is_some(),
-            "rolled_back": head < attested,
-        });
-        let times = self.0.keys().map(|sighting| unsigned(sighting.observed_at));
-        if let Some(latest) = times.max().filter(|&latest| latest > 0) {
-            health["latest_at"] = latest.into();
-            if let stale @ 1.. = now.saturating_sub(latest) / SECOND {
-                health["stale_seconds"] = stale.into();
-            }
+/// WIT-04 and WIT-05.
+fn health(hub: &Hub, state: &State, signers: &BTreeSet<&str>) -> Value {
+    let (held, now) = (&state.money.attestations, state.now);
+    let head = state.money.epochs.chain.last().map(|head| head.seq);
+    let attested = held.keys().next_back().map(|seen| seen.seq);
+    let unwitnessed = match (head, attested) {
+        (Some(head), Some(attested)) => head.saturating_sub(attested),
+        (Some(head), None) => head + 1,
+        (None, _) => 0,
+    };
+    let mut health = json!({
+        "chain_did": hub.aid(),
+        "witnesses": signers.len(),
+        "attestations": held.len(),
+        "latest_seq": attested.unwrap_or_default(),
+        "unwitnessed_records": unwitnessed,
+        "head_seq": head.unwrap_or_default(),
+        "has_head": head.is_some(),
+        "rolled_back": head < attested,
+    });
+    let times = held.keys().map(|seen| unsigned(seen.observed_at));
+    if let Some(latest) = times.max().filter(|&latest| latest > 0) {
+        health["latest_at"] = latest.into();
+        if let stale @ 1.. = now.saturating_sub(latest) / SECOND {
+            health["stale_seconds"] = stale.into();
         }
-        if !signers.is_empty() {
-            health["witness_aids"] = json!(signers);
-        }
-        health
     }
+    if !signers.is_empty() {
+        health["witness_aids"] = json!(signers);
+    }
+    health
 }

@@ -1,7 +1,5 @@
 //! x402's request body, which is read leniently (PAY-09), and its answers.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::{Response, StatusCode};
 use hubcheck_wire::payment::{RECEIPT_EXTENSION, REPLAYED_EXTENSION, X402_VERSION};
@@ -9,12 +7,13 @@ use serde_json::{Value, json};
 
 use super::payment::Payment;
 use crate::exchange::{Call, json_reply};
+use crate::state::money::AuthId;
 
 const PAYLOAD: &str = "paymentPayload";
 const REQUIREMENTS: &str = "paymentRequirements";
 
 /// A request whose known members have the right types. An absent one reads as empty.
-pub(super) struct Request(Value);
+pub(super) struct X402Request(Value);
 
 /// `accepted` or `paymentRequirements`.
 #[derive(Clone, Copy)]
@@ -27,19 +26,18 @@ pub(super) struct Terms<'a> {
 
 /// Why a payment is refused.
 #[derive(Debug)]
-pub(super) struct Fault {
-    pub(super) reason: Why,
+pub(super) struct X402Refusal {
+    pub(super) reason: X402Reason,
     pub(super) detail: &'static str,
     /// PAY-08: 400 only for a request that names no payment or no terms.
     pub(super) status: StatusCode,
     /// The payment that already holds the task (PAY-33).
-    pub(super) original: Option<Arc<str>>,
+    pub(super) original: Option<AuthId>,
 }
 
-/// x402's reasons.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Why {
+pub(super) enum X402Reason {
     MalformedPayment,
     InvalidPaymentRequirements,
     PayeeMismatch,
@@ -58,21 +56,21 @@ pub(super) enum Why {
     SettlementFailed,
 }
 
-impl Request {
+impl X402Request {
     /// PAY-11, where a body over the cap is no 413.
-    pub(super) async fn read(call: &mut Call<'_>) -> Result<Self, Fault> {
+    pub(super) async fn read(call: &mut Call<'_>) -> Result<Self, X402Refusal> {
         let body = call.read_body().await;
         Self::decode(&body.map_err(|_| unreadable("the body is too large or broke off"))?)
     }
 
-    pub(super) fn decode(body: &[u8]) -> Result<Self, Fault> {
+    pub(super) fn decode(body: &[u8]) -> Result<Self, X402Refusal> {
         let request = serde_json::from_slice::<Value>(body).ok();
         let request = request.filter(|it| it.is_object() && is_well_typed(it));
         request.map(Self).ok_or_else(|| unreadable("the body is not an x402 request in JSON"))
     }
 
     /// `paymentPayload.accepted`.
-    pub(super) fn accepted(&self) -> Result<Terms<'_>, Fault> {
+    pub(super) fn accepted(&self) -> Result<Terms<'_>, X402Refusal> {
         match &self.0[PAYLOAD] {
             Value::Null => Err(unreadable("paymentPayload is missing")),
             payload => Ok(Terms::of(&payload["accepted"])),
@@ -80,10 +78,10 @@ impl Request {
     }
 
     /// PAY-12.
-    pub(super) fn required(&self) -> Result<Terms<'_>, Fault> {
+    pub(super) fn required(&self) -> Result<Terms<'_>, X402Refusal> {
         match &self.0[REQUIREMENTS] {
-            Value::Null => Err(Fault {
-                reason: Why::InvalidPaymentRequirements,
+            Value::Null => Err(X402Refusal {
+                reason: X402Reason::InvalidPaymentRequirements,
                 ..unreadable("paymentRequirements is missing")
             }),
             required => Ok(Terms::of(required)),
@@ -95,7 +93,7 @@ impl Request {
     }
 
     /// The redeemer's own label for a redemption (PAY-40).
-    pub(super) fn reference(&self) -> Result<&str, Fault> {
+    pub(super) fn reference(&self) -> Result<&str, X402Refusal> {
         let reference = Some(&self.0["reference"]).filter(|it| is_absent_or(it, Value::is_string));
         reference.map(text).ok_or_else(|| unreadable("reference is not a string"))
     }
@@ -119,8 +117,8 @@ impl<'a> Terms<'a> {
     }
 }
 
-impl Fault {
-    /// An answer with this fault's status.
+impl X402Refusal {
+    /// An answer with this refusal's status.
     pub(super) fn reply(&self, body: &Value) -> Response<Bytes> {
         let mut response = json_reply(body);
         *response.status_mut() = self.status;
@@ -128,18 +126,18 @@ impl Fault {
     }
 }
 
-impl Why {
-    pub(super) fn because(self, detail: &'static str) -> Fault {
-        Fault { reason: self, detail, status: StatusCode::OK, original: None }
+impl X402Reason {
+    pub(super) fn because(self, detail: &'static str) -> X402Refusal {
+        X402Refusal { reason: self, detail, status: StatusCode::OK, original: None }
     }
 
     /// Refuses for this reason unless `holds`.
-    pub(super) fn unless(self, holds: bool, detail: &'static str) -> Result<(), Fault> {
+    pub(super) fn unless(self, holds: bool, detail: &'static str) -> Result<(), X402Refusal> {
         holds.then_some(()).ok_or_else(|| self.because(detail))
     }
 }
 
-impl std::fmt::Display for Why {
+impl std::fmt::Display for X402Reason {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         serde::Serialize::serialize(self, formatter)
     }
@@ -160,18 +158,18 @@ pub(super) fn settled(payment: &Payment, receipt: &str, is_repeat: bool) -> Valu
 }
 
 /// The answer to a refused settlement, which names the payment once it has been read (PAY-10).
-pub(super) fn refused(fault: &Fault, network: &str, payment: Option<&Payment>) -> Value {
+pub(super) fn refused(refusal: &X402Refusal, network: &str, payment: Option<&Payment>) -> Value {
     let mut answer = json!({
         "success": false,
-        "errorReason": fault.reason,
+        "errorReason": refusal.reason,
         "transaction": "",
         "network": network,
-        "extensions": {"anet.error_detail": fault.detail},
+        "extensions": {"anet.error_detail": refusal.detail},
     });
     if let Some(payment) = payment {
         name_payment(&mut answer, payment);
     }
-    if let Some(original) = &fault.original {
+    if let Some(original) = &refusal.original {
         answer["extensions"]["anet.original_transaction"] = json!(original);
     }
     answer
@@ -183,8 +181,8 @@ fn name_payment(answer: &mut Value, payment: &Payment) {
     answer["amount"] = payment.order().amount.to_string().into();
 }
 
-fn unreadable(detail: &'static str) -> Fault {
-    Fault { status: StatusCode::BAD_REQUEST, ..Why::MalformedPayment.because(detail) }
+fn unreadable(detail: &'static str) -> X402Refusal {
+    X402Refusal { status: StatusCode::BAD_REQUEST, ..X402Reason::MalformedPayment.because(detail) }
 }
 
 fn is_well_typed(request: &Value) -> bool {

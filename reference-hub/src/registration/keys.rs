@@ -1,7 +1,5 @@
 //! Publishing and serving encryption key sets.
 
-use std::sync::Arc;
-
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 use hubcheck_wire::registry::Reason;
@@ -12,25 +10,20 @@ use serde_json::json;
 use crate::Hub;
 use crate::auth::authenticate;
 use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::state::{Aid, State};
-
-/// A key set as it is stored.
-pub(crate) struct Published {
-    pub(crate) set: KeySet,
-    /// The signed set in base64url.
-    pub(crate) text: String,
-}
+use crate::ids::Aid;
+use crate::state::State;
+use crate::state::agents::PublishedKeys;
 
 /// A key set that a request offers, examined as far as is possible without the lock.
-pub(super) struct Offer {
-    /// The set if it decodes, with its fault if it breaks KEYS-02 to KEYS-07.
-    decoded: Result<(Published, Option<Invalid>), Invalid>,
+pub(super) struct KeysOffer {
+    /// The set if it decodes, with its defect if it breaks KEYS-02 to KEYS-07.
+    decoded: Result<(PublishedKeys, Option<Invalid>), Invalid>,
     prev_seq: u64,
 }
 
 /// What becomes of an offer that is not refused.
-pub(super) enum Verdict {
-    Replace(Published),
+pub(super) enum KeysOutcome {
+    Replace(PublishedKeys),
     Unchanged,
     Invalid(String),
 }
@@ -48,27 +41,25 @@ pub(crate) async fn publish_keys(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let request: PublishRequest = json::decode(&signed.body)?;
     let (bytes, prev_seq) = parse_offer(&request.keys, request.prev_seq)?
         .ok_or_else(|| Refusal::bad_request("keys is missing"))?;
-    let offer = Offer::examine(&bytes, prev_seq, &signed.kel, hub.clock().now_ms());
+    let offer = KeysOffer::examine(&bytes, prev_seq, &signed.kel, hub.clock().now_ms());
 
     let mut state = signed.lock(hub)?;
-    let verdict = offer.judge(&state, &signed.aid, false)?;
-    if let Verdict::Invalid(fault) = verdict {
-        return Err(Refusal::bad_request(format!("the key set is invalid ({fault})")));
+    let outcome = offer.judge(&state, &signed.aid, false)?;
+    if let KeysOutcome::Invalid(defect) = outcome {
+        return Err(Refusal::bad_request(format!("the key set is invalid ({defect})")));
     }
-    state.agents.require_room()?;
-    let status = verdict.status();
-    verdict.apply(&mut state, &signed.aid);
+    let status = outcome.status();
+    outcome.apply(&mut state, &signed.aid);
     state.republish(&signed.aid);
-    drop(state);
     Ok(json_reply(&json!({"aid": signed.aid, "keys_status": status})))
 }
 
 /// `GET /agents/{aid}/keys` (KEYS-24, KEYS-25).
 pub(crate) fn agent_keys(hub: &Hub, call: &Call<'_>) -> Answer {
-    let agent = hub.lock().agents.get(call.subject()).cloned().ok_or_else(Refusal::unknown_aid)?;
-    let keys = agent.keys.ok_or_else(|| {
-        Refusal::new(Reason::NotFound, "The agent has no key set; wait until it publishes one.")
-    })?;
+    let state = hub.lock();
+    let agent = state.agents.get(&call.path_aid).ok_or(Reason::UnknownAid)?;
+    let sentence = "The agent has no key set; wait until it publishes one.";
+    let keys = agent.keys.as_ref().ok_or_else(|| Refusal::new(Reason::NotFound, sentence))?;
     let kel = b64::encode(agent.kel.bytes());
     Ok(json_reply(&json!({"aid": agent.aid, "keys": keys.text, "kel": kel})))
 }
@@ -87,11 +78,11 @@ pub(super) fn parse_offer(
     Ok(Some((bytes, prev_seq)))
 }
 
-impl Offer {
+impl KeysOffer {
     pub(super) fn examine(bytes: &[u8], prev_seq: u64, kel: &Kel, now: u64) -> Self {
         let decoded = SignedKeySet::decode(bytes).and_then(|signed| {
             let (set, text) = (KeySet::decode(&signed.set)?, b64::encode(signed.encode()));
-            Ok((Published { set, text }, signed.verify(kel, now).err()))
+            Ok((PublishedKeys { set, text }, signed.verify(kel, now).err()))
         });
         Self { decoded, prev_seq }
     }
@@ -103,34 +94,30 @@ impl Offer {
         state: &State,
         aid: &str,
         history_grows: bool,
-    ) -> Result<Verdict, Refusal> {
-        let (offered, fault) = match self.decoded {
+    ) -> Result<KeysOutcome, Refusal> {
+        let (offered, defect) = match self.decoded {
             Ok(decoded) => decoded,
-            Err(fault) => return Ok(Verdict::Invalid(fault.to_string())),
+            Err(defect) => return Ok(KeysOutcome::Invalid(defect.to_string())),
         };
-        let stored = state.agents.get(aid).and_then(|agent| agent.keys.as_deref());
-        let stored = stored.map(|published| &published.set);
+        let stored = state.agents.get(aid).and_then(|it| it.keys.as_ref()).map(|it| &it.set);
         // A set is canonical, so equal values are equal bytes.
         if let Some(stored) = stored.filter(|&stored| *stored != offered.set)
             && (self.prev_seq < stored.seq || offered.set.seq <= stored.seq)
         {
-            let sentence = "The hub holds a key set that is as new; build on stored_seq.";
-            return Err(Refusal::new(Reason::KeysRollback, sentence).with("stored_seq", stored.seq));
+            return Err(Refusal::from(Reason::KeysRollback).with("stored_seq", stored.seq));
         }
-        Ok(match (fault, stored.filter(|_| !history_grows)) {
-            (Some(fault), _) => Verdict::Invalid(fault.to_string()),
-            (None, Some(stored)) if *stored == offered.set => Verdict::Unchanged,
+        Ok(match (defect, stored.filter(|_| !history_grows)) {
+            (Some(defect), _) => KeysOutcome::Invalid(defect.to_string()),
+            (None, Some(stored)) if *stored == offered.set => KeysOutcome::Unchanged,
             (None, Some(stored)) if !offered.set.mailbox.may_follow(&stored.mailbox) => {
-                Verdict::Invalid(
-                    "a new mailbox key and a higher mailbox epoch must come together".to_owned(),
-                )
+                KeysOutcome::Invalid("a new mailbox key and a higher epoch go together".to_owned())
             }
-            (None, _) => Verdict::Replace(offered),
+            (None, _) => KeysOutcome::Replace(offered),
         })
     }
 }
 
-impl Verdict {
+impl KeysOutcome {
     /// The value of `keys_status`.
     pub(super) fn status(&self) -> &'static str {
         match self {
@@ -141,17 +128,12 @@ impl Verdict {
     }
 
     pub(super) fn apply(self, state: &mut State, aid: &Aid) {
-        let Self::Replace(published) = self else {
-            return;
-        };
-        let epoch = published.set.mailbox.epoch;
-        let former = state.agents.change(aid, |agent| {
-            agent.keys = Some(Arc::new(published));
-            agent.mailbox_epoch.replace(epoch)
-        });
-        // REVK-08: no capability of an earlier epoch passes now, revoked or not.
-        if former.flatten().is_some_and(|former| epoch > former) {
-            state.relay.revocations.clear(aid);
+        if let (Self::Replace(published), Ok(agent)) = (self, state.signer(aid)) {
+            let epoch = agent.keys.insert(published).set.mailbox.epoch;
+            // REVK-08: no capability of an earlier epoch passes now, revoked or not.
+            if agent.mailbox_epoch.replace(epoch).is_some_and(|former| epoch > former) {
+                state.relay.revocations.clear(aid);
+            }
         }
     }
 }

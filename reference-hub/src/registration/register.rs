@@ -4,25 +4,23 @@ use std::net::IpAddr;
 
 use hubcheck_wire::b64;
 use hubcheck_wire::json::{self, FreeForm};
-use hubcheck_wire::kel::Kel;
 use hubcheck_wire::pow::NONCE_BYTES;
+use hubcheck_wire::registry::constant::PROBATION_MS;
 use hubcheck_wire::registry::{Bucket, Reason};
-use hubcheck_wire::time::HOUR;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::door::{Entrance, Proof};
-use super::keys::{Offer, Verdict, parse_offer};
-use super::profile::{Profile, check_caps};
-use super::{history, notice};
+use super::admission::{ProofOfWork, WayIn};
+use super::history;
+use super::keys::{KeysOffer, KeysOutcome, parse_offer};
+use super::profile::check_caps;
 use crate::Hub;
-use crate::auth::{Credentials, Policy, unauthorized};
+use crate::auth::{Credentials, unauthorized};
 use crate::directory::CardOffer;
-use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::state::{Aid, State};
-
-/// REG-34.
-const PROBATION: u64 = 72 * HOUR;
+use crate::exchange::{Answer, Call, Refusal, ensure, json_reply};
+use crate::ids::Aid;
+use crate::state::State;
+use crate::state::replay::ReplayRule;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -48,11 +46,11 @@ struct ProofText {
     nonce: String,
 }
 
-/// What the admission gate looks at.
+/// What decides whether an AID is let in.
 struct Applicant {
     aid: Aid,
     client: IpAddr,
-    proof: Option<Proof>,
+    proof: Option<ProofOfWork>,
     check_only: bool,
 }
 
@@ -63,124 +61,85 @@ pub(crate) async fn register(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let credentials = Credentials::of(call)?;
     let aid = history::require_aid_and_kel(&request.aid, &request.kel)?;
     if credentials.aid != aid {
-        return Err(unauthorized("X-ANet-AID differs from aid"));
+        return Err(unauthorized("aid is not the signer"));
     }
     check_caps(request.caps.as_deref())?;
     let keys = parse_offer(&request.enc_keys, request.prev_seq)?;
     let proof = request.pow.as_ref().map(ProofText::parse).transpose()?;
     let applicant = Applicant { aid, client: call.client, proof, check_only: request.check_only };
-    applicant.pass_gate(hub, &hub.lock())?;
+    applicant.check_admission(hub, &hub.lock())?;
 
-    let kel = history::replay(&applicant.aid, &request.kel)?;
-    if kel.is_deactivated() {
-        let sentence = "The key history ends in a deactivation; create a new identity.";
-        return Err(Refusal::new(Reason::AidDeactivated, sentence));
-    }
+    let kel = history::verify(&applicant.aid, &request.kel)?;
+    ensure(!kel.is_deactivated(), Reason::AidDeactivated)?;
     credentials.verify(hub, call, &body, &kel)?;
     let now = hub.clock().now_ms();
-    let offer = keys.map(|(bytes, prev_seq)| Offer::examine(&bytes, prev_seq, &kel, now));
+    let offer = keys.map(|(bytes, prev_seq)| KeysOffer::examine(&bytes, prev_seq, &kel, now));
     let card = CardOffer::examine(request.a2a_card, &kel, now);
 
     let mut state = hub.lock();
+    let now = state.now;
     // Another request may have taken the last place while the signatures were verified.
-    let entrance = applicant.pass_gate(hub, &state)?;
-    state.replay.admit(&applicant.aid, credentials.ts, Policy::AGENT)?;
+    let way_in = applicant.check_admission(hub, &state)?;
+    state.replay.admit(&applicant.aid, credentials.ts, ReplayRule::AGENT)?;
     let grows = history::check_against_held(hub, &state, &kel)?;
     if applicant.check_only {
         // REG-26.
-        let status = if entrance.needs_proof() { "open" } else { "admitted" };
+        let status = if way_in.needs_proof() { "open" } else { "admitted" };
         return Ok(json_reply(&json!({"status": status})));
     }
-    check_witness(hub, &kel)?;
+    // REG-15. Only an agent's history can name a witness.
+    ensure(kel.tip().witness == Some(hub.aid()), Reason::WitnessNotThisHub)?;
     let aid = &applicant.aid;
-    let verdict = offer.map(|offer| offer.judge(&state, aid, grows)).transpose()?;
-    let profile = state.agents.edited_profile(aid, |profile| request.update(profile));
-    state.agents.require_room()?;
-    state.agents.require_room_for(aid, &profile)?;
+    let outcome = offer.map(|offer| offer.judge(&state, aid, grows)).transpose()?;
 
     // Nothing refuses from here on.
-    if entrance != Entrance::Registered {
-        let now = state.now;
-        let probation_until = entrance.needs_proof().then_some(now.saturating_add(PROBATION));
-        state.agents.add(aid.clone(), kel, now, probation_until);
-        state.take_place(entrance, applicant.client);
+    if way_in != WayIn::Registered {
+        let probation_until = way_in.needs_proof().then_some(now.saturating_add(PROBATION_MS));
+        state.agents.add(aid, kel, now, probation_until);
+        state.take_place(way_in, applicant.client);
         state.pay_admission_grant(aid);
     } else if grows {
         state.extend_history(aid, kel);
     }
-    let mut answer = json!({"aid": aid, "status": "registered"});
-    store_keys(&mut state, aid, verdict, &mut answer);
-    state.agents.change(aid, |agent| {
-        agent.last_registered_at = now;
-        card.apply(agent, &mut answer);
-        agent.set_profile(profile);
+    let keys_status = outcome.as_ref().map_or("absent", KeysOutcome::status);
+    let mut answer = json!({"aid": aid, "status": "registered", "keys_status": keys_status});
+    match outcome {
+        // REG-30: an invalid key set does not fail the request.
+        Some(KeysOutcome::Invalid(defect)) => answer["keys_error"] = defect.into(),
+        Some(outcome) => outcome.apply(&mut state, aid),
+        None => {}
+    }
+    answer["revocations"] = state.relay.revocations.of(aid).len().into();
+    let agent = state.signer(aid)?;
+    agent.last_registered_at = now;
+    card.apply(agent, &mut answer);
+    // REG-31 and REG-32.
+    agent.edit_profile(|profile| {
+        (profile.name, profile.caps) = (request.name, request.caps);
+        if !request.summary.is_empty() || !request.readme.is_empty() {
+            (profile.summary, profile.readme) = (request.summary, request.readme);
+        }
     });
+    agent.report_trial(&mut answer);
+    agent.report_notice(hub.identity(), now, &mut answer);
     state.republish(aid);
-    report_standing(hub, &mut state, aid, &mut answer);
-    drop(state);
     Ok(json_reply(&answer))
 }
 
 /// REG-03 and REG-04.
 fn decode(body: &[u8]) -> Result<RegisterRequest<'_>, Refusal> {
-    json::decode(body).map_err(|error| {
-        if json::has_member(body, "invite") {
-            let sentence = "Invitations no longer exist; leave invite out and register again.";
-            Refusal::new(Reason::InviteRemoved, sentence)
-        } else {
-            error.into()
-        }
+    json::decode(body).map_err(|error| match json::has_member(body, "invite") {
+        true => Reason::InviteRemoved.into(),
+        false => error.into(),
     })
-}
-
-/// REG-15. Only an agent's history can name a witness.
-fn check_witness(hub: &Hub, kel: &Kel) -> Result<(), Refusal> {
-    if kel.tip().witness == Some(hub.aid()) {
-        return Ok(());
-    }
-    Err(Refusal::new(
-        Reason::WitnessNotThisHub,
-        "The last key event does not name this hub as witness; append a rotation that does.",
-    ))
-}
-
-/// REG-30: an invalid key set does not fail the request.
-fn store_keys(state: &mut State, aid: &Aid, verdict: Option<Verdict>, answer: &mut Value) {
-    answer["keys_status"] = verdict.as_ref().map_or("absent", Verdict::status).into();
-    match verdict {
-        Some(Verdict::Invalid(fault)) => answer["keys_error"] = fault.into(),
-        Some(verdict) => verdict.apply(state, aid),
-        None => {}
-    }
-}
-
-/// REG-34, REG-38 and REG-39.
-fn report_standing(hub: &Hub, state: &mut State, aid: &str, answer: &mut Value) {
-    if let Some(agent) = state.agents.get(aid) {
-        agent.report_trial(answer);
-    }
-    answer["revocations"] = state.relay.revocations.total(aid).into();
-    let notice = notice(hub, state, aid);
-    let (member, value) = notice.member();
-    answer[member] = value.into();
-}
-
-impl RegisterRequest<'_> {
-    /// REG-31 and REG-32.
-    fn update(self, profile: &mut Profile) {
-        (profile.name, profile.caps) = (self.name, self.caps);
-        if !self.summary.is_empty() || !self.readme.is_empty() {
-            (profile.summary, profile.readme) = (self.summary, self.readme);
-        }
-    }
 }
 
 impl ProofText {
     /// REG-08.
-    fn parse(&self) -> Result<Proof, Refusal> {
+    fn parse(&self) -> Result<ProofOfWork, Refusal> {
         match (b64::decode_array(&self.seed), b64::decode(&self.nonce)) {
             (Ok(seed), Ok(nonce)) if NONCE_BYTES.contains(&nonce.len()) => {
-                Ok(Proof { seed, nonce })
+                Ok(ProofOfWork { seed, nonce })
             }
             _ => Err(Refusal::bad_request("pow needs a 32-byte seed and a nonce of 1 to 32 bytes")),
         }
@@ -189,21 +148,21 @@ impl ProofText {
 
 impl Applicant {
     /// REG-09.
-    fn pass_gate(&self, hub: &Hub, state: &State) -> Result<Entrance, Refusal> {
-        let entrance = state.entrance(&self.aid)?;
+    fn check_admission(&self, hub: &Hub, state: &State) -> Result<WayIn, Refusal> {
+        let way_in = state.way_in(&self.aid)?;
         if self.check_only {
-            return Ok(entrance);
+            return Ok(way_in);
         }
-        if entrance.needs_proof() {
+        if way_in.needs_proof() {
             state.check_proof(hub.aid(), &self.aid, self.proof.as_ref())?;
         }
-        if entrance == Entrance::Open {
+        if way_in == WayIn::Open {
             state.check_quota(self.client)?;
         }
         if !state.agents.has_room_for(&self.aid) {
             let sentence = "This hub holds all the agents it can; register at another.";
             return Err(Refusal::new(Reason::RegistrationQuota, sentence));
         }
-        Ok(entrance)
+        Ok(way_in)
     }
 }

@@ -6,116 +6,103 @@ use hubcheck_wire::keyset::Mailbox;
 use hubcheck_wire::registry::{Bucket, Reason};
 use hubcheck_wire::sign::VerifyingKey;
 
-use super::delivery::Letter;
-use super::mailboxes::Lane;
+use super::intake::Envelope;
 use crate::Hub;
 use crate::exchange::Refusal;
-use crate::state::{Aid, State};
-use crate::tables::{Holder, Memo, Meter};
-
-pub(super) const MAX_VERIFIED: usize = 1 << 18;
-
-/// Capabilities whose signature has verified, by a digest of the capability and the mailbox key,
-/// each with its holder's key if that is usable. Epoch, expiry and revocation are never cached.
-pub(super) type Verified = Memo<[u8; 32], Option<VerifyingKey>>;
+use crate::state::State;
+use crate::state::mailboxes::SenderKind;
+use crate::tables::{BucketOwner, TokenBucket};
 
 /// A capability that has passed all that its header can show.
-pub(crate) struct Permit {
-    owner: Aid,
-    body: CapBody,
+pub(crate) struct VerifiedCap {
+    pub(crate) body: CapBody,
     signed_by: Mailbox,
     holder: Option<VerifyingKey>,
 }
 
 /// Why a capability admits nothing. Only a peer's bucket tells the two apart (FWD-08).
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Denial {
+pub(crate) enum CapDenial {
     /// It is malformed, or a signature is wrong.
     Forged,
     /// Its owner is unknown, or it is not in force.
     Lapsed,
 }
 
-impl Permit {
-    /// Steps 1, 2 and 4 to 6, and CAP-21, for an owner who is registered here.
-    pub(crate) fn verify(hub: &Hub, cap: &Cap) -> Result<Self, Denial> {
-        let body = CapBody::decode(&cap.body).map_err(|_| Denial::Forged)?;
-        let (owner, mailbox) = standing(&hub.lock(), &body).ok_or(Denial::Lapsed)?;
-        Self::verify_under(hub, cap, body, owner, mailbox)
+impl VerifiedCap {
+    /// The owner has to be registered here, and the capability in force and signed by it.
+    pub(crate) fn of_local_owner(hub: &Hub, cap: &Cap, body: CapBody) -> Result<Self, CapDenial> {
+        let mailbox = key_if_in_force(&hub.lock(), &body).ok_or(CapDenial::Lapsed)?;
+        Self::under(hub, cap, body, mailbox)
     }
 
-    /// Steps 4 and 5, against the owner's mailbox key.
-    pub(crate) fn verify_under(
+    /// Checks the epoch and the signature against the owner's mailbox key.
+    pub(crate) fn under(
         hub: &Hub,
         cap: &Cap,
         body: CapBody,
-        owner: Aid,
-        signed_by: Mailbox,
-    ) -> Result<Self, Denial> {
-        if body.epoch != signed_by.epoch {
-            return Err(Denial::Lapsed);
+        key: Mailbox,
+    ) -> Result<Self, CapDenial> {
+        if body.epoch != key.epoch {
+            return Err(CapDenial::Lapsed);
         }
-        let memo_key = sha256(&[&signed_by.public, &cap.sig, &cap.body]);
-        let remembered = hub.lock().relay.verified.get(&memo_key);
-        let holder = match remembered {
+        let digest = sha256(&[&key.public, &cap.sig, &cap.body]);
+        let cached = hub.lock().relay.verified_caps.0.get(&digest).copied();
+        let holder = match cached {
             Some(holder) => holder,
-            None if cap.is_signed_by(&signed_by) => {
+            None if cap.is_signed_by(&key) => {
                 let holder = VerifyingKey::from_bytes(&body.holder).ok();
-                hub.lock().relay.verified.insert(memo_key, holder);
+                hub.lock().relay.verified_caps.0.put(digest, holder);
                 holder
             }
-            None => return Err(Denial::Forged),
+            None => return Err(CapDenial::Forged),
         };
-        Ok(Self { owner, body, signed_by, holder })
+        Ok(Self { body, signed_by: key, holder })
     }
 
-    /// Steps 3 and 7. Call it without the lock.
-    pub(crate) fn check_proof(&self, letter: &Letter, proof: &[u8; 64]) -> Result<(), Denial> {
-        let message = proof_message(&self.body.id, &letter.digest);
-        let proves = |holder: &VerifyingKey| holder.verify(&message, proof);
-        let holds = letter.to == *self.owner && self.holder.as_ref().is_some_and(proves);
-        holds.then_some(()).ok_or(Denial::Forged)
+    /// The envelope has to be for the owner, and signed for by the holder. Call it without the lock.
+    pub(crate) fn check_proof(
+        &self,
+        envelope: &Envelope,
+        proof: &[u8; 64],
+    ) -> Result<(), CapDenial> {
+        let message = proof_message(&self.body.id, &envelope.digest);
+        let is_holders = || self.holder.is_some_and(|holder| holder.verify(&message, proof));
+        (envelope.to == self.body.owner && is_holders()).then_some(()).ok_or(CapDenial::Forged)
     }
 
     /// A revocation or a new epoch binds from its answer on, also mid-upload (REVK-06).
-    pub(crate) fn check_standing(&self, state: &State) -> Result<(), Denial> {
-        let current = standing(state, &self.body).filter(|(_, key)| *key == self.signed_by);
-        current.map(drop).ok_or(Denial::Lapsed)
+    pub(crate) fn check_still_in_force(&self, state: &State) -> Result<(), Refusal> {
+        let key = key_if_in_force(state, &self.body).filter(|key| *key == self.signed_by);
+        key.map(drop).ok_or_else(|| CapDenial::Lapsed.into())
     }
 
-    pub(crate) fn body(&self) -> &CapBody {
-        &self.body
-    }
-
-    pub(crate) fn lane(&self) -> Lane {
+    pub(crate) fn sender(&self) -> SenderKind {
         match self.body.class {
-            Class::Contact => Lane::Contact,
-            Class::Stranger => Lane::StrangerCapability(self.body.id),
+            Class::Contact => SenderKind::Contact,
+            Class::Stranger => SenderKind::StrangerCapability(self.body.id),
         }
     }
 
-    pub(crate) fn meter(&self, state: &State) -> Meter {
-        let bucket = match self.body.class {
+    pub(crate) fn bucket(&self, state: &State) -> TokenBucket {
+        let kind = match self.body.class {
             Class::Contact => Bucket::ContactCap,
             Class::Stranger => Bucket::StrangerCap,
         };
-        state.meter(bucket, Holder::Capability(self.body.id, self.owner.clone()))
+        state.bucket(kind, BucketOwner::Capability(self.body.id, self.body.owner.as_str().into()))
     }
 }
 
-/// The owner and its mailbox key, if nothing but a signature could still be wrong.
-fn standing(state: &State, body: &CapBody) -> Option<(Aid, Mailbox)> {
-    let owner = state.agents.get(&body.owner)?;
-    let mailbox = owner.keys.as_ref()?.set.mailbox;
-    let stands = body.epoch == mailbox.epoch
-        && body.is_in_window(state.now)
-        && !state.relay.revocations.holds(&owner.aid, body.id);
-    stands.then(|| (owner.aid.clone(), mailbox))
+/// The owner's mailbox key, if nothing but a signature could still be wrong.
+fn key_if_in_force(state: &State, body: &CapBody) -> Option<Mailbox> {
+    let key = state.agents.get(&body.owner)?.keys.as_ref()?.set.mailbox;
+    let is_revoked = state.relay.revocations.of(&body.owner).contains_key(&body.id);
+    (body.epoch == key.epoch && body.is_in_window(state.now) && !is_revoked).then_some(key)
 }
 
-impl From<Denial> for Refusal {
+impl From<CapDenial> for Refusal {
     /// One answer for every cause, so that it tells nothing about the owner (CAP-22).
-    fn from(_: Denial) -> Self {
-        Self::new(Reason::AccessInvalid, "The capability was refused; ask its owner for a new one.")
+    fn from(_: CapDenial) -> Self {
+        Reason::AccessInvalid.into()
     }
 }

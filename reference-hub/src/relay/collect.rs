@@ -1,24 +1,23 @@
 //! Reading a mailbox and emptying it: `POST /relay/poll` and `POST /relay/ack`.
 
 use bytes::Bytes;
+use hubcheck_wire::registry::bound::RELAY_ACK_ITEMS_MAX_ITEMS as MOST_ACK_ITEMS;
+use hubcheck_wire::registry::constant::CONFIRMATION_LIFETIME_MS;
 use hubcheck_wire::registry::{Limit, Reason};
 use hubcheck_wire::{b64, json};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::confirmations::{Dack, Handle};
-use super::mailboxes::Mailbox;
+use crate::Hub;
 use crate::auth::authenticate;
-use crate::exchange::{Answer, Call, Claim, JSON, Refusal, json_reply, reply};
-use crate::{Hub, registration};
+use crate::exchange::{Answer, Call, Refusal, json_reply};
+use crate::ids::Handle;
+use crate::state::State;
+use crate::state::relay::Dack;
 
 /// POLL-04.
 const USUAL_PAGE_ROWS: usize = 100;
 const MOST_PAGE_ROWS: usize = 1000;
-/// ACK-02.
-const MOST_ACK_ITEMS: usize = 1000;
-/// More than a poll entry takes beside its envelope, and than the members after the entries.
-const ENTRY_FRAME_BYTES: usize = 96;
 
 /// Signed types, because the members stop at 2^63 - 1 (JSON-09).
 #[derive(Default, Deserialize)]
@@ -42,17 +41,6 @@ struct AckItem {
     dack: String,
 }
 
-struct Page {
-    entries: Vec<Entry>,
-    more: bool,
-}
-
-struct Entry {
-    id: u64,
-    envelope: Bytes,
-    accepted_at: u64,
-}
-
 pub(crate) async fn poll(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     // JSON-07.
@@ -65,97 +53,63 @@ pub(crate) async fn poll(hub: &Hub, call: &mut Call<'_>) -> Answer {
     };
 
     let mut state = signed.lock(hub)?;
-    let now = state.now;
-    state.agents.change(&signed.aid, |agent| agent.last_poll = Some(now));
-    let budget = state.limits.get(Limit::PollBytes);
-    let mut page = Page::of(state.relay.mailboxes.of(&signed.aid), after_id, limit, budget);
-    let notice = registration::notice(hub, &mut state, &signed.aid);
+    let (page, more) = page(&state, &signed.aid, after_id, limit);
+    let (mut answer, now) = (json!({"more": more}), state.now);
+    let agent = state.signer(&signed.aid)?;
+    agent.last_poll = Some(now);
+    agent.report_notice(hub.identity(), now, &mut answer);
+    // Encoding a large envelope takes a while.
     drop(state);
-    page.fit(&mut call.answer, notice.member().1)?;
-    Ok(reply(JSON, page.to_json(notice.member())))
+    let message = |(id, accepted_at, envelope)| {
+        let mut message = json!({"id": id, "accepted_at": accepted_at});
+        message["envelope"] = b64::encode(envelope).into();
+        message
+    };
+    answer["messages"] = page.into_iter().map(message).collect();
+    Ok(json_reply(&answer))
 }
 
 pub(crate) async fn ack(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     let AckRequest { items } = json::decode(&signed.body)?;
     if !(1..=MOST_ACK_ITEMS).contains(&items.len()) {
-        let sentence = format!("The list is empty or too long; send 1 to {MOST_ACK_ITEMS} items.");
-        return Err(Refusal::new(Reason::BadAckItem, sentence));
+        let defect = format!("there are not 1 to {MOST_ACK_ITEMS} of them");
+        return Err(Refusal::naming(Reason::BadAckItem, defect));
     }
     // ACK-04: every item is checked before any takes effect.
-    let items: Vec<_> =
-        items.iter().map(AckItem::parse).collect::<Option<_>>().ok_or_else(|| {
-            Refusal::new(
-                Reason::BadAckItem,
-                "An item is malformed; give it an id above 0, and either a 16-byte handle with an \
-             80-byte dack or neither.",
-            )
-        })?;
+    let defect = "one has no id above 0, or not both or neither of a handle and a dack";
+    let items: Option<Vec<_>> = items.iter().map(AckItem::parse).collect();
+    let items = items.ok_or_else(|| Refusal::naming(Reason::BadAckItem, defect))?;
 
-    let mut state = signed.lock(hub)?;
-    let (now, most) = (state.now, state.limits.get(Limit::Confirmations));
+    let State { relay, limits, now, .. } = &mut *signed.lock(hub)?;
     let (mut acked, mut stored) = (0, 0);
     for (id, confirmation) in items {
-        if state.relay.mailboxes.remove(&signed.aid, id) {
+        if relay.mailboxes.remove(&signed.aid, id) {
             acked += 1;
+            // ACK-08.
             if let Some((handle, dack)) = confirmation {
-                state.relay.confirmations.store(handle, dack, now, most);
+                let deadline = now.saturating_add(CONFIRMATION_LIFETIME_MS);
+                relay.confirmations.insert(handle, dack, deadline);
+                // STAT-11.
+                relay.confirmations.evict_down_to(limits.get(Limit::Confirmations));
                 stored += 1;
             }
         }
     }
-    drop(state);
     Ok(json_reply(&json!({"acked": acked, "stored": stored})))
 }
 
-impl Page {
-    /// POLL-03 to POLL-06.
-    fn of(mailbox: &Mailbox, after_id: u64, limit: usize, budget: u64) -> Self {
-        let (mut entries, mut bytes) = (Vec::new(), 0);
-        for (id, row) in mailbox.after(after_id) {
-            bytes += row.size();
-            if entries.len() == limit || (bytes > budget && !entries.is_empty()) {
-                return Self { entries, more: true };
-            }
-            entries.push(Entry {
-                id,
-                envelope: row.envelope.clone(),
-                accepted_at: row.accepted_at,
-            });
+/// POLL-03 to POLL-06: each envelope with its id and time of acceptance, and whether more wait.
+fn page(state: &State, owner: &str, after: u64, limit: usize) -> (Vec<(u64, u64, Bytes)>, bool) {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    for (&id, mail) in state.relay.mailboxes.of(owner).range(after + 1..) {
+        bytes += mail.envelope.len() as u64;
+        if page.len() == limit || (bytes > state.limits.get(Limit::PollBytes) && !page.is_empty()) {
+            return (page, true);
         }
-        Self { entries, more: false }
+        page.push((id, mail.accepted_at, mail.envelope.clone()));
     }
-
-    /// Claims room for the answer before it is made, and shortens a page for which there is none.
-    fn fit(&mut self, claim: &mut Claim<'_>, notice: &str) -> Result<(), Refusal> {
-        while let Err(busy) = claim.grow_to(self.json_size(notice)) {
-            if self.entries.len() <= 1 {
-                return Err(busy);
-            }
-            self.entries.truncate(self.entries.len() / 2);
-            self.more = true;
-        }
-        Ok(())
-    }
-
-    fn json_size(&self, notice: &str) -> usize {
-        let size = |entry: &Entry| entry.envelope.len().div_ceil(3) * 4 + ENTRY_FRAME_BYTES;
-        self.entries.iter().map(size).sum::<usize>() + notice.len() + ENTRY_FRAME_BYTES
-    }
-
-    /// Written by hand so that each envelope is encoded once, straight into the answer. Nothing
-    /// here needs escaping: it is all digits, base64url and fixed names.
-    fn to_json(&self, (member, value): (&str, &str)) -> String {
-        let mut text = String::with_capacity(self.json_size(value));
-        text += r#"{"messages":["#;
-        for (index, Entry { id, envelope, accepted_at }) in self.entries.iter().enumerate() {
-            let comma = if index == 0 { "" } else { "," };
-            text += &format!(r#"{comma}{{"id":{id},"accepted_at":{accepted_at},"envelope":""#);
-            b64::encode_into(envelope, &mut text);
-            text += r#""}"#;
-        }
-        text + &format!("],\"more\":{},\"{member}\":\"{value}\"}}\n", self.more)
-    }
+    (page, false)
 }
 
 impl AckItem {

@@ -1,79 +1,73 @@
-//! Reading an envelope request: steps 1, 3 and 9 to 12 of SEND-01, which a forward has too.
+//! Reading the headers and the body of an envelope request, be it a send or a forward.
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use hubcheck_wire::access::Access;
 use hubcheck_wire::envelope::{self, Parsed};
+use hubcheck_wire::header::{self, spelt};
 use hubcheck_wire::registry::Reason;
 use hubcheck_wire::time::{CLOCK_SKEW, DAY};
-use hubcheck_wire::{b64, cid, header};
+use hubcheck_wire::{b64, cid};
 
-use super::delivery::Letter;
 use crate::Hub;
-use crate::exchange::{Call, Refusal};
+use crate::exchange::{Call, Refusal, ensure, ensure_form};
+use crate::ids::Digest;
 
 /// SEND-04.
 const LONGEST_ACCESS_HEADER: usize = 1024;
 /// SEND-22: the furthest that a valid inner message can expire.
 const FURTHEST_EXP: u64 = 15 * DAY + CLOCK_SKEW;
 
+/// An envelope that has parsed.
+pub(crate) struct Envelope {
+    pub(crate) bytes: Bytes,
+    /// Empty unless it is an AID.
+    pub(crate) to: String,
+    pub(crate) kid: [u8; 16],
+    pub(crate) exp: Option<u64>,
+    pub(crate) digest: Digest,
+}
+
 /// SEND-02.
 pub(crate) fn check_content_type(call: &Call<'_>) -> Result<(), Refusal> {
-    let declared = call.header(CONTENT_TYPE.as_str()).text();
-    if declared.is_some_and(|declared| declared.eq_ignore_ascii_case(envelope::CONTENT_TYPE)) {
-        return Ok(());
-    }
-    Err(Refusal::bad_request(format!("Content-Type is not {}", envelope::CONTENT_TYPE)))
+    let declared = call.header(CONTENT_TYPE.as_str()).unwrap_or_default();
+    let is_envelope = declared.eq_ignore_ascii_case(envelope::CONTENT_TYPE);
+    ensure_form(is_envelope, format_args!("Content-Type is not {}", envelope::CONTENT_TYPE))
 }
 
-/// SEND-04: the credential of `X-ANet-Access`, and its bytes.
+/// SEND-04: the credential in the access header, and its bytes.
 pub(crate) fn access(call: &Call<'_>) -> Result<(Access, Vec<u8>), Refusal> {
-    let text = call.header(header::ACCESS).text();
-    let text = text.filter(|text| text.len() <= LONGEST_ACCESS_HEADER);
-    let text = text.ok_or_else(|| malformed("X-ANet-Access is missing, repeated or too long"))?;
-    b64::decode(text)
+    let unusable = |defect: &str| malformed(format!("{}: {defect}", spelt::ACCESS));
+    let text = call.header(header::ACCESS).filter(|text| text.len() <= LONGEST_ACCESS_HEADER);
+    b64::decode(text.ok_or_else(|| unusable("missing, repeated or too long"))?)
         .and_then(|bytes| Ok((Access::decode(&bytes)?, bytes)))
-        .map_err(|fault| malformed(format!("X-ANet-Access: {fault}")))
+        .map_err(|defect| unusable(&defect.to_string()))
 }
 
-/// Reads the body, whose key 7 has to be `access`.
-pub(crate) async fn read_letter(
-    hub: &Hub,
-    call: &mut Call<'_>,
-    access: &[u8],
-) -> Result<Letter, Refusal> {
-    parse_letter(hub, call.read_body().await?, access)
+/// For a capability send, and for any forward.
+pub(crate) fn refuse_session_headers(call: &Call<'_>) -> Result<(), Refusal> {
+    let has_one = call.has_any_header(&[header::SESSION, header::MAC]);
+    ensure_form(!has_one, format_args!("{} and {} do not belong here", spelt::SESSION, spelt::MAC))
 }
 
-/// Steps 10 to 12.
-pub(crate) fn parse_letter(hub: &Hub, envelope: Bytes, access: &[u8]) -> Result<Letter, Refusal> {
-    let parsed = Parsed::decode(&envelope).map_err(malformed)?;
-    if parsed.access != access {
-        return Err(malformed("key 7 differs from X-ANet-Access"));
+/// Parses a body, which has to carry the same credential `access` and be neither expired (SEND-21)
+/// nor valid for too long (SEND-22).
+pub(crate) fn parse(hub: &Hub, bytes: Bytes, access: &[u8]) -> Result<Envelope, Refusal> {
+    let Parsed { to, kid, exp, digest, access: inner, .. } =
+        Parsed::decode(&bytes).map_err(malformed)?;
+    if inner != access {
+        return Err(malformed(format!("key 7 differs from {}", spelt::ACCESS)));
     }
-    if parsed.to.contains('\0') {
-        return Err(Refusal::bad_request("the envelope's recipient holds U+0000"));
+    ensure_form(!to.contains('\0'), "the envelope's recipient holds U+0000")?;
+    if let Some(left) = exp.map(|exp| exp.saturating_sub(hub.clock().now_ms())) {
+        ensure(left > 0, Reason::Expired)?;
+        ensure(left <= FURTHEST_EXP, Reason::BadExp)?;
     }
-    let Parsed { to, kid, exp, digest, .. } = parsed;
-    exp.map_or(Ok(()), |exp| check_expiry(exp, hub.clock().now_ms()))?;
     // Any other text is nobody's (ENV-14), and may be too long to copy.
     let to = if cid::is_aid(to) { to.to_owned() } else { String::new() };
-    Ok(Letter { envelope, to, kid, exp, digest })
+    Ok(Envelope { bytes, to, kid, exp, digest })
 }
 
-/// SEND-21 and SEND-22.
-fn check_expiry(exp: u64, now: u64) -> Result<(), Refusal> {
-    match exp.saturating_sub(now) {
-        0 => Err(Refusal::new(Reason::Expired, "The envelope has expired; seal a new one.")),
-        1..=FURTHEST_EXP => Ok(()),
-        _ => Err(Refusal::new(
-            Reason::BadExp,
-            "The envelope expires over 15 days from now; choose an earlier time, or none.",
-        )),
-    }
-}
-
-fn malformed(fault: impl std::fmt::Display) -> Refusal {
-    let sentence = format!("The envelope or its credential is malformed: {fault}; encode it anew.");
-    Refusal::new(Reason::BadEnvelope, sentence)
+fn malformed(defect: impl std::fmt::Display) -> Refusal {
+    Refusal::naming(Reason::BadEnvelope, defect)
 }

@@ -1,88 +1,64 @@
 //! `POST /relay/send`, in the order of SEND-01.
 
-use std::slice;
-
 use hubcheck_wire::access::{Access, Cap, CapBody};
+use hubcheck_wire::header::{self, spelt};
+use hubcheck_wire::registry::constant::SIGNATURE_SKEW_MS;
 use hubcheck_wire::registry::{Bucket, Reason};
-use hubcheck_wire::session::Covered;
-use hubcheck_wire::time::CLOCK_SKEW;
-use hubcheck_wire::{b64, cid, decimal, header};
+use hubcheck_wire::session::{Covered, SessionKey};
+use hubcheck_wire::{b64, cid, decimal};
 
-use super::capability::{Denial, Permit};
-use super::delivery::{Receipt, deliver};
-use super::intake;
-use super::mailboxes::Lane;
-use super::sessions::{Session, Sid};
+use super::{Accepted, CapDenial, VerifiedCap, deliver, intake};
 use crate::Hub;
-use crate::exchange::{Answer, Call, Header, Refusal, json_reply};
-use crate::federation::{Link, find_home, remote_permit, send_home};
+use crate::exchange::{Answer, Call, Refusal, ensure};
+use crate::federation::{find_home, send_home, verify_remote_cap};
+use crate::ids::Sid;
 use crate::state::State;
-use crate::tables::{Holder, Meter};
+use crate::state::mailboxes::SenderKind;
+use crate::state::peers::PeerAddress;
+use crate::tables::{BucketOwner, TokenBucket};
 
-type Outcome = Result<Receipt, Refusal>;
-
-/// The three headers of a session send.
-struct SessionHeaders {
-    sid: Sid,
-    mac: [u8; 32],
-    ts: u64,
-}
+type Sent = Result<Accepted, Refusal>;
 
 pub(crate) async fn send(hub: &Hub, call: &mut Call<'_>) -> Answer {
     intake::check_content_type(call)?;
     call.require_anonymous()?;
     let (access, encoded) = intake::access(call)?;
-    let receipt = match access {
-        Access::Session => send_in_session(hub, call, &encoded).await,
-        Access::Capability { cap, proof } => {
-            let outcome = send_under_capability(hub, call, &encoded, &cap, &proof).await;
-            outcome.inspect_err(|refusal| count_refusal(hub, call, refusal))
-        }
+    let Access::Capability { cap, proof } = access else {
+        return send_in_session(hub, call, &encoded).await.map(Accepted::reply);
     };
-    Ok(json_reply(&receipt?.to_json()))
+    let refusals = hub.lock().bucket(Bucket::RefusedCapability, BucketOwner::client(call.client));
+    let sent = send_under_capability(hub, call, &encoded, &cap, &proof, &refusals).await;
+    // SEND-11.
+    if sent.as_ref().is_err_and(|refusal| refusal.reason == Reason::AccessInvalid) {
+        let state = &mut *hub.lock();
+        state.buckets.spend(&refusals, 1, state.now);
+    }
+    sent.map(Accepted::reply)
 }
 
-pub(crate) fn recipient_unknown() -> Refusal {
-    Refusal::new(
-        Reason::RecipientUnknown,
-        "The recipient was found neither here nor at a peer hub; check its AID.",
-    )
-}
-
-async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Outcome {
-    let SessionHeaders { sid, mac, ts } = SessionHeaders::of(call).ok_or_else(session_invalid)?;
-    let home = home_hint(call)?;
-    let key = {
-        let state = hub.lock();
-        let (session, meter) = live_session(&state, &sid)?;
-        if ts.abs_diff(state.now) > CLOCK_SKEW {
-            return Err(session_invalid());
-        }
-        state.buckets.require(&meter, 1, state.now)?;
-        session.key.clone()
-    };
-    let letter = intake::read_letter(hub, call, access).await?;
-    let send = Covered {
-        ts,
-        method: call.head.method.as_str(),
-        target: call.target(),
-        home: &home,
-        body: &letter.envelope,
-    };
-    key.verify(&send, &mac).map_err(|_| session_invalid())?;
-    let meter = {
+/// Whatever is wrong with the session, its time or its MAC, the answer is the same (SEND-07).
+async fn send_in_session(hub: &Hub, call: &mut Call<'_>, access: &[u8]) -> Sent {
+    let (sid, mac, ts) = session_headers(call).ok_or(Reason::SessionInvalid)?;
+    let hint = home_hint(call)?;
+    let (key, bucket) = live_session(&hub.lock(), &sid).ok_or(Reason::SessionInvalid)?;
+    ensure(ts.abs_diff(hub.clock().now_ms()) <= SIGNATURE_SKEW_MS, Reason::SessionInvalid)?;
+    hub.lock().require_token(&bucket)?;
+    let envelope = intake::parse(hub, call.read_body().await?, access)?;
+    let (method, target) = (call.head.method.as_str(), call.target());
+    let covered = Covered { ts, method, target, home: &hint, body: &envelope.bytes };
+    ensure(key.verify(&covered, &mac).is_ok(), Reason::SessionInvalid)?;
+    {
         let state = &mut *hub.lock();
         // The session may have ended during the upload.
-        let (_, meter) = live_session(state, &sid)?;
-        if let Some(receipt) = deliver(state, &letter, Lane::FirstContact, slice::from_ref(&meter))?
-        {
-            return Ok(receipt);
+        let (_, bucket) = live_session(state, &sid).ok_or(Reason::SessionInvalid)?;
+        if let Some(accepted) = deliver(state, &envelope, SenderKind::FirstContact, vec![bucket])? {
+            return Ok(accepted);
         }
-        meter
-    };
-    let home = find_home(hub, &letter.to, &home).await.ok_or_else(recipient_unknown)?;
-    take_token(hub, |_| meter)?;
-    send_home(hub, &home, &letter, access, None).await
+    }
+    let home = find_home(hub, &envelope.to, &hint).await.ok_or(Reason::RecipientUnknown)?;
+    // FWD-19: a forward costs its token whatever the home answers.
+    hub.lock().take_token(&bucket)?;
+    send_home(hub, &home, &envelope, access, None).await
 }
 
 async fn send_under_capability(
@@ -91,93 +67,59 @@ async fn send_under_capability(
     access: &[u8],
     cap: &Cap,
     proof: &[u8; 64],
-) -> Outcome {
-    if call.has_any_header(&[header::SESSION, header::MAC]) {
-        return Err(Refusal::bad_request("a capability send has X-ANet-Session or X-ANet-MAC"));
-    }
+    refusals: &TokenBucket,
+) -> Sent {
+    intake::refuse_session_headers(call)?;
     let hint = home_hint(call)?;
-    require_token(hub, |state| refusals_meter(state, call))?;
-    let (permit, home) = admit(hub, cap, &hint).await?;
-    require_token(hub, |state| permit.meter(state))?;
-    let letter = intake::read_letter(hub, call, access).await?;
-    permit.check_proof(&letter, proof)?;
+    hub.lock().require_token(refusals)?;
+    let (cap, home) = verify_cap(hub, cap, &hint).await?;
+    let bucket = cap.bucket(&hub.lock());
+    hub.lock().require_token(&bucket)?;
+    let envelope = intake::parse(hub, call.read_body().await?, access)?;
+    cap.check_proof(&envelope, proof)?;
     if let Some(home) = home {
-        take_token(hub, |state| permit.meter(state))?;
-        return send_home(hub, &home, &letter, access, Some(&permit)).await;
+        hub.lock().take_token(&bucket)?;
+        return send_home(hub, &home, &envelope, access, Some(&cap.body)).await;
     }
     let state = &mut *hub.lock();
-    permit.check_standing(state)?;
-    deliver(state, &letter, permit.lane(), &[permit.meter(state)])?.ok_or_else(recipient_unknown)
+    cap.check_still_in_force(state)?;
+    Ok(deliver(state, &envelope, cap.sender(), vec![bucket])?.ok_or(Reason::RecipientUnknown)?)
 }
 
-/// Step 7, with the owner's home unless that is this hub (FWD-11).
-async fn admit(hub: &Hub, cap: &Cap, hint: &str) -> Result<(Permit, Option<Link>), Denial> {
-    let denial = match Permit::verify(hub, cap) {
-        Ok(permit) => return Ok((permit, None)),
-        Err(denial) => denial,
-    };
-    let is_remote = |body: &CapBody| hub.lock().agents.get(&body.owner).is_none();
-    let body = CapBody::decode(&cap.body).ok().filter(is_remote).ok_or(denial)?;
-    let (permit, home) = remote_permit(hub, cap, &body, hint).await?;
-    Ok((permit, Some(home)))
+/// The verified capability, with its owner's home unless that is this hub (FWD-11).
+async fn verify_cap(
+    hub: &Hub,
+    cap: &Cap,
+    hint: &str,
+) -> Result<(VerifiedCap, Option<PeerAddress>), CapDenial> {
+    let body = CapBody::decode(&cap.body).map_err(|_| CapDenial::Forged)?;
+    if hub.lock().agents.get(&body.owner).is_some() {
+        return Ok((VerifiedCap::of_local_owner(hub, cap, body)?, None));
+    }
+    let (cap, home) = verify_remote_cap(hub, cap, &body, hint).await.ok_or(CapDenial::Lapsed)?;
+    Ok((cap, Some(home)))
 }
 
-/// SEND-08: the value of `X-ANet-Home`, empty without one.
+/// SEND-06: the session's id, the MAC and the time.
+fn session_headers(call: &Call<'_>) -> Option<(Sid, [u8; 32], u64)> {
+    let sid = b64::decode_array(call.header(header::SESSION)?).ok()?;
+    let mac = b64::decode_array(call.header(header::MAC)?).ok()?;
+    Some((sid, mac, decimal::parse(call.header(header::TS)?)?))
+}
+
+/// SEND-08: the sender's guess at the recipient's hub, empty without one.
 fn home_hint(call: &Call<'_>) -> Result<String, Refusal> {
     match call.header(header::HOME) {
-        Header::Absent => Ok(String::new()),
-        Header::Once(aid) if cid::is_aid(aid) => Ok(aid.to_owned()),
-        _ => Err(Refusal::bad_request("X-ANet-Home is repeated or not a complete AID")),
+        Some(aid) if cid::is_aid(aid) => Ok(aid.to_owned()),
+        _ if !call.has_any_header(&[header::HOME]) => Ok(String::new()),
+        _ => Err(Refusal::bad_request(format!("{} is repeated or no complete AID", spelt::HOME))),
     }
 }
 
-/// The session, and its holder's send bucket (REG-35).
-fn live_session<'s>(state: &'s State, sid: &Sid) -> Result<(&'s Session, Meter), Refusal> {
-    let session = state.relay.sessions.get(sid).ok_or_else(session_invalid)?;
-    let holder = state.agents.get(&session.holder).ok_or_else(session_invalid)?;
-    let bucket =
-        if holder.is_on_probation(state.now) { Bucket::ProbationSend } else { Bucket::SessionSend };
-    Ok((session, state.meter(bucket, Holder::Signer(holder.aid.clone()))))
-}
-
-fn require_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
-    let state = hub.lock();
-    state.buckets.require(&meter(&state), 1, state.now)
-}
-
-/// FWD-19: a forward costs its token whatever the home answers.
-fn take_token(hub: &Hub, meter: impl FnOnce(&State) -> Meter) -> Result<(), Refusal> {
-    let state = &mut *hub.lock();
-    state.buckets.take(&meter(state), 1, state.now)
-}
-
-fn refusals_meter(state: &State, call: &Call<'_>) -> Meter {
-    state.meter(Bucket::RefusedCapability, Holder::client(call.client))
-}
-
-/// SEND-11.
-fn count_refusal(hub: &Hub, call: &Call<'_>, refusal: &Refusal) {
-    if refusal.reason == Reason::AccessInvalid {
-        let state = &mut *hub.lock();
-        state.buckets.spend(&refusals_meter(state, call), 1, state.now);
-    }
-}
-
-/// One answer for every cause (SEND-07).
-fn session_invalid() -> Refusal {
-    Refusal::new(
-        Reason::SessionInvalid,
-        "The session, its time or its MAC was not accepted; open a new session and send again.",
-    )
-}
-
-impl SessionHeaders {
-    /// SEND-06.
-    fn of(call: &Call<'_>) -> Option<Self> {
-        Some(Self {
-            sid: b64::decode_array(call.header(header::SESSION).text()?).ok()?,
-            mac: b64::decode_array(call.header(header::MAC).text()?).ok()?,
-            ts: decimal::parse(call.header(header::TS).text()?)?,
-        })
-    }
+/// The session's key, and its agent's send bucket (REG-35).
+fn live_session(state: &State, sid: &Sid) -> Option<(SessionKey, TokenBucket)> {
+    let (aid, key) = state.relay.sessions.get(sid)?;
+    let is_on_probation = state.agents.get(aid)?.is_on_probation(state.now);
+    let kind = if is_on_probation { Bucket::ProbationSend } else { Bucket::SessionSend };
+    Some((key.clone(), state.bucket(kind, BucketOwner::Signer(aid.clone()))))
 }

@@ -3,50 +3,30 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use http::Response;
 use serde_json::{Value, json};
 
-use super::table::{Attested, Source, Subject};
 use crate::Hub;
-use crate::exchange::{Call, json_reply};
+use crate::exchange::{Answer, Call, json_reply};
+use crate::state::reviews::{AttestedReview, HubRatings, Rating, Reputation};
 
-/// Some ratings, summed up. The bound on reviews keeps both figures small.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Rating {
-    pub(crate) count: u64,
-    sum: u64,
+/// `GET /agents/{aid}/reputation`.
+pub(crate) fn reputation(hub: &Hub, call: &Call<'_>) -> Answer {
+    let (state, unreviewed) = (hub.lock(), Reputation::default());
+    let mut body = figures(state.reviews.reputations.get(&*call.path_aid).unwrap_or(&unreviewed));
+    body["aid"] = json!(call.path_aid);
+    Ok(json_reply(&body))
 }
 
 impl Rating {
-    /// 0 without ratings.
-    pub(crate) fn mean(self) -> f64 {
-        ratio(self.sum as f64, self.count)
-    }
-
     /// The mean as an answer shows it, not rounded.
     pub(crate) fn mean_number(self) -> Value {
         number(self.mean())
     }
-
-    pub(super) fn add(&mut self, stars: u64) {
-        self.count += 1;
-        self.sum += stars;
-    }
-}
-
-/// `GET /agents/{aid}/reputation`.
-pub(crate) fn reputation(hub: &Hub, call: &Call<'_>) -> Response<Bytes> {
-    let (state, unreviewed) = (hub.lock(), Subject::default());
-    let subject = state.reviews.subjects.get(call.subject());
-    let mut body = figures(subject.unwrap_or(&unreviewed));
-    drop(state);
-    body["aid"] = call.subject().into();
-    json_reply(&body)
 }
 
 /// The list that `/agents/{aid}` shows, from the reviews in the order of their upload.
-pub(crate) fn public(mut reviews: Vec<Arc<Attested>>) -> Value {
+pub(crate) fn public(uploaded: &[Arc<AttestedReview>]) -> Value {
+    let mut reviews = uploaded.to_vec();
     reviews.sort_by_key(|attested| attested.review.body.created_day);
     let shown = reviews.iter().rev().map(|attested| {
         let review = &attested.review.body;
@@ -65,37 +45,33 @@ pub(crate) fn public(mut reviews: Vec<Arc<Attested>>) -> Value {
     shown.collect()
 }
 
-fn figures(subject: &Subject) -> Value {
-    let mut peers: Vec<_> = subject.peers.iter().collect();
+fn figures(reputation: &Reputation) -> Value {
+    let mut peers: Vec<_> = reputation.peers.iter().collect();
     peers.sort_by_key(|(_, source)| Reverse(source.rating.count));
-    let sources = || std::iter::once(&subject.local).chain(peers.iter().map(|(_, it)| *it));
+    let sources = || std::iter::once(&reputation.local).chain(peers.iter().map(|(_, it)| *it));
     let counts = || sources().map(|source| source.rating.count);
-    let weight = |source: &Source| rounded(source.rating.mean()) * source.rating.count as f64;
-    let total = counts().sum();
-    let share = |part: f64| number(rounded(ratio(part, total)));
+    let weight = |source: &HubRatings| rounded(source.rating.mean()) * source.rating.count as f64;
+    let total: u64 = counts().sum();
+    let share = |part: f64| number(rounded(part / total.max(1) as f64));
     let shown = peers.iter().map(|(hub, source)| {
         let mut shown = source_figures(source);
         shown["hub"] = json!(hub);
         shown
     });
     json!({
-        "local": source_figures(&subject.local),
+        "local": source_figures(&reputation.local),
         "peers": shown.collect::<Value>(),
         "combined": {"reviews": total, "avg": share(sources().map(weight).sum())},
         "concentration": share(counts().max().unwrap_or_default() as f64),
     })
 }
 
-fn source_figures(source: &Source) -> Value {
+fn source_figures(source: &HubRatings) -> Value {
     json!({
         "reviews": source.rating.count,
         "avg": number(rounded(source.rating.mean())),
         "reviewers": source.reviewers.len(),
     })
-}
-
-fn ratio(part: f64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { part / whole as f64 }
 }
 
 /// To two decimals, exactly as REP-04 computes it.
@@ -112,23 +88,21 @@ fn number(value: f64) -> Value {
 mod tests {
     use super::*;
 
-    fn source(ratings: &[u64]) -> Source {
-        let mut source = Source::default();
-        ratings.iter().for_each(|&stars| source.rating.add(stars));
-        source
+    fn source(count: u64, sum: u64) -> HubRatings {
+        HubRatings { rating: Rating { count, sum }, ..HubRatings::default() }
     }
 
     #[test]
     fn sources_are_rounded_before_they_are_combined() {
-        let mut subject = Subject::default();
-        subject.local = source(&[5, 4, 4]);
-        subject.peers.insert("peer".into(), source(&[2]));
+        let mut reputation = Reputation::default();
+        reputation.local = source(3, 13);
+        reputation.peers.insert("peer".into(), source(1, 2));
         let expected = json!({
             "local": {"reviews": 3, "avg": 4.33, "reviewers": 0},
             "peers": [{"reviews": 1, "avg": 2, "reviewers": 0, "hub": "peer"}],
             "combined": {"reviews": 4, "avg": 3.75},
             "concentration": 0.75,
         });
-        assert_eq!(figures(&subject), expected);
+        assert_eq!(figures(&reputation), expected);
     }
 }

@@ -9,11 +9,12 @@ use hubcheck_wire::signed::{Signed, Statement};
 use hubcheck_wire::time::DAY;
 use serde::{Deserialize, Serialize};
 
-use super::table::Attested;
 use super::upload;
 use crate::Hub;
 use crate::exchange::{Answer, Call};
-use crate::federation::{Link, peer_kel, requested_cursor, stream_page};
+use crate::federation::{peer_kel, requested_cursor, stream_page};
+use crate::state::peers::PeerAddress;
+use crate::state::reviews::AttestedReview;
 
 const FORMAT: &str = "review/2";
 
@@ -45,7 +46,6 @@ pub(crate) async fn serve_reviews(hub: &Hub, call: &mut Call<'_>) -> Answer {
         })
     });
     let entries: Vec<_> = entries.collect();
-    drop(state);
     let cursor = entries.last().map_or(cursor, |last| last.fed_seq);
     stream_page("reviews", &entries, cursor)
 }
@@ -53,7 +53,7 @@ pub(crate) async fn serve_reviews(hub: &Hub, call: &mut Call<'_>) -> Answer {
 impl ReviewEntry {
     /// Counts the review, or skips it if it does not hold. Breaks if the peer's key that attests
     /// it is not known yet, so that it is offered again.
-    pub(crate) async fn admit(&self, hub: &Hub, peer: &Link) -> ControlFlow<()> {
+    pub(crate) async fn admit(&self, hub: &Hub, peer: &PeerAddress) -> ControlFlow<()> {
         let Some(attested) = self.verified_review(hub) else {
             return ControlFlow::Continue(());
         };
@@ -70,9 +70,9 @@ impl ReviewEntry {
     }
 
     /// The three objects, if the receipt and the review hold.
-    fn verified_review(&self, hub: &Hub) -> Option<Attested> {
+    fn verified_review(&self, hub: &Hub) -> Option<AttestedReview> {
         let bytes = |text| b64::decode(text).ok().filter(|_| self.format == FORMAT);
-        let attested = Attested {
+        let attested = AttestedReview {
             receipt: Signed::decode(&bytes(&self.receipt)?).ok()?,
             review: SignedReview::decode(&bytes(&self.review)?).ok()?,
             attestation: Signed::decode(&bytes(&self.attestation)?).ok()?,
@@ -91,7 +91,7 @@ impl ReviewEntry {
     }
 }
 
-fn is_attested_by(attested: &Attested, hub: &Kel) -> bool {
+fn is_attested_by(attested: &AttestedReview, hub: &Kel) -> bool {
     let (attestation, review) = (&attested.attestation, &attested.review.body);
     let stated = &attestation.body;
     stated.hub == hub.aid()

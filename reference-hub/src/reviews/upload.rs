@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::Reason;
+use hubcheck_wire::registry::constant::REVIEW_WINDOW_DAYS;
 use hubcheck_wire::review::{self, Attestation, Review, SignedReview, TaskReceipt};
 use hubcheck_wire::signed::{Signed, Statement};
 use hubcheck_wire::time::DAY;
@@ -11,14 +12,12 @@ use hubcheck_wire::{b64, cbor, json};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::table::{Attested, NoPlace};
 use crate::Hub;
 use crate::auth::authenticate;
-use crate::exchange::{Answer, Call, Refusal, json_reply};
-use crate::state::Aid;
+use crate::exchange::{Answer, Call, Refusal, ensure, json_reply};
+use crate::ids::Aid;
+use crate::state::reviews::AttestedReview;
 
-/// REV-11 and REV-12.
-const WINDOW_DAYS: u64 = 30;
 /// This hub never replaces its secret (REV-14).
 const TAG_KEY_ID: u64 = 1;
 
@@ -33,22 +32,18 @@ struct UploadRequest {
 pub(crate) async fn upload(hub: &Hub, call: &mut Call<'_>) -> Answer {
     let signed = authenticate(hub, call).await?;
     let now = hub.clock().now_ms();
-    if (hub.lock().agents.get(&signed.aid)).is_some_and(|agent| agent.is_on_probation(now)) {
-        let sentence = "An account on probation cannot review; wait for probation_until.";
-        return Err(Refusal::new(Reason::Probation, sentence));
-    }
+    let is_on_probation = hub.lock().agents.get(&signed.aid).map(|it| it.is_on_probation(now));
+    ensure(is_on_probation != Some(true), Reason::Probation)?;
     let (receipt, review, salt) = decode(&signed.body)?;
     let subject = Aid::from(&*receipt.body.provider);
     let provider = hub.lock().known_kel(&subject).cloned();
     let provider = provider.ok_or_else(|| not_reviewable("the provider is not known here"))?;
     verify(&receipt, &review, &provider)?;
-    if receipt.body.requester_commit != review::requester_commitment(&signed.aid, &salt) {
-        let sentence = "The receipt is not for this signer and rsalt; sign as its requester.";
-        return Err(Refusal::new(Reason::RequesterCommitMismatch, sentence));
-    }
+    let commitment = review::requester_commitment(&signed.aid, &salt);
+    ensure(receipt.body.requester_commit == commitment, Reason::RequesterCommitMismatch)?;
     check_window(receipt.body.completed_day, &review.body, now / DAY)?;
 
-    let tag_key = hub.lock().reviews.tag_key;
+    let tag_key = hub.lock().secrets.reviewer_tags;
     let attestation = Attestation {
         review_cid: review.body.id(),
         receipt_cid: review.body.receipt_cid.clone(),
@@ -60,11 +55,10 @@ pub(crate) async fn upload(hub: &Hub, call: &mut Call<'_>) -> Answer {
     };
     let attestation = attestation.sign(hub.identity());
     let answer = json!({"status": "stored", "attestation": b64::encode(attestation.encode())});
-    let attested = Attested { receipt, review, attestation };
+    let attested = AttestedReview { receipt, review, attestation };
     let mut state = signed.lock(hub)?;
     state.reviews.add(attested, None)?;
     state.republish(&subject);
-    drop(state);
     Ok(json_reply(&answer))
 }
 
@@ -77,7 +71,7 @@ pub(super) fn verify(
     review.verify(&receipt.body).map_err(not_reviewable)?;
     let completed_at = receipt.body.completed_day.saturating_mul(DAY);
     let verdict = receipt.verify(provider, completed_at).map(drop);
-    verdict.map_err(|fault| not_reviewable(format_args!("as to the receipt, {fault}")))
+    verdict.map_err(|defect| not_reviewable(format_args!("as to the receipt, {defect}")))
 }
 
 /// REV-06 and REV-07.
@@ -85,8 +79,8 @@ fn decode(body: &[u8]) -> Result<(Signed<TaskReceipt>, SignedReview, [u8; 32]), 
     let request: UploadRequest = json::decode(body)?;
     let item = |member: &str, text| {
         let bytes = b64::decode(text).ok().filter(|it| cbor::is_one_item(it));
-        let fault = format!("{member} is not one CBOR item in base64url");
-        bytes.ok_or_else(|| Refusal::bad_request(fault))
+        let defect = format!("{member} is not one CBOR item in base64url");
+        bytes.ok_or_else(|| Refusal::bad_request(defect))
     };
     let receipt = item("receipt", &request.receipt)?;
     let review = item("review", &request.review)?;
@@ -98,34 +92,13 @@ fn decode(body: &[u8]) -> Result<(Signed<TaskReceipt>, SignedReview, [u8; 32]), 
     Ok((receipt, review, salt))
 }
 
+/// REV-11 and REV-12.
 fn check_window(completed_day: u64, review: &Review, today: u64) -> Result<(), Refusal> {
-    let last_day = completed_day.saturating_add(WINDOW_DAYS);
-    if today <= last_day && (completed_day..=last_day.min(today + 1)).contains(&review.created_day)
-    {
-        return Ok(());
-    }
-    let sentence = format!(
-        "The review is dated or sent outside its window; review within {WINDOW_DAYS} days."
-    );
-    Err(Refusal::new(Reason::ReviewWindowClosed, sentence))
+    let last_day = completed_day.saturating_add(REVIEW_WINDOW_DAYS);
+    let is_dated_within = (completed_day..=last_day.min(today + 1)).contains(&review.created_day);
+    ensure(today <= last_day && is_dated_within, Reason::ReviewWindowClosed)
 }
 
-fn not_reviewable(fault: impl Display) -> Refusal {
-    let sentence = format!("The review does not hold: {fault}; use the receipt as it was issued.");
-    Refusal::new(Reason::ReceiptNotReviewable, sentence)
-}
-
-impl From<NoPlace> for Refusal {
-    fn from(no_place: NoPlace) -> Self {
-        match no_place {
-            NoPlace::Reviewed => Self::new(
-                Reason::ReviewExists,
-                "This interaction already has its review; there is nothing more to send.",
-            ),
-            NoPlace::Full => Self::new(
-                Reason::Internal,
-                "This hub holds all the reviews it can; tell its operator.",
-            ),
-        }
-    }
+fn not_reviewable(defect: impl Display) -> Refusal {
+    Refusal::naming(Reason::ReceiptNotReviewable, defect)
 }

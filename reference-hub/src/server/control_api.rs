@@ -6,7 +6,8 @@ use std::net::IpAddr;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
-use hubcheck_client::operator::{Action, ActionKind, CONTROL_PATH, Operator, OperatorError};
+use hubcheck_common::operator::{Action, ActionKind, CONTROL_PATH, Operator, OperatorError};
+use hubcheck_common::{Responder, Upload};
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::json;
 use serde::Deserialize;
@@ -14,15 +15,12 @@ use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
 use super::StartError;
-use super::listener::Responder;
-use super::upload::Upload;
 use crate::Hub;
-use crate::exchange::{Header, json_reply, read_capped};
+use crate::exchange::{json_reply, read_capped, sole_header};
 
 const SCHEME: &str = "Bearer";
 const MAX_BODY_BYTES: usize = 64 << 10;
 
-#[derive(Clone)]
 pub(super) struct ControlApi {
     hub: Hub,
     /// Digests are compared, so that timing does not tell the token's length either.
@@ -40,7 +38,7 @@ impl ControlApi {
     }
 
     fn is_authorised(&self, headers: &HeaderMap) -> bool {
-        let credentials = Header::of(headers, AUTHORIZATION.as_str()).text();
+        let credentials = sole_header(headers, AUTHORIZATION.as_str());
         credentials.and_then(|text| text.split_once(' ')).is_some_and(|(scheme, token)| {
             let digest = sha256(&[token.trim_start().as_bytes()]);
             scheme.eq_ignore_ascii_case(SCHEME) && bool::from(digest.ct_eq(&self.token_digest))
@@ -66,16 +64,13 @@ impl ControlApi {
 }
 
 impl Responder for ControlApi {
-    async fn respond(&self, request: Request<&mut Upload>, _peer: IpAddr) -> Response<Bytes> {
-        match self.serve(request).await {
-            Ok(state) => json_reply(&state),
-            Err(failure) => failure.into_response(),
-        }
+    async fn respond(&self, request: Request<&mut Upload>, _: IpAddr) -> Option<Response<Bytes>> {
+        Some(self.serve(request).await.map_or_else(Failure::into_response, |it| json_reply(&it)))
     }
 }
 
 async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
-    let body = read_capped(body, MAX_BODY_BYTES, None).await.map_err(|_| {
+    let body = read_capped(body, MAX_BODY_BYTES).await.map_err(|_| {
         Failure::malformed(format!("the body broke off or passed {MAX_BODY_BYTES} bytes"))
     })?;
     let sent: Value = json::decode(&body).map_err(Failure::malformed)?;
@@ -94,8 +89,8 @@ async fn read_action(body: &mut Upload) -> Result<Action, Failure> {
 }
 
 impl Failure {
-    fn malformed(fault: impl Display) -> Self {
-        Self(StatusCode::BAD_REQUEST, format!("not an action: {fault}"))
+    fn malformed(defect: impl Display) -> Self {
+        Self(StatusCode::BAD_REQUEST, format!("not an action: {defect}"))
     }
 
     fn into_response(self) -> Response<Bytes> {
@@ -114,9 +109,9 @@ impl From<OperatorError> for Failure {
         let status = match error {
             OperatorError::Unsupported => StatusCode::NOT_IMPLEMENTED,
             OperatorError::Refused(_) => StatusCode::CONFLICT,
-            OperatorError::Failed(_) | OperatorError::NotStarted { .. } => {
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
+            OperatorError::Failed(_)
+            | OperatorError::Lost(_)
+            | OperatorError::NotStarted { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self(status, error.to_string())
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hubcheck_client::Clock;
-use hubcheck_client::operator::{
+use hubcheck_common::Clock;
+use hubcheck_common::operator::{
     Action, Deployment, HubFactory, HubState, Operator, OperatorError, Setup,
 };
 use parking_lot::Mutex;

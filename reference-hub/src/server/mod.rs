@@ -1,24 +1,19 @@
 //! The HTTP shell around a [`Hub`].
 
+mod body_budget;
 mod control_api;
 mod embedded;
-mod listener;
-mod pace;
-mod socket;
-mod upload;
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::{Request, Response};
+use hubcheck_common::{Listener, Responder};
 use tokio::task::JoinSet;
 
+use self::body_budget::BodyBudget;
 use self::control_api::ControlApi;
 pub use self::embedded::EmbeddedHubs;
-use self::listener::{Listener, Responder};
-use self::upload::Upload;
 use crate::{Hub, HubConfig};
 
 /// The pause between two rounds of pulling from peers (FSYNC-08).
@@ -81,7 +76,7 @@ impl Server {
     /// Connections succeed as soon as this returns.
     pub fn start(config: ServerConfig) -> Result<Self, StartError> {
         let hub = Hub::new(config.hub);
-        let api = listen(config.listen, hub.clone())?;
+        let api = listen(config.listen, BodyBudget::around(hub.clone()))?;
         let control = config
             .control
             .map(|control| listen(control.listen, ControlApi::new(hub.clone(), &control.token)?))
@@ -93,23 +88,17 @@ impl Server {
 
     /// The base URL of the hub API, without a trailing slash.
     pub fn url(&self) -> &str {
-        &self.api.url
+        self.api.url()
     }
 
     /// The base URL of the control API, if it is on.
     pub fn control_url(&self) -> Option<&str> {
-        self.control.as_ref().map(|control| control.url.as_str())
+        self.control.as_ref().map(Listener::url)
     }
 
     /// The hub being served.
     pub fn hub(&self) -> &Hub {
         &self.hub
-    }
-}
-
-impl Responder for Hub {
-    async fn respond(&self, request: Request<&mut Upload>, peer: IpAddr) -> Response<Bytes> {
-        self.handle(request, peer).await
     }
 }
 
@@ -121,5 +110,5 @@ async fn keep_in_sync(hub: Hub) {
 }
 
 fn listen(address: SocketAddr, responder: impl Responder) -> Result<Listener, StartError> {
-    Listener::start(address, responder).map_err(|cause| StartError::Listen { address, cause })
+    Listener::serve(address, responder).map_err(|cause| StartError::Listen { address, cause })
 }

@@ -1,71 +1,82 @@
 //! The room for large bodies on their way in and out.
 
-use futures_util::FutureExt;
-use hubcheck_client::{Agent, Parcel, Request};
-use hubcheck_reference_hub::Hub;
+use std::time::Duration;
+
+use hubcheck_client::operator::{Action, Operator};
+use hubcheck_client::{Agent, Connection, Parcel, Request};
+use hubcheck_reference_hub::Server;
 use hubcheck_wire::access::Class;
 use hubcheck_wire::registry::{Limit, Reason, Route};
-use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 
-use crate::core::begin;
-use crate::support::{config, in_memory, joined};
+use crate::shell::{connect, head_of, server};
+use crate::support::{http, in_memory, joined};
 
 const MIB: usize = 1 << 20;
-/// The room of a hub whose envelopes are this small.
+/// The room of a hub whose envelopes are at most 1 MiB.
 const ROOM_IN_MIB: usize = 8;
+const CONTINUE: u16 = 100;
 
-async fn hub_and_agent() -> (Hub, Agent) {
-    let mut config = config(1);
-    config.limits.set(Limit::EnvelopeBytes, MIB as u64);
-    let hub = Hub::new(config);
-    let bob = joined(&in_memory(&hub), "bob").await;
-    (hub, bob)
+async fn limit_envelopes_to_one_mib(server: &Server) {
+    let limits = [(Limit::EnvelopeBytes, MIB as u64)].into();
+    server.perform(Action::SetLimits { limits }).await.unwrap();
 }
 
 fn send(to: &Agent, bytes: usize) -> Request {
     Parcel::under(&to.grant(Class::Contact), &to.envelope_holding(bytes)).send()
 }
 
-#[tokio::test(start_paused = true)]
-async fn stalled_uploads_hold_what_they_sent_and_keep_out_only_large_ones() {
-    let (hub, bob) = hub_and_agent().await;
-    let mut stalled = Vec::new();
-    for sent in [[0; ROOM_IN_MIB], [MIB; ROOM_IN_MIB]].concat() {
-        let (feed, answer) = begin(&hub, send(&bob, 1), MIB as u64);
-        let mut answer = Box::pin(answer);
-        feed.send(vec![0; sent].into()).unwrap();
-        assert!(answer.as_mut().now_or_never().is_none());
-        stalled.push((feed, answer));
-    }
-    let large = send(&bob, MIB / 2);
-    let (_open, unread) = begin(&hub, large.clone(), large.body.len() as u64);
-    let (feed, undeclared) = begin(&hub, large.clone(), 0);
-    feed.send(large.body.clone()).unwrap();
-    for refused in [unread.await, undeclared.await] {
-        assert_eq!((refused.reason(), refused.retry_after()), (Some(Reason::RateLimited), Some(1)));
-    }
-    bob.call(send(&bob, 60_000)).await.unwrap();
-    stalled.pop();
-    bob.call(large).await.unwrap();
+/// Sends the head alone, and reads no further than the first status.
+async fn begin(server: &Server, request: &Request) -> (TcpStream, u16) {
+    let mut stream = connect(server.url()).await;
+    let head = head_of(&request.clone().header("expect", "100-continue"));
+    stream.write_all(head.as_bytes()).await.unwrap();
+    let mut start = *b"HTTP/1.1 000";
+    stream.read_exact(&mut start).await.unwrap();
+    (stream, str::from_utf8(&start[9..]).unwrap().parse().unwrap())
 }
 
-#[tokio::test(start_paused = true)]
-async fn answers_count_until_they_are_dropped_and_a_poll_makes_do_with_less() {
-    let (_, bob) = hub_and_agent().await;
-    let readme = " ".repeat(MIB - MIB / 16);
-    bob.call(bob.signed(Route::Profile).json(json!({"readme": readme}))).await.unwrap();
-    for bytes in [1, MIB / 2] {
-        bob.call(send(&bob, bytes)).await.unwrap();
+/// The hub learns of what a socket has done a little later.
+async fn await_status(server: &Server, request: impl Fn() -> Request, status: u16) {
+    let ask = async { while begin(server, &request()).await.1 != status {} };
+    timeout(Duration::from_secs(60), ask).await.unwrap();
+}
+
+#[tokio::test]
+async fn stalled_uploads_hold_what_they_sent_and_keep_out_only_large_ones() {
+    let server = server();
+    limit_envelopes_to_one_mib(&server).await;
+    let bob = joined(&in_memory(server.hub()), "bob").await;
+    let (largest, large) = (send(&bob, 1).body(vec![0; MIB]), send(&bob, MIB / 2));
+    let mut stalled = Vec::new();
+    for sent in [[0; ROOM_IN_MIB], [MIB - 1; ROOM_IN_MIB]].concat() {
+        let (mut stream, status) = begin(&server, &largest).await;
+        assert_eq!(status, CONTINUE);
+        stream.write_all(&largest.body[..sent]).await.unwrap();
+        stalled.push(stream);
     }
-    let mut unread = Vec::new();
-    for _ in 0..ROOM_IN_MIB {
-        unread.push(bob.call(Request::to(Route::Agents)).await.unwrap());
-    }
-    let is_refused = async |request| bob.hub().send(request).await.unwrap().is(Reason::RateLimited);
-    assert!(is_refused(Request::to(Route::Agents)).await);
-    let page = bob.call(bob.poll(json!({}))).await.unwrap();
-    assert_eq!((page.list("/messages").unwrap().len(), &page["more"]), (1, &json!(true)));
-    assert!(is_refused(bob.poll(json!({"after_id": page["messages"][0]["id"]}))).await);
-    unread.pop();
-    assert_eq!(bob.mail().await.unwrap().len(), 2);
+    await_status(&server, || large.clone(), Reason::RateLimited.status()).await;
+
+    let over_http = Connection::new(http(), server.url(), server.hub().clock().clone());
+    let refused = over_http.send(large.clone().chunked().once()).await.unwrap();
+    assert_eq!((refused.reason(), refused.retry_after()), (Some(Reason::RateLimited), Some(1)));
+    assert!(over_http.send(send(&bob, 60_000).once()).await.unwrap().is_ok());
+    stalled.pop();
+    await_status(&server, || large.clone(), CONTINUE).await;
+}
+
+#[tokio::test]
+async fn an_answer_beyond_the_room_passes_alone_and_counts_until_its_reader_is_gone() {
+    let server = server();
+    let bob = joined(&in_memory(server.hub()), "bob").await;
+    bob.call(send(&bob, ROOM_IN_MIB * MIB)).await.unwrap();
+    limit_envelopes_to_one_mib(&server).await;
+    let poll = || bob.signer().sign(Request::to(Route::RelayPoll));
+    let (unread, status) = begin(&server, &poll()).await;
+    assert_eq!((status, begin(&server, &poll()).await.1), (200, Reason::RateLimited.status()));
+    assert_eq!(begin(&server, &Request::to(Route::Stats)).await.1, 200);
+    drop(unread);
+    await_status(&server, poll, 200).await;
 }

@@ -55,7 +55,7 @@ impl Body for Fed {
 }
 
 /// Starts `request` with its body held back.
-pub fn begin(
+fn begin(
     hub: &Hub,
     request: Request,
     declared: u64,

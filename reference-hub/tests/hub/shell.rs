@@ -12,16 +12,22 @@ use tokio::net::TcpStream;
 
 use crate::support::{START, config, in_memory, joined};
 
-fn server() -> Server {
+pub fn server() -> Server {
     Server::start(ServerConfig::loopback(config(1))).unwrap()
 }
 
-async fn connect(url: &str) -> TcpStream {
+pub async fn connect(url: &str) -> TcpStream {
     TcpStream::connect(url.trim_start_matches("http://")).await.unwrap()
 }
 
+pub fn head_of(request: &Request) -> String {
+    let Request { method, target, headers, body, .. } = request;
+    let lines: String = headers.iter().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
+    format!("{method} {target} HTTP/1.1\r\n{lines}content-length: {}\r\n\r\n", body.len())
+}
+
 fn status_query_head(length: usize) -> String {
-    format!("POST /relay/status HTTP/1.1\r\nX-ANet-Wire: 3\r\nContent-Length: {length}\r\n\r\n")
+    head_of(&Request::to(Route::RelayStatus).body(vec![0; length]))
 }
 
 async fn read_until_closed(mut stream: TcpStream) -> String {
@@ -64,9 +70,8 @@ async fn a_client_that_does_not_read_is_cut_off() {
     let envelope = bob.envelope_holding(MORE_THAN_SOCKETS_BUFFER);
     bob.call(Parcel::under(&bob.grant(Class::Contact), &envelope).send()).await.unwrap();
     let poll = bob.signer().sign(Request::to(Route::RelayPoll));
-    let lines: String = poll.headers.iter().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
     let mut stream = connect(server.url()).await;
-    stream.write_all(format!("POST /relay/poll HTTP/1.1\r\n{lines}\r\n").as_bytes()).await.unwrap();
+    stream.write_all(head_of(&poll).as_bytes()).await.unwrap();
     stream.readable().await.unwrap();
     tokio::time::pause();
     // In steps, because the socket may take some more after the hub first has to wait.

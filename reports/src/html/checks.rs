@@ -1,19 +1,22 @@
 //! Every check by area, under filters that the style sheet applies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use maud::{Markup, html};
 
-use super::{badge, causes::Causes, prose, text};
-use crate::{CheckResult, Level, Outcome, Report, digest};
+use super::{badge, causes, prose, text};
+use crate::{Cause, CheckResult, Level, Outcome, Report, digest};
 
 /// A list of at most so many checks starts unfolded.
 const FEW_CHECKS: usize = 40;
 
-pub fn section(report: &Report, causes: &Causes) -> Option<Markup> {
+type CausesByCheck<'a> = HashMap<&'a str, Vec<&'a Cause<'a>>>;
+
+pub fn section(report: &Report, causes: &[Cause]) -> Option<Markup> {
+    let causes = &digest::causes_by_check(causes);
     let mut areas = BTreeMap::<_, Vec<_>>::new();
     for check in &report.checks {
-        areas.entry(digest::area(check)).or_default().push(check);
+        areas.entry(digest::area(&check.id)).or_default().push(check);
     }
     let checks = || report.checks.iter();
     let outcomes =
@@ -46,13 +49,13 @@ fn filter(name: &str, choices: impl IntoIterator<Item = (String, usize)>) -> Mar
     }
 }
 
-fn area(name: &str, checks: &[&CheckResult], causes: &Causes, unfolded: bool) -> Markup {
+fn area(name: &str, checks: &[&CheckResult], causes: &CausesByCheck, unfolded: bool) -> Markup {
     let having = |outcome| checks.iter().filter(move |it| it.outcome == outcome);
     let count = |outcome| having(outcome).count();
     let kinds = checks.iter().flat_map(|check| kinds(check));
     let kinds = Vec::from_iter(BTreeSet::from_iter(kinds)).join(" ");
     html! {
-        details.card data-kinds=(kinds) open[unfolded || count(Outcome::Failed) > 0] {
+        details.card data-kinds=(kinds) open[unfolded || (1..=FEW_CHECKS).contains(&count(Outcome::Failed))] {
             summary {
                 b.grow { (text(name)) }
                 @for &outcome in Outcome::ALL.iter().filter(|&&it| count(it) > 0) {
@@ -68,20 +71,27 @@ fn area(name: &str, checks: &[&CheckResult], causes: &Causes, unfolded: bool) ->
     }
 }
 
-fn row(check: &CheckResult, causes: &Causes) -> Markup {
+fn row(check: &CheckResult, causes: &CausesByCheck) -> Markup {
+    let broken = BTreeSet::from_iter(check.findings.iter().map(|finding| &*finding.rule));
+    let broken = Vec::from_iter(broken).join(", ");
     html! {
-        li data-kinds=(kinds(check).join(" ")) {
-            (badge(check.outcome))
+        li id={ "check-" (text(&check.id)) } data-kinds=(kinds(check).join(" "))
+            data-areas=(text(digest::area(&check.id))) {
+            (badge(check.outcome)) " "
             div {
-                @match causes.link(&check.id) {
-                    Some(cause) => a href=(cause) { code { (text(&check.id)) } },
-                    None => code { (text(&check.id)) },
-                }
-                p { (prose(&check.title)) }
+                code { (text(&check.id)) } " "
+                p { (prose(&check.title)) } " "
                 @if let Some(message) = &check.message { p.quiet { (text(message)) } }
+                @for cause in causes.get(&*check.id).into_iter().flatten() {
+                    p { a href={ "#" (causes::anchor(cause)) } { (prose(&cause.title)) } } " "
+                }
             }
             p.quiet {
-                (text(&check.rules.join(", "))) br;
+                @if !broken.is_empty() {
+                    b.broken.(check.outcome) { "Broke " (text(&broken)) } br;
+                    " Tests "
+                }
+                (text(&check.rules.join(", "))) " " br;
                 (check.level) ", " (check.duration_ms) " ms"
             }
         }

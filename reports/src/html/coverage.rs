@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::{Markup, html};
 
 use super::{scrolling, text};
-use crate::{Outcome, Reach, Report, digest};
+use crate::{Outcome, Reach, Report, answer, digest};
 
 /// Far more than the wire has. Without a bound, the matrix could be a report's size squared.
 const MOST_ANSWERS: usize = 128;
@@ -13,25 +13,60 @@ const SUCCESS: &str = "ok";
 const IN_SOUND_CHECK: &str = "seen in a check that passed or warned";
 const IN_OTHER_CHECK: &str = "seen only in other checks";
 
+/// How a rule, route or reason code is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Failed,
+    /// Only checks that did not pass have met it, and they vouch for nothing.
+    Unconfirmed,
+    Unreached,
+    Passed,
+}
+
+/// The routes and reason codes that a run has met, in any check.
+struct Met(BTreeSet<String>);
+
+impl Met {
+    fn in_run(report: &Report) -> Self {
+        let reached = report.checks.iter().flat_map(|check| &check.reached);
+        let names: BTreeSet<_> = reached.flat_map(|it| [&it.route, &it.answer]).collect();
+        let findings = report.checks.iter().flat_map(|check| &check.findings);
+        let reasons =
+            findings.filter_map(|it| answer::reason(it.exchange.as_ref()?.response.as_ref()?));
+        Self(names.into_iter().cloned().chain(reasons).collect())
+    }
+
+    fn state(&self, name: &str, reach: Reach) -> State {
+        match reach {
+            Reach::Passed => State::Passed,
+            Reach::Failed => State::Failed,
+            Reach::Unreached if self.0.contains(name) => State::Unconfirmed,
+            Reach::Unreached => State::Unreached,
+        }
+    }
+}
+
 pub fn section(report: &Report) -> Markup {
+    let met = &Met::in_run(report);
     html! {
-        @if let Some(matrix) = matrix(report) {
+        @if let Some(matrix) = matrix(report, met) {
             div.card.padded {
                 h3 { "Routes and their answers" }
                 ul.legend {
                     li { span.passed.mark { "●" } " " (IN_SOUND_CHECK) }
                     li { span.blocked.mark { "○" } " " (IN_OTHER_CHECK) }
-                    li { (name("the hub was wrong", Reach::Failed)) }
-                    li { (name("never reached", Reach::Unreached)) }
+                    li { (name("the hub was wrong", State::Failed)) }
+                    li { (name("met only in checks that did not pass", State::Unconfirmed)) }
+                    li { (name("never reached", State::Unreached)) }
                 }
                 (matrix)
             }
         }
-        @for (kind, items) in digest::reaches(report) { (inventory(kind, items)) }
+        @for (kind, items) in digest::reaches(report) { (inventory(kind, items, met)) }
     }
 }
 
-fn matrix(report: &Report) -> Option<Markup> {
+fn matrix(report: &Report, met: &Met) -> Option<Markup> {
     let mut seen = BTreeMap::new();
     for check in &report.checks {
         let sound = matches!(check.outcome, Outcome::Passed | Outcome::Warned);
@@ -52,7 +87,7 @@ fn matrix(report: &Report) -> Option<Markup> {
     let left_out = columns.len().saturating_sub(MOST_ANSWERS);
     columns.truncate(MOST_ANSWERS);
     let heading = |item: &str, among: &BTreeMap<String, Reach>| match among.get(item) {
-        Some(&reach) => name(item, reach),
+        Some(&reach) => name(item, met.state(item, reach)),
         None => html! { span { (text(item)) } },
     };
     let table = html! {
@@ -84,11 +119,12 @@ fn cell(answer: &str, in_sound_check: Option<&bool>) -> Markup {
     }
 }
 
-fn inventory(kind: &str, items: &BTreeMap<String, Reach>) -> Markup {
-    let groups = [Reach::Failed, Reach::Unreached, Reach::Passed].map(|reach| {
-        let names = items.iter().filter(|&(_, &it)| it == reach);
-        (word(reach), Vec::from_iter(names.map(|(it, _)| text(it))))
-    });
+fn inventory(kind: &str, items: &BTreeMap<String, Reach>, met: &Met) -> Markup {
+    let groups =
+        [State::Failed, State::Unconfirmed, State::Unreached, State::Passed].map(|state| {
+            let names = items.iter().filter(|&(name, &reach)| met.state(name, reach) == state);
+            (word(state), Vec::from_iter(names.map(|(it, _)| text(it))))
+        });
     let groups = || groups.iter().filter(|(_, names)| !names.is_empty());
     html! {
         @if !items.is_empty() {
@@ -110,14 +146,15 @@ fn inventory(kind: &str, items: &BTreeMap<String, Reach>) -> Markup {
     }
 }
 
-fn name(item: &str, reach: Reach) -> Markup {
-    html! { span.name.(word(reach)) title=(word(reach)) { (text(item)) } }
+fn name(item: &str, state: State) -> Markup {
+    html! { span.name.(word(state)) title=(word(state)) { (text(item)) } }
 }
 
-fn word(reach: Reach) -> &'static str {
-    match reach {
-        Reach::Passed => "passed",
-        Reach::Failed => "failed",
-        Reach::Unreached => "unreached",
+fn word(state: State) -> &'static str {
+    match state {
+        State::Failed => "failed",
+        State::Unconfirmed => "unconfirmed",
+        State::Unreached => "unreached",
+        State::Passed => "passed",
     }
 }

@@ -3,19 +3,25 @@
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use maud::{Markup, html};
 
-use super::{cbor, text};
-use crate::{Body, Encoding, Exchange, Message};
+use super::{cbor, marked, text};
+use crate::{Body, Encoding, Exchange, Message, Spot};
 
 const LONGEST_NAME: usize = 64;
 
-pub fn render(exchange: &Exchange) -> Markup {
+pub fn render(exchange: &Exchange, spot: Option<&Spot>) -> Markup {
+    // Decoded objects would bury a fault that is marked already.
+    let unfolded = spot.is_none_or(|it| matches!(it, Spot::Status));
     html! {
+        @if let Some(excerpt) = spot.and_then(Spot::member) {
+            h3 { "In the response: " code { (text(&excerpt.remark())) } }
+            pre tabindex="0" { (marked(&excerpt.text)) }
+        }
         div.pair {
-            div { h3 { "Request" } (message(&exchange.request)) }
+            div { h3 { "Request" } (message(&exchange.request, None, unfolded)) }
             div {
                 h3 { "Response" }
                 @match &exchange.response {
-                    Some(response) => (message(response)),
+                    Some(response) => (message(response, spot, unfolded)),
                     None => p.quiet { "None: the connection failed or timed out." },
                 }
             }
@@ -23,15 +29,27 @@ pub fn render(exchange: &Exchange) -> Markup {
     }
 }
 
-fn message(message: &Message) -> Markup {
+fn message(message: &Message, spot: Option<&Spot>, unfolded: bool) -> Markup {
+    let in_question = spot.and_then(Spot::header);
     let body = &message.body;
     let headers = message.headers.iter();
     let headers = headers.filter_map(|(name, value)| Some((&**name, embedded_cbor(value)?)));
     html! {
         pre tabindex="0" {
-            b { (text(&message.start_line)) } "\n"
-            span.quiet {
-                @for (name, value) in &message.headers { (text(name)) ": " (text(value)) "\n" }
+            @match spot {
+                Some(Spot::Status) => mark { (text(&message.start_line)) },
+                _ => b { (text(&message.start_line)) },
+            }
+            "\n"
+            @for (name, value) in &message.headers {
+                @if in_question.is_some_and(|it| it.eq_ignore_ascii_case(name)) {
+                    mark { (text(name)) ": " (text(value)) } "\n"
+                } @else {
+                    span.quiet { (text(name)) ": " (text(value)) "\n" }
+                }
+            }
+            @if let Some(absent) = in_question.filter(|it| message.header(it).is_none()) {
+                mark { "(no header " (text(absent)) ")" } "\n"
             }
             @if body.length > 0 {
                 @for line in body.content.split_terminator('\n') { "\n" (text(line)) }
@@ -39,7 +57,7 @@ fn message(message: &Message) -> Markup {
         }
         @if let Some(note) = body.note() { p.quiet { "Body: " (note) } }
         @for (name, notation) in headers.chain(decoded_parts(body)) {
-            details.decoded open {
+            details.decoded open[unfolded] {
                 summary { code { (text(name)) } " as CBOR" }
                 pre tabindex="0" { (notation) }
             }

@@ -1,4 +1,4 @@
-//! A report as one HTML page, which loads nothing and runs no script.
+//! A report as one HTML page, which loads nothing and reads without its script.
 
 mod causes;
 mod cbor;
@@ -6,31 +6,38 @@ mod chart;
 mod checks;
 mod coverage;
 mod exchange;
+mod gate;
+mod promises;
 mod sequence;
 mod simulation;
 mod topology;
+
+use std::collections::BTreeSet;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use crate::terminal::escaped;
-use crate::{Outcome, Report, Verdict, digest};
+use crate::{Decision, Marked, Outcome, Report, Verdict, digest};
 
 const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("page.js");
 
-/// The whole page. Its policy admits its own style sheet and nothing else.
+/// The whole page. Its policy admits its own style sheet and script, and nothing else.
 pub fn render(report: &Report) -> String {
-    // A browser hashes the sheet after turning CRLF, which a checkout may hold, into LF.
-    let style = STYLE.replace('\r', "");
+    // A browser hashes them after turning CRLF, which a checkout may hold, into LF.
+    let [style, script] = [STYLE, SCRIPT].map(|text| text.replace('\r', ""));
+    let [style_hash, script_hash] = [&style, &script].map(|it| STANDARD.encode(Sha256::digest(it)));
     let policy = format!(
-        "default-src 'none'; style-src 'sha256-{}'; base-uri 'none'; form-action 'none'",
-        STANDARD.encode(Sha256::digest(&style))
+        "default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; \
+         base-uri 'none'; form-action 'none'"
     );
-    let causes = causes::Causes::of(report);
+    let causes = report.causes();
     let simulation = report.simulation.as_ref();
     let sections = [
-        ("Findings", causes.section()),
+        ("Gate", report.gate.as_ref().map(gate::section)),
+        ("Findings", causes::section(report, &causes)),
         ("Simulation", simulation.map(simulation::section)),
         ("Coverage", Some(coverage::section(report))),
         ("Checks", checks::section(report, &causes)),
@@ -40,6 +47,7 @@ pub fn render(report: &Report) -> String {
         .into_iter()
         .filter_map(|(name, content)| Some((name, name.to_lowercase(), content?)))
         .collect();
+    let gated = report.gate.as_ref().map(|gate| format!("gate {}; the run: ", gate.word()));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -47,13 +55,17 @@ pub fn render(report: &Report) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "hubcheck: " (report.verdict) " for " (text(digest::subject(report))) }
+                title {
+                    "hubcheck: " (gated.unwrap_or_default()) (report.verdict)
+                    " for " (text(digest::subject(report)))
+                }
                 style { (PreEscaped(style)) }
             }
             body {
                 nav {
                     b { "hubcheck" }
                     @for (name, id, _) in &sections { a href={ "#" (id) } { (name) } }
+                    (search(report))
                 }
                 main {
                     (verdict(report))
@@ -61,23 +73,52 @@ pub fn render(report: &Report) -> String {
                         section id=(id) { h2 { (name) } (content) }
                     }
                 }
+                script type="module" { (PreEscaped(script)) }
             }
         }
     };
     page.into_string() + "\n"
 }
 
+/// The script shows it.
+fn search(report: &Report) -> Markup {
+    let areas = BTreeSet::from_iter(report.checks.iter().map(|check| digest::area(&check.id)));
+    html! {
+        search hidden {
+            input #search type="search" placeholder="Search ( / )" aria-label="Search findings and checks";
+            select #area aria-label="Area" {
+                option value="" { "all areas" }
+                @for area in areas { option { (text(area)) } }
+            }
+            output #matches .quiet {}
+        }
+    }
+}
+
 fn verdict(report: &Report) -> Markup {
-    let (tone, word) = match report.verdict {
-        Verdict::Conforms => ("passed", "Conforms"),
-        Verdict::Fails => ("failed", "Fails"),
-        Verdict::Inconclusive => ("blocked", "Inconclusive"),
+    let word = match report.verdict {
+        Verdict::Conforms => "Conforms",
+        Verdict::Fails => "Fails",
+        Verdict::Inconclusive => "Inconclusive",
     };
+    let tone = match digest::closed_gate(report).map_or(report.verdict, Decision::verdict) {
+        Verdict::Conforms if !digest::is_clean(report) => "warned",
+        verdict => tone(verdict),
+    };
+    let [version, commit] = digest::build(report).map(text);
     html! {
         header.verdict.card.(tone) {
             div {
-                h1 { (word) " " small { (digest::scope(report)) } }
+                @if let Some(gate) = &report.gate {
+                    h1 {
+                        "Gate " (gate.word()) " "
+                        small { "the run: " (report.verdict) ", " (digest::scope(report)) }
+                    }
+                } @else {
+                    h1 { (word) " " small { (digest::scope(report)) } }
+                }
                 p.subject { (text(digest::subject(report))) }
+                p.subject { "version " (version) ", commit " (commit) }
             }
             ul.counts {
                 @for &outcome in Outcome::ALL {
@@ -94,6 +135,7 @@ fn verdict(report: &Report) -> Markup {
             @if let Some(stale) = digest::stale_entries(report) {
                 p.problem.warned { (text(&stale)) }
             }
+            (promises::render(report))
             ul.meters {
                 @for (kind, items) in digest::reaches(report) {
                     @let reached = digest::reached(items);
@@ -107,15 +149,27 @@ fn verdict(report: &Report) -> Markup {
     }
 }
 
+/// The class that colours a verdict.
+fn tone(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Conforms => "passed",
+        Verdict::Fails => "failed",
+        Verdict::Inconclusive => "blocked",
+    }
+}
+
 fn provenance(report: &Report) -> Markup {
     let target = &report.target;
     let (seed, duration) = (report.seed.to_string(), digest::seconds(report.duration_ms));
     let simulation = report.simulation.as_ref();
+    let arguments = digest::arguments(report);
     let facts = [
         ("URL", target.url.as_ref()),
         ("Hub's AID", target.aid.as_ref()),
         ("Hub's version", target.version.as_ref()),
         ("Hub's commit", target.commit.as_ref()),
+        ("Started", report.started_at.as_ref()),
+        ("Options", arguments.as_ref()),
         ("Seed", Some(&seed)),
         ("Duration", Some(&duration)),
         ("hubcheck version", Some(&report.tool_version)),
@@ -143,6 +197,10 @@ fn prose(sentence: &str) -> Markup {
             @if is_code { code { (text(piece)) } } @else { (text(piece)) }
         }
     }
+}
+
+fn marked(line: &Marked) -> Markup {
+    html! { (text(&line.before)) mark { (text(&line.marked)) } (text(&line.after)) }
 }
 
 fn badge(outcome: Outcome) -> Markup {

@@ -38,7 +38,7 @@ fn a_warning_is_a_junit_failure_only_in_a_strict_run() {
 
     (report.strict, report.verdict) = (true, Verdict::Fails);
     assert!(matches!(
-        junit(&report).test_suites[1].test_cases[0].status,
+        junit(&report).test_suites[2].test_cases[0].status,
         TestCaseStatus::NonSuccess { kind: NonSuccessKind::Failure, .. }
     ));
 }
@@ -47,7 +47,9 @@ fn a_warning_is_a_junit_failure_only_in_a_strict_run() {
 fn text_from_a_hub_stays_text_in_junit() {
     let xml = hostile().render(Form::Junit).unwrap();
     assert!(!xml.contains(INVISIBLE) && !xml.contains("<script"));
-    assert_eq!(junit(&hostile()).tests, hostile().checks.len() + 1);
+    let report = hostile();
+    let cases = report.checks.len() + report.causes().len() + Promise::ALL.len() + 1;
+    assert_eq!(junit(&report).tests, cases);
 }
 
 #[test]
@@ -66,9 +68,11 @@ fn text_from_a_hub_cannot_leave_its_code_span() {
 #[test]
 fn markdown_fits_in_a_comment() {
     let checks = (0..100).flat_map(|number| {
-        let long = format!("{number}{}", "😀".repeat(1000));
-        let kinds = [(Failed, Must), (Warned, Should), (KnownFailure, Must)];
-        kinds.map(|(outcome, level)| broken(&long, outcome, &[finding(&long, level, &long)]))
+        [(Failed, Must), (Warned, Should), (KnownFailure, Must)].map(|(outcome, level)| {
+            let long = format!("{outcome}{number}{}", "😀".repeat(1000));
+            let rules = vec![long.clone()];
+            CheckResult { rules, ..broken(&long, outcome, &[finding(&long, level, &long)]) }
+        })
     });
     let page = report(checks.collect(), None).render(Form::Markdown).unwrap();
     assert!(page.len() < 65_536, "{}", page.len());
@@ -86,14 +90,18 @@ fn the_published_schema_is_current() {
 #[test]
 fn the_schema_admits_reports_and_refuses_others() {
     let schema = serde_json::from_str(&Report::schema()).unwrap();
-    let schema = jsonschema::validator_for(&schema).unwrap();
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    compiler.add_resource("urn:report", schema).unwrap();
+    let schema = compiler.compile("urn:report", &mut schemas).unwrap();
     for report in [mixed(), hostile()] {
-        let json = serde_json::to_value(report).unwrap();
-        schema.validate(&json).unwrap();
-        for member in ["/format", "/verdict", "/checks/0/outcome", "/coverage/routes/a"] {
+        let json = serde_json::from_str(&report.render(Form::Json).unwrap()).unwrap();
+        schemas.validate(&json, schema).unwrap();
+        for member in
+            ["/format", "/verdict", "/causes/0/outcome", "/checks/0/outcome", "/coverage/routes/a"]
+        {
             let mut wrong = json.clone();
             *wrong.pointer_mut(member).unwrap() = "other".into();
-            assert!(!schema.is_valid(&wrong), "{member}");
+            assert!(schemas.validate(&wrong, schema).is_err(), "{member}");
         }
     }
 }

@@ -97,3 +97,70 @@ fn a_verdict_that_the_checks_belie_does_not_pass() {
     let report = Report { verdict: Verdict::Conforms, ..with(Some(Failed)) };
     assert_eq!(verdict(&floor("1"), &report), Ok(Verdict::Fails));
 }
+
+#[test]
+fn a_check_that_hubcheck_has_dropped_is_not_the_hubs_regression() {
+    let gate = Gate { retired: ["relay/b".into()].into(), ..since(with(Some(Passed))) };
+    let decision = gate.judge(&with(None)).unwrap();
+    assert_eq!(decision.verdict(), Verdict::Conforms);
+    assert!(decision.to_string().contains("retired   relay/b"), "{decision}");
+
+    let nothing_left = Gate { retired: ["a".into()].into(), ..since(with(None)) };
+    assert_eq!(verdict(&nothing_left, &with(None)), Err(Refusal::EmptyBaseline));
+}
+
+#[test]
+fn a_hub_sheds_federation_only_if_the_user_says_so() {
+    let mut alone = with(Some(Skipped));
+    alone.checks[1].message = Some(NO_FEDERATION.into());
+    let without = vec!["federation".to_owned()];
+    assert_eq!(verdict(&floor("1"), &alone), Ok(Verdict::Fails));
+    assert_eq!(verdict(&since(with(None)), &alone), Ok(Verdict::Fails));
+    assert_eq!(verdict(&since(with(Some(Passed))), &alone), Ok(Verdict::Fails));
+    assert_eq!(verdict(&since(alone.clone()), &alone), Ok(Verdict::Conforms));
+    let told = Gate { without: without.clone(), ..floor("1") };
+    assert_eq!(verdict(&told, &alone), Ok(Verdict::Conforms));
+    alone.options = Some(RunOptions { without, ..RunOptions::default() });
+    assert_eq!(verdict(&floor("1"), &alone), Ok(Verdict::Conforms));
+}
+
+fn meets(expectation: Expectation, report: &Report) -> bool {
+    verdict(&Gate { expected: vec![expectation], ..floor("1") }, report) == Ok(Verdict::Conforms)
+}
+
+#[rstest]
+#[case(Some("1a2b3c4d5e"), "1A2B3C4", true)]
+#[case(Some("1a2b3c4"), "1a2b3c4d5e", true)]
+#[case(Some("v1"), "v1", true)]
+#[case(Some("1a2b3c4-dirty"), "1a2b3c4", false)]
+#[case(Some("1a"), "1a2b3c4", false)]
+#[case(Some(""), "1a2b3c4", false)]
+#[case(None, "1a2b3c4", false)]
+fn the_expected_commit(#[case] named: Option<&str>, #[case] wanted: &str, #[case] met: bool) {
+    let mut report = with(None);
+    report.target.commit = named.map(Into::into);
+    assert_eq!(meets(Expectation::Commit(wanted.into()), &report), met);
+}
+
+#[rstest]
+#[case(Some("2030-01-01T11:00:00.000Z"), true)]
+#[case(Some("2030-01-01T12:01:00Z"), true)]
+#[case(Some("2030-01-01T10:59:59Z"), false)]
+#[case(Some("2030-01-02T12:00:00Z"), false)]
+#[case(Some("today"), false)]
+#[case(None, false)]
+fn the_age_of_a_report(#[case] start: Option<&str>, #[case] met: bool) {
+    let now = humantime::parse_rfc3339("2030-01-01T12:00:00Z").unwrap();
+    let limit = humantime::parse_duration("1h").unwrap();
+    let report = Report { started_at: start.map(Into::into), ..with(None) };
+    assert_eq!(meets(Expectation::MaxAge { limit, now }, &report), met);
+}
+
+#[rstest]
+fn a_gate_keeps_a_hubs_text_as_text(#[values(Form::Junit, Form::Html, Form::Markdown)] form: Form) {
+    let mut report = crate::samples::hostile();
+    report.gate = Some(floor("1").judge(&report).unwrap());
+    let text = report.render(form).unwrap();
+    assert!(!text.contains(crate::samples::INVISIBLE));
+    assert!(form == Form::Markdown || !text.contains("<script>"));
+}

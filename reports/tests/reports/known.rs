@@ -27,8 +27,9 @@ pub fn failing(id: &str, rules: &[&str]) -> CheckResult {
 }
 
 pub fn blocked(id: &str, answer: Option<&str>) -> CheckResult {
-    let stumble = answer.map(|it| Stumble { route: "POST /relay/poll".into(), answer: it.into() });
-    CheckResult { stumbles: stumble.into_iter().collect(), ..check(id, Outcome::Blocked) }
+    let wrong_answer =
+        answer.map(|it| WrongAnswer { route: "POST /relay/poll".into(), answer: it.into() });
+    CheckResult { wrong_answers: wrong_answer.into_iter().collect(), ..check(id, Outcome::Blocked) }
 }
 
 #[rstest]
@@ -107,4 +108,49 @@ fn rewriting_keeps_reasons_and_what_did_not_run() {
 
     let text = rewritten(&report(vec![check("relay/a", Outcome::Passed)], None));
     assert!(!text.contains("relay/a") && text.contains("relay/b"), "{text}");
+}
+
+fn answered(actual: &str, body: &str, promise: Option<Promise>) -> Report {
+    let mut finding = Finding { promise, ..finding("AUTH-19", Level::Must, actual) };
+    finding.exchange.as_mut().unwrap().response.as_mut().unwrap().body =
+        Body::capture(body.as_bytes());
+    report(vec![broken("relay/a", Outcome::Failed, &[finding])], None)
+}
+
+#[rstest]
+#[case("503", r#"{"reason":"internal","error":"Other words."}"#, None, None)]
+#[case("503", r#"{"reason":"busy"}"#, None, Some("the answer `503 busy`"))]
+#[case("200", r#"{"status":"queued"}"#, None, Some("the answer `200`"))]
+#[case(r#""queued""#, "", None, Some("the answer `queued`"))]
+#[case("13 messages", "", None, Some("the answer `wrong content`"))]
+#[case("503", r#"{"reason":"internal"}"#, Some(Promise::Mail), Some("the promise `mail`"))]
+fn a_written_entry_excuses_only_its_kind_of_answer(
+    #[case] actual: &str,
+    #[case] body: &str,
+    #[case] promise: Option<Promise>,
+    #[case] unnamed: Option<&str>,
+) {
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let mut list = KnownFailures::default();
+    list.update(&answered("503", r#"{"reason":"internal"}"#, Some(Promise::Stability)));
+    list.write(&file).unwrap();
+    let mut later = answered(actual, body, promise.or(Some(Promise::Stability)));
+    read(&fs::read_to_string(&file).unwrap()).unwrap().apply(&mut later);
+    assert_eq!(later.verdict == Verdict::Conforms, unnamed.is_none());
+    assert!(terminal::render(&later).contains(unnamed.unwrap_or("KNOWN-FAILURE")));
+}
+
+#[rstest]
+#[case("503", None, Verdict::Conforms)]
+#[case("503", Some(Promise::Mail), Verdict::Fails)]
+#[case("200", None, Verdict::Fails)]
+fn an_entry_of_the_first_release_hides_nothing_worse(
+    #[case] actual: &str,
+    #[case] promise: Option<Promise>,
+    #[case] verdict: Verdict,
+) {
+    let entry = ENTRY.replace("Ticket 7", "expected 507 mailbox_full; got 503");
+    let mut report = answered(actual, "", promise);
+    read(&format!("{HEAD}{entry}")).unwrap().apply(&mut report);
+    assert_eq!(report.verdict, verdict);
 }

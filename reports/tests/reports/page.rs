@@ -23,10 +23,13 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
 }
 
 #[test]
-fn the_policy_admits_the_pages_own_style_and_nothing_else() {
+fn the_policy_admits_the_pages_own_style_and_script_and_nothing_else() {
     let page = page(&mixed());
-    let hash = STANDARD.encode(Sha256::digest(between(&page, "<style>", "</style>")));
-    assert!(page.contains(&format!("default-src 'none'; style-src 'sha256-{hash}';")));
+    let hash = |start, end| STANDARD.encode(Sha256::digest(between(&page, start, end)));
+    let (style, script) = (hash("<style>", "</style>"), hash("\"module\">", "</script>"));
+    let policy =
+        format!("default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}';");
+    assert!(page.contains(&policy));
 }
 
 #[test]
@@ -34,14 +37,39 @@ fn text_from_a_hub_stays_text() {
     let page = page(&hostile());
     assert!(page.contains("&lt;script&gt;"));
     assert!(page.contains("sign each request") && page.contains("the hub panicked"));
-    assert!(!page.contains("<script") && !page.contains("\" onload") && !page.contains(INVISIBLE));
+    assert_eq!(page.matches("<script").count(), 1);
+    assert!(!page.contains("\" onload") && !page.contains(INVISIBLE));
 }
 
 #[test]
-fn checks_with_one_root_cause_link_to_one_card() {
+fn a_checks_row_names_the_broken_rule_and_links_to_its_cause() {
     let page = page(&mixed());
-    assert_eq!(page.matches("<b>AUTH-19</b>").count(), 1);
-    assert_eq!(page.matches(r##"href="#cause-0""##).count(), 2);
+    assert_eq!(page.matches(r#"id="cause-accepts-401-replayed""#).count(), 1);
+    for check in ["auth/replay/ack", "auth/replay/poll"] {
+        let row = between(&page, &format!("id=\"check-{check}\""), "</li>");
+        assert!(
+            row.contains("Broke AUTH-19") && row.contains("#cause-accepts-401-replayed"),
+            "{row}"
+        );
+    }
+}
+
+#[test]
+fn what_only_a_failed_check_met_is_not_called_unreached() {
+    let mut failed = check("a", Failed);
+    failed.reached[0].answer = "ts_stale".into();
+    let mut report = report(vec![failed], None);
+    report.coverage.reasons.insert("ts_stale".into(), Reach::Unreached);
+    assert!(page(&report).contains(r#"title="unconfirmed">ts_stale<"#));
+}
+
+#[rstest]
+#[case("protocol/rules/relay.md#send-24", true)]
+#[case("javascript:alert(1)", false)]
+fn a_finding_links_only_to_the_reference(#[case] link: &str, #[case] is_followed: bool) {
+    let finding = Finding { link: Some(link.into()), ..finding("AUTH-19", Must, "200") };
+    let page = page(&report(vec![broken("a", Failed, &[finding])], None));
+    assert_eq!(page.contains(&format!("href=\"{link}\"")), is_followed);
 }
 
 #[test]

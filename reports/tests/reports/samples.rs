@@ -11,7 +11,12 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
         names.zip(reaches).take(count).collect()
     };
     Report {
+        started_at: None,
+        options: None,
+        gate: None,
         shard: None,
+        absent: None,
+        advice: Vec::new(),
         simulation: None,
         format: FORMAT.into(),
         tool_version: "0.1.0".into(),
@@ -25,6 +30,7 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
         },
         verdict: Verdict::of(&checks, problem.as_ref(), false),
         scope: Scope::Partial,
+        promises: BTreeMap::new(),
         seed: 7,
         strict: false,
         duration_ms: 1234,
@@ -35,6 +41,7 @@ pub fn report(checks: Vec<CheckResult>, problem: Option<Problem>) -> Report {
             routes: first(3),
             reasons: first(1),
             payment_reasons: first(2),
+            promises: BTreeMap::new(),
         },
     }
 }
@@ -65,7 +72,10 @@ pub fn finding(rule: &str, level: Level, actual: &str) -> Finding {
     Finding {
         rule: rule.into(),
         level,
+        promise: None,
         source: "API page".into(),
+        place: None,
+        link: None,
         statement: "A signed request sent again is refused.".into(),
         expected: "401 replayed".into(),
         actual: actual.into(),
@@ -100,7 +110,16 @@ pub fn mixed() -> Report {
         not_run("relay/send", Outcome::Blocked, "no session opened"),
         not_run("relay/expiry", Outcome::Skipped, "needs a clock"),
     ];
-    report(checks, None)
+    let mut report = report(checks, None);
+    report.checks[1].findings[0].promise = Some(Promise::Credentials);
+    report.checks[3].unjudged = vec!["AUTH-19".into()];
+    let tried = |reach| BTreeMap::from([("AUTH-19".to_owned(), reach)]);
+    report.coverage.promises = BTreeMap::from([
+        (Promise::Credentials, tried(Reach::Failed)),
+        (Promise::Mail, tried(Reach::Passed)),
+        (Promise::Credit, tried(Reach::Unreached)),
+    ]);
+    Report { promises: report.coverage.standings(), ..report }
 }
 
 pub fn simulated() -> Report {
@@ -130,8 +149,10 @@ pub fn simulated() -> Report {
 /// A report with markup and control characters in every member that holds free text.
 pub fn hostile() -> Report {
     fn taint(json: &mut serde_json::Value) {
-        const WORDS: [&str; 7] =
-            ["format", "kind", "verdict", "scope", "level", "outcome", "encoding"];
+        const WORDS: [&str; 9] = [
+            "format", "promise", "promises", "kind", "verdict", "scope", "level", "outcome",
+            "encoding",
+        ];
         match json {
             serde_json::Value::String(text) => {
                 text.insert_str(0, "<script>\" onload=\"]]>&\n");

@@ -17,7 +17,8 @@ fn a_clean_run_on_the_embedded_hub() {
 fn one_cause_is_printed_once() {
     let accepted = finding("AUTH-19", Must, "200");
     let both = [accepted.clone(), finding("AUTH-22", Should, "200")];
-    let mut dropped = finding("AUTH-19", Must, "the connection closed");
+    let mut dropped = finding("STAB-02", Must, "the connection closed");
+    dropped.expected = "an answer".into();
     dropped.exchange.as_mut().unwrap().response = None;
     let mut checks = vec![
         broken("auth/replay/ack", Failed, &both),
@@ -39,12 +40,14 @@ fn a_problem_is_printed_once() {
 }
 
 #[test]
-fn a_warning_shows_its_exchange_when_it_fails_the_hub() {
-    let findings = [finding("AUTH-22", Should, "200")];
-    let mut report = report(vec![broken("auth/floor", Warned, &findings)], None);
-    assert!(!plain(&report).contains("POST /relay/poll"));
-    report.strict = true;
-    assert!(plain(&report).contains("POST /relay/poll"));
+fn verbose_shows_the_whole_exchange() {
+    let report =
+        report(vec![broken("auth/floor", Warned, &[finding("AUTH-22", Should, "200")])], None);
+    assert!(!plain(&report).contains("x-anet-wire"));
+    assert_eq!(
+        terminal::render_in(&report, terminal::Detail::Full).matches("x-anet-wire").count(),
+        2
+    );
 }
 
 #[test]

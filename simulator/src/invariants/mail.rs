@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hubcheck_wire::registry::Reason;
-use hubcheck_wire::time::{DAY, HOUR, MINUTE};
+use hubcheck_wire::registry::{Reason, constant};
+use hubcheck_wire::time::{HOUR, MINUTE};
 
 use super::{Facts, Ruling};
 use crate::history::{Answer, Event, History, LetterId, Row, Status};
@@ -12,7 +12,7 @@ use crate::schedule::Lane;
 /// An expired row may wait for the next sweep (BOX-08).
 const SWEEP_LAG: u64 = 11 * MINUTE;
 /// Safely within the 7 days for which a confirmation is kept (STAT-10).
-const CONFIRMATION_LIFE: u64 = 7 * DAY - HOUR;
+const CONFIRMATION_LIFE: u64 = constant::CONFIRMATION_LIFETIME_MS - HOUR;
 
 pub(super) fn is_intact(facts: &Facts, ruling: &mut Ruling) {
     for change in &facts.transitions {

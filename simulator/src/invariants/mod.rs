@@ -1,4 +1,4 @@
-//! Named promises about a whole history.
+//! Named statements about a whole history.
 
 mod convergence;
 mod mail;
@@ -6,18 +6,21 @@ mod money;
 mod supply;
 mod transitions;
 
-use hubcheck_reports::Level;
+use hubcheck_reports::Promise::{Credentials, Credit, Limits, Mail, Stability};
+use hubcheck_reports::{Level, Promise};
 
 use self::money::Movements;
 pub(crate) use self::money::SETTLEMENT_MEMORY;
 use self::transitions::Transition;
 use crate::history::{Event, History};
 
-/// One promise, and the function that holds a history to it.
+/// One statement, and the function that holds a history to it.
 pub(crate) struct Invariant {
     pub name: &'static str,
     pub rules: &'static [&'static str],
     pub level: Level,
+    /// The promise that a violation breaks.
+    pub promise: Option<Promise>,
     pub statement: &'static str,
     judge: fn(&Facts, &mut Ruling),
 }
@@ -43,11 +46,17 @@ const fn must(
     statement: &'static str,
     judge: fn(&Facts, &mut Ruling),
 ) -> Invariant {
-    Invariant { name, rules, level: Level::Must, statement, judge }
+    Invariant { name, rules, level: Level::Must, promise: None, statement, judge }
 }
 
 const fn should(invariant: Invariant) -> Invariant {
     Invariant { level: Level::Should, ..invariant }
+}
+
+impl Invariant {
+    const fn keeps(self, promise: Promise) -> Self {
+        Self { promise: Some(promise), ..self }
+    }
 }
 
 pub(crate) const INVARIANTS: &[Invariant] = &[
@@ -56,43 +65,50 @@ pub(crate) const INVARIANTS: &[Invariant] = &[
         &["ENV-17", "POLL-03"],
         "A mailbox holds only what was sent to it, byte for byte.",
         mail::is_intact,
-    ),
+    )
+    .keeps(Mail),
     must(
         "accepted-mail-waits",
         &["POLL-09", "BOX-07", "FWD-10"],
         "Accepted mail waits until it is acknowledged or expires.",
         mail::waits,
-    ),
+    )
+    .keeps(Mail),
     must(
         "finished-mail-leaves",
         &["ACK-05", "BOX-14"],
         "Acknowledged or expired mail is gone.",
         mail::leaves,
-    ),
+    )
+    .keeps(Mail),
     must(
         "no-second-copy-waits",
         &["SEND-24", "FWD-07"],
         "One envelope never waits twice.",
         mail::is_single,
-    ),
+    )
+    .keeps(Mail),
     must(
         "no-limit-is-exceeded",
         &["BOX-01", "BOX-15"],
         "No mailbox or stranger lane holds more than its limits.",
         mail::keeps_limits,
-    ),
+    )
+    .keeps(Limits),
     must(
         "no-refusal-below-a-limit",
         &["BOX-06", "BOX-14", "BOX-15"],
         "Mail is refused for lack of room only when there is none.",
         mail::uses_room,
-    ),
+    )
+    .keeps(Limits),
     must(
         "revoked-capability-admits-nothing",
         &["REVK-06", "FWD-03"],
         "Nothing is accepted under a revoked capability, from any hub.",
         mail::honours_revocation,
-    ),
+    )
+    .keeps(Credentials),
     must(
         "confirmation-is-the-recipients",
         &["DACK-11", "STAT-08"],
@@ -110,25 +126,29 @@ pub(crate) const INVARIANTS: &[Invariant] = &[
         &["SUP-16", "PAY-34"],
         "No balance is ever negative.",
         money::is_never_negative,
-    ),
+    )
+    .keeps(Credit),
     must(
         "authorization-moves-credit-at-most-once",
         &["PAY-35", "PAY-36", "FSET-20"],
         "Each balance is its grants and its settled payments, each counted once.",
         money::moves_once,
-    ),
+    )
+    .keeps(Credit),
     must(
         "credit-is-conserved",
         &["FSET-25"],
         "Over all hubs, balances add up to grants less redemptions and stranded payments.",
         money::is_conserved,
-    ),
+    )
+    .keeps(Credit),
     must(
         "books-balance",
         &["FSET-23", "FSET-24"],
         "Each hub's totals match its balances, and both sides agree on each debt.",
         money::books_balance,
-    ),
+    )
+    .keeps(Credit),
     must(
         "pending-settlements-complete",
         &["FSET-20", "PAY-39"],
@@ -167,10 +187,11 @@ pub(crate) const INVARIANTS: &[Invariant] = &[
     )),
     must(
         "no-request-crashes-a-hub",
-        &["ERR-01"],
+        &["ERR-01", "STAB-01"],
         "No valid request draws a 5xx other than `home_unreachable` or `mailbox_full`.",
         never_crashes,
-    ),
+    )
+    .keeps(Stability),
 ];
 
 /// One ruling for each of [`INVARIANTS`].

@@ -5,7 +5,8 @@ mod motifs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_targets::ample_rates;
+use hubcheck_wire::registry::Limit;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -17,8 +18,6 @@ const MAILBOX_ENVELOPES: u64 = 12;
 const STRANGER_ENVELOPES: u64 = 6;
 const MAILBOX_BYTES: u64 = 96 << 10;
 const STRANGER_BYTES: u64 = 48 << 10;
-/// A rate that no run reaches, so that refusals come from the limits under test.
-pub(crate) const AMPLE: u64 = 1_000_000;
 /// Up to this many hubs all know each other; more form a ring, each knowing its neighbours.
 const LARGEST_MESH: usize = 4;
 
@@ -161,13 +160,11 @@ fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)>
 }
 
 fn limits() -> BTreeMap<Limit, u64> {
-    let rates = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
-    let rates = rates.chain([Limit::FirstContactsPerMinute, Limit::SessionsPerHour]);
     let sizes = [
         (Limit::MailboxEnvelopes, MAILBOX_ENVELOPES),
         (Limit::MailboxBytes, MAILBOX_BYTES),
         (Limit::StrangerEnvelopes, STRANGER_ENVELOPES),
         (Limit::StrangerBytes, STRANGER_BYTES),
     ];
-    rates.map(|limit| (limit, AMPLE)).chain(sizes).collect()
+    ample_rates().into_iter().chain(sizes).collect()
 }

@@ -1,6 +1,7 @@
 //! Short runs of steps that lead into the situations where hubs go wrong.
 
 use hubcheck_client::Fault;
+use hubcheck_wire::registry::Limit;
 use hubcheck_wire::time::{DAY, HOUR, MINUTE, SECOND};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -86,7 +87,7 @@ impl Writer {
             }
             Motif::Absence => {
                 self.steps.push(Step::plain(Act::Greet { from: a, to: b }));
-                for ms in [14 * DAY - HOUR, 2 * HOUR] {
+                for ms in [Limit::MailboxTtlMs.default_value() - HOUR, 2 * HOUR] {
                     self.steps.push(Step::Jump { ms });
                     self.steps.push(Step::plain(Act::Greet { from: a, to: b }));
                 }

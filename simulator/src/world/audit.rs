@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use hubcheck_client::operator::ActionKind;
+use hubcheck_targets::is_ample;
 use hubcheck_wire::registry::{Limit, Route};
 use serde_json::json;
 
 use super::actor::Actor;
 use super::{Halt, MOST_PAGES, Played, World};
 use crate::history::{Account, Event, Room};
-use crate::workload::AMPLE;
 
 /// What the next audit looks at.
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl World {
             whole: (limit(Limit::MailboxEnvelopes), limit(Limit::MailboxBytes)),
             strangers: self.hubs[actor.hub()].stranger_lane(actor.quota_raised),
             ttl_ms: limit(Limit::MailboxTtlMs),
-            unthrottled: limit(Limit::FirstContactsPerMinute) >= AMPLE,
+            unthrottled: is_ample(limit(Limit::FirstContactsPerMinute)),
         }
     }
 }

@@ -138,9 +138,7 @@ impl World {
 
     async fn join(&mut self, agent: AgentId) -> Played {
         let (account, aid) = (self.actor(agent).account, self.actor(agent).agent.aid().to_owned());
-        if self.hubs[account.hub].offers(ActionKind::Admit) {
-            self.hubs[account.hub].operate(Action::Admit { aid: aid.clone(), grant: 0 }).await?;
-        }
+        self.hubs[account.hub].preparer.admit(&aid, 0).await?;
         let welcome = self.actor_mut(agent).agent.join().await?;
         self.actor_mut(agent).note_publication(&welcome);
         let hub = &self.hubs[account.hub];

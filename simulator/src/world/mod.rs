@@ -5,9 +5,9 @@ mod audit;
 mod calm;
 mod changes;
 mod mail;
-mod meter;
 mod money;
 mod post;
+mod traffic;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,7 +21,7 @@ use hubcheck_wire::registry::Reason;
 
 use self::actor::Actor;
 use self::audit::Touched;
-pub(crate) use self::meter::{Meter, Traffic};
+pub(crate) use self::traffic::{Traffic, TrafficCounter};
 use crate::fleet::{Fleet, Member};
 use crate::history::{Event, History, LetterId};
 use crate::network::Network;
@@ -74,7 +74,7 @@ pub(crate) async fn play(
     with_story: bool,
     interruption: impl Future<Output = ()>,
 ) -> Recording {
-    let meter = Arc::new(Meter::default());
+    let counter = Arc::new(TrafficCounter::default());
     let mut world = World {
         hubs: Vec::new(),
         network: Network::new(!fleet.live.is_empty(), with_story),
@@ -90,7 +90,7 @@ pub(crate) async fn play(
     };
     let mut story = Vec::new();
     let phases = async {
-        world.hubs = fleet.launch(schedule, &world.network, meter.clone()).await?;
+        world.hubs = fleet.launch(schedule, &world.network, counter.clone()).await?;
         world.populate(schedule).await?;
         for step in &schedule.steps {
             world.network.take_calls();
@@ -114,7 +114,7 @@ pub(crate) async fn play(
     }
     Recording {
         history,
-        traffic: meter.take(),
+        traffic: counter.take(),
         left_out: world.left_out.into_inner(),
         story,
         halt: outcome.err(),

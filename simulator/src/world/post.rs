@@ -8,7 +8,7 @@ use hubcheck_wire::access::{CapBody, Capability, Class};
 use hubcheck_wire::directory::{self, Entry, MOST_CLIENT_BITS, Prefix};
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
-use hubcheck_wire::registry::{Reason, Route};
+use hubcheck_wire::registry::{Reason, Route, constant};
 use hubcheck_wire::seal::{self, Grant, Message};
 use hubcheck_wire::time::DAY;
 use hubcheck_wire::{b64, dack, header};
@@ -21,7 +21,7 @@ use crate::history::{Account, Answer, Event, Letter, LetterId, Status};
 use crate::schedule::{AgentId, HubId, Lane};
 
 const GREETING_BYTES: usize = 24;
-const CAPABILITY_LIFE: u64 = 30 * DAY;
+const CAPABILITY_LIFE: u64 = constant::CAPABILITY_LIFETIME_MS - DAY;
 /// How many letters an agent keeps asking about.
 const MOST_TRACKED: usize = 16;
 /// A flood on a hub that someone may rely on.

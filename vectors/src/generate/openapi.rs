@@ -2,27 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use hubcheck_wire::header;
-use hubcheck_wire::registry::{Body, Endpoint, Presence, ReasonEntry, Registry};
+use hubcheck_wire::registry::{Body, Endpoint, Header, Presence, ReasonEntry, Registry};
 use serde_json::{Map, Value, json};
 
 use super::schema::{self, without_blanks};
-use super::{Fault, Files, id_of, is_gated, json_text};
+use super::{Files, Mistake, SIGNATURE_HEADERS, header_name, id_of, is_gated, json_text};
+use crate::snapshot;
 
 const JSON: &str = "application/json";
-const SIGNATURE_HEADERS: [&str; 4] = [header::AID, header::TS, header::SEQ, header::SIG];
 /// The status of a route's `refusal` body.
 const REFUSAL_STATUS: u16 = 400;
 
-pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
+pub(super) fn files(registry: &Registry) -> Result<Files, Mistake> {
     let mut paths = json!({});
     for endpoint in &registry.hub_api.endpoints {
         let path = endpoint.path.replace('*', "{rest}");
         paths[path][endpoint.method.to_lowercase()] = operation(registry, endpoint);
     }
-    let schemes = SIGNATURE_HEADERS.map(|name| {
-        let scheme = json!({"type": "apiKey", "in": "header", "name": name});
-        (name.to_owned(), described(scheme, header_value(registry, name)))
+    let schemes = signature_headers(registry).map(|header| {
+        let scheme = json!({"type": "apiKey", "in": "header", "name": header.name});
+        (header.name.to_lowercase(), described(scheme, Some(&header.value)))
     });
     let document = json!({
         "openapi": "3.1.0",
@@ -37,43 +36,62 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
             "securitySchemes": Map::from_iter(schemes),
         },
     });
-    Ok([("openapi.json".to_owned(), json_text(&document))].into())
+    let files = [("openapi.json", document), ("openapi-python-client.json", settings(registry))];
+    Ok(files.map(|(name, content)| (name.to_owned(), json_text(&content))).into())
+}
+
+/// `openapi-python-client` has to be told which media types are plain bytes. It still sends each
+/// under its own name.
+fn settings(registry: &Registry) -> Value {
+    let requests = registry.hub_api.endpoints.iter().filter_map(|it| it.request.as_ref());
+    let binary =
+        requests.filter(|it| it.carries.is_some()).filter_map(|it| it.content_type.clone());
+    let overrides = Map::from_iter(binary.map(|name| (name, json!("application/octet-stream"))));
+    json!({"content_type_overrides": overrides})
+}
+
+fn signature_headers(registry: &Registry) -> impl Iterator<Item = &Header> {
+    SIGNATURE_HEADERS.iter().filter_map(|id| registry.header(id))
 }
 
 fn operation(registry: &Registry, endpoint: &Endpoint) -> Value {
     let request = endpoint.request.as_ref().map(|body| {
-        let content = content(body, schema::of_request(registry, body));
+        let content = content(registry, body);
         described(json!({"required": !body.may_be_empty, "content": content}), body.raw.as_ref())
     });
-    let signed: Map<_, _> =
-        SIGNATURE_HEADERS.map(|it| (it.to_owned(), json!([]))).into_iter().collect();
+    let signed = signature_headers(registry).map(|it| (it.name.to_lowercase(), json!([])));
+    let usual_cap = registry.hub_api.default_body_cap.as_ref().filter(|_| request.is_some());
     without_blanks(json!({
         "operationId": id_of(endpoint),
         "summary": endpoint.note,
         "description": format!("Authentication: {}.", endpoint.auth),
-        "security": endpoint.action().map(|_| [signed]),
+        "deprecated": endpoint.deprecated.then_some(true),
+        "security": endpoint.action().map(|_| [Map::from_iter(signed)]),
         "parameters": parameters(registry, endpoint),
         "requestBody": request,
         "responses": responses(registry, endpoint),
+        "x-aliases": endpoint.aliases,
+        "x-body-cap": endpoint.body_cap.as_ref().or(usual_cap).map(snapshot::tree),
+        "x-rate-bucket": endpoint.bucket,
     }))
 }
 
 fn parameters(registry: &Registry, endpoint: &Endpoint) -> Vec<Value> {
     let text = || json!({"type": "string"});
-    let version = json!({"type": "integer", "const": registry.hub_api.wire});
-    let mut parameters = vec![parameter(header::WIRE, "header", is_gated(endpoint), version)];
+    // Generators refuse `const` in a header, and send a default without being asked.
+    let wire = registry.hub_api.wire;
+    let version = json!({"type": "integer", "minimum": wire, "maximum": wire, "default": wire});
+    let mut parameters =
+        vec![parameter(header_name(registry, "wire"), "header", is_gated(endpoint), version)];
     for (placeholder, name) in [("{aid}", "aid"), ("*", "rest")] {
         let present = endpoint.path.contains(placeholder);
         parameters.extend(present.then(|| parameter(name, "path", true, text())));
     }
-    // The registry says in prose where a header goes; those that name this path are offered.
-    let headers = registry.hub_api.headers.iter().filter(|it| {
-        let mut places = it.used_on.split([' ', ',']);
-        it.dir == "request" && it.name.starts_with("X-") && places.any(|at| at == endpoint.path)
-    });
-    parameters.extend(
-        headers.map(|it| described(parameter(&it.name, "header", false, text()), Some(&it.value))),
-    );
+    let id = id_of(endpoint);
+    let headers = registry.hub_api.headers.iter().filter(|it| it.routes.contains(&id));
+    parameters.extend(headers.map(|header| {
+        described(parameter(&header.name, "header", header.required, text()), Some(&header.value))
+    }));
     parameters.extend(endpoint.query.iter().map(|field| {
         let schema = schema::of_parameter(registry, field);
         parameter(&field.name, "query", field.req == Presence::Must, schema)
@@ -89,10 +107,12 @@ fn responses(registry: &Registry, endpoint: &Endpoint) -> Value {
     let error = json!({"$ref": "#/components/schemas/Error"});
     let mut responses = json!({});
     if let Some(body) = &endpoint.response {
-        responses["200"] = json!({
+        let cached = body.cache_control.as_ref();
+        responses["200"] = without_blanks(json!({
             "description": body.raw.as_deref().unwrap_or("Success."),
-            "content": content(body, schema::of_response(registry, body)),
-        });
+            "headers": cached.map(|it| json!({"Cache-Control": {"schema": {"enum": [it]}}})),
+            "content": content(registry, body),
+        }));
     }
     let mut by_status = BTreeMap::<_, Vec<&ReasonEntry>>::new();
     for entry in endpoint.reasons.iter().filter_map(|code| registry.reason(code)) {
@@ -102,11 +122,12 @@ fn responses(registry: &Registry, endpoint: &Endpoint) -> Value {
         let codes: Vec<_> = entries.iter().map(|entry| format!("`{}`", entry.code)).collect();
         let mut response = refusal(&codes.join(", "), &error);
         if entries.iter().any(|entry| entry.waits) {
-            response["headers"] = json!({"Retry-After": {"schema": {"type": "integer"}}});
+            let name = header_name(registry, "retry_after");
+            response["headers"] = json!({name: {"schema": {"type": "integer"}}});
         }
         responses[status.to_string()] = response;
     }
-    if let Some(own) = endpoint.refusal.as_ref().and_then(|it| schema::of_response(registry, it)) {
+    if let Some(own) = endpoint.refusal.as_ref().and_then(|it| schema::annotated(registry, it)) {
         let either = json!({"anyOf": [own, error]});
         responses[REFUSAL_STATUS.to_string()] = refusal("The request is malformed.", &either);
     }
@@ -118,15 +139,15 @@ fn refusal(description: &str, schema: &Value) -> Value {
     json!({"description": description, "content": {JSON: {"schema": schema}}})
 }
 
-fn content(body: &Body, schema: Option<Value>) -> Value {
-    let usual = if schema.is_some() { JSON } else { "*/*" };
-    let media = without_blanks(json!({"schema": schema, "example": body.example}));
-    json!({body.content_type.as_deref().unwrap_or(usual): media})
-}
-
-fn header_value<'a>(registry: &'a Registry, name: &str) -> Option<&'a String> {
-    let mut headers = registry.hub_api.headers.iter();
-    headers.find(|it| it.name.eq_ignore_ascii_case(name)).map(|it| &it.value)
+fn content(registry: &Registry, body: &Body) -> Value {
+    let listed = schema::annotated(registry, body);
+    let usual = if listed.is_some() { JSON } else { "application/octet-stream" };
+    let media_type = body.content_type.as_deref().unwrap_or(usual);
+    let format = (!media_type.starts_with("text/")).then_some("binary");
+    let raw =
+        || without_blanks(json!({"type": "string", "format": format, "x-carries": body.carries}));
+    let schema = listed.unwrap_or_else(raw);
+    json!({media_type: without_blanks(json!({"schema": schema, "example": body.example}))})
 }
 
 fn described(mut object: Value, description: Option<&String>) -> Value {

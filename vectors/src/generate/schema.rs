@@ -8,7 +8,7 @@ use hubcheck_wire::registry::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{Fault, Files, id_of, json_text};
+use super::{Files, Mistake, id_of, json_text};
 
 /// The schema of the error body, which holds only what is a `must`.
 pub(crate) const ERROR: &str = "schemas/error.json";
@@ -27,7 +27,7 @@ pub(crate) fn must_path(id: &str, message: &str) -> String {
     path(id, &format!("{message}.must"))
 }
 
-pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
+pub(super) fn files(registry: &Registry) -> Result<Files, Mistake> {
     let mut files = Files::new();
     let mut add = |path, title: String, schema: Option<Value>| {
         if let Some(schema) = schema {
@@ -35,7 +35,7 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
             files.insert(path, json_text(&document));
         }
     };
-    add(ERROR.to_owned(), "The error body".to_owned(), Some(of_error(registry)));
+    add(ERROR.to_owned(), "The error body".to_owned(), Some(error(Writer::of_musts(registry))));
     for endpoint in &registry.hub_api.endpoints {
         let id = &id_of(endpoint);
         let request = endpoint.request.as_ref().and_then(|it| of_request(registry, it));
@@ -58,23 +58,33 @@ pub(super) fn of_request(registry: &Registry, body: &Body) -> Option<Value> {
 }
 
 /// All that is known of an answer; `None` if it is not JSON.
-pub(super) fn of_response(registry: &Registry, body: &Body) -> Option<Value> {
+fn of_response(registry: &Registry, body: &Body) -> Option<Value> {
     Writer::new(registry).body(body, Basis::Documented)
+}
+
+/// A body for the OpenAPI file; `None` if it is not JSON.
+pub(super) fn annotated(registry: &Registry, body: &Body) -> Option<Value> {
+    let closed = body.strict && !body.partial;
+    Writer { closed, ..Writer::annotating(registry) }.body(body, Basis::Documented)
 }
 
 /// A query parameter.
 pub(super) fn of_parameter(registry: &Registry, field: &Field) -> Value {
-    Writer::new(registry).value(field, Basis::Documented)
+    Writer::annotating(registry).value(field, Basis::Documented)
 }
 
 /// The error body, with the extra members of each code (ERR-01).
 pub(super) fn of_error(registry: &Registry) -> Value {
-    let reasons = &registry.reasons.hub;
+    error(Writer::annotating(registry))
+}
+
+fn error(writer: Writer) -> Value {
+    let reasons = &writer.registry.reasons.hub;
     let codes: Vec<_> = reasons.iter().map(|entry| &entry.code).collect();
     let extras = |entry: &ReasonEntry| {
         json!({
             "if": {"properties": {"reason": {"const": entry.code}}},
-            "then": Writer::of_musts(registry).members(&entry.fields, Basis::Documented),
+            "then": writer.members(&entry.fields, Basis::Documented),
         })
     };
     let extended = reasons.iter().filter(|entry| !entry.fields.is_empty());
@@ -118,11 +128,17 @@ struct Writer<'a> {
     only_musts: bool,
     /// Forbid members that are not listed.
     closed: bool,
+    /// Add what JSON Schema has no keyword for, as `x-` members.
+    annotates: bool,
 }
 
 impl<'a> Writer<'a> {
     fn new(registry: &'a Registry) -> Self {
-        Self { registry, only_musts: false, closed: false }
+        Self { registry, only_musts: false, closed: false, annotates: false }
+    }
+
+    fn annotating(registry: &'a Registry) -> Self {
+        Self { annotates: true, ..Self::new(registry) }
     }
 
     fn of_musts(registry: &'a Registry) -> Self {
@@ -136,12 +152,16 @@ impl<'a> Writer<'a> {
     fn body(self, body: &Body, around: Basis) -> Option<Value> {
         if body.raw.is_some() {
             let is_json = body.content_type.as_deref() == Some("application/json");
-            return is_json.then(|| json!({"type": "object"}));
+            let basis = (self.annotates && body.basis == Basis::Code).then_some(body.basis);
+            return is_json.then(|| without_blanks(json!({"type": "object", "x-basis": basis})));
         }
         let basis = if around == Basis::Code { around } else { body.basis };
         let forms: Vec<_> = body.alt.iter().filter_map(|it| self.body(it, basis)).collect();
         let own = json!({"description": body.when, "type": "object", "anyOf": forms});
-        Some(merged(own, self.members(&body.fields, basis)))
+        let remarks = self.annotates.then(|| {
+            json!({"x-basis": (body.basis == Basis::Code).then_some(basis), "x-removed": body.removed})
+        });
+        Some(merged(merged(own, self.members(&body.fields, basis)), json!(remarks)))
     }
 
     fn members(self, fields: &[Field], around: Basis) -> Value {
@@ -192,7 +212,7 @@ impl<'a> Writer<'a> {
             (_, Some(item)) => json!({"additionalProperties": item}),
             (_, None) => members,
         };
-        merged(schema, inner)
+        merged(merged(schema, inner), json!(self.annotates.then(|| remarks(field))))
     }
 
     fn syntax(self, field: &Field, nullable: bool) -> Value {
@@ -227,6 +247,19 @@ impl<'a> Writer<'a> {
             "enum": codes.map(|it| &it.code).collect::<Vec<_>>(),
         })
     }
+}
+
+fn remarks(field: &Field) -> Value {
+    json!({
+        // A minimum hides whether an integer is signed.
+        "x-type": field.min.map(|_| field.kind),
+        "x-format": field.format,
+        "x-carries": field.carries,
+        "x-required-when": field.when,
+        "x-reason": field.reason,
+        "x-basis": field.basis,
+        "x-bounds-basis": field.bounds_basis,
+    })
 }
 
 fn bounds(field: &Field, nullable: bool) -> Value {

@@ -1,10 +1,11 @@
 //! The generator, from a registry's text to files on disk.
 
+mod diff;
 mod folder;
 mod overlay;
 mod registry;
 
-use hubcheck_vectors::{Fault, Files, generate};
+use hubcheck_vectors::{Files, SourceError, generate, read_registry};
 use hubcheck_wire::registry::{Registry, SOURCE};
 use serde_json::Value;
 
@@ -16,8 +17,19 @@ fn parsed(registry: &Value) -> Registry {
     Registry::parse(&registry.to_string()).unwrap()
 }
 
-fn files_of(registry: &Value) -> Result<Files, Fault> {
-    generate(&hubcheck_vectors::overlay(parsed(registry)).registry)
+fn files_of(registry: &Value) -> Result<Files, SourceError> {
+    Ok(generate(&read_registry(&registry.to_string())?.registry)?)
+}
+
+/// Our registry with one attribute set, whether or not it was. Null takes it away.
+fn with(pointer: &str, value: Value) -> Value {
+    let (mut registry, (around, name)) = (ours(), pointer.rsplit_once('/').unwrap());
+    match registry.pointer_mut(around).unwrap() {
+        Value::Array(entries) if value.is_null() => drop(entries.remove(name.parse().unwrap())),
+        Value::Array(entries) => entries.push(value),
+        object => object[name] = value,
+    }
+    registry
 }
 
 fn endpoint<'a>(registry: &'a mut Value, path: &str) -> &'a mut Value {

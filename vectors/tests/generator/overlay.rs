@@ -1,4 +1,5 @@
-use hubcheck_vectors::overlay;
+use hubcheck_vectors::{Diff, overlay};
+use hubcheck_wire::registry::Registry;
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -24,8 +25,13 @@ fn what_the_authors_form_leaves_out_is_supplied_and_said() {
 
 /// This is what lets `vectors check --registry` hold our registry to the authors'.
 #[rstest]
-#[case::route("/hub_api/endpoints/0/path", json!("/relay/open"))]
-#[case::action("/hub_api/endpoints/0/auth", json!("relayauth poll"))]
+#[case::route("/hub_api/endpoints/4/path", json!("/relay/state"))]
+#[case::action("/hub_api/endpoints/4/auth", json!("relayauth poll"))]
+#[case::header("/hub_api/headers/8/name", json!("X-ANet-Hint"))]
+#[case::limit("/limits/0/default", json!(1))]
+#[case::bound("/hub_api/endpoints/0/request/fields/0/size", json!(33))]
+#[case::formula("/tags/5/build", json!("SHA-512"))]
+#[case::new_label("/tags/22/id", json!("L99"))]
 #[case::reason_of_a_route("/hub_api/endpoints/0/reasons/0", json!("probation"))]
 #[case::strictness("/hub_api/endpoints/0/request/strict", json!(false))]
 #[case::member_renamed("/hub_api/endpoints/0/request/fields/0/name", json!("key"))]
@@ -39,7 +45,8 @@ fn what_the_authors_form_leaves_out_is_supplied_and_said() {
 fn the_file_has_the_last_word(#[case] pointer: &str, #[case] value: Value) {
     let mut file = in_the_authors_form();
     *file.pointer_mut(pointer).unwrap() = value;
-    assert!(files_of(&file).unwrap() != files_of(&ours()).unwrap());
+    let changes = Diff::between(Registry::embedded(), &overlay(parsed(&file)).registry).0;
+    assert!(!changes.is_empty());
 }
 
 /// Our registry without ids, examples and two kinds of thing that the authors' file lacks.

@@ -5,7 +5,7 @@ use hubcheck_vectors::{Golden, drift};
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::{endpoint, files_of, ours, push};
+use crate::{endpoint, files_of, ours, push, with};
 
 #[test]
 fn the_committed_vectors_are_what_the_registry_gives() {
@@ -42,7 +42,12 @@ fn an_added_member_changes_its_own_route_and_no_other() {
     let changed: Vec<_> = after.keys().filter(|name| before[*name] != after[*name]).collect();
     assert_eq!(
         changed,
-        ["http/relay_poll.json", "openapi.json", "schemas/relay_poll.request.json"]
+        [
+            "http/relay_poll.json",
+            "openapi.json",
+            "registry/wire-3.json",
+            "schemas/relay_poll.request.json"
+        ]
     );
     let file = File::parse(&after["http/relay_poll.json"]).unwrap();
     let cases = file.cases.iter().filter(|case| case.name.starts_with("body/tag"));
@@ -70,7 +75,7 @@ fn a_body_with_a_made_up_signed_object_gives_no_must_and_no_success() {
 }
 
 #[rstest]
-#[case("/reasons", json!(["oops"]), "the reason `oops` is not in reasons.hub")]
+#[case("/reasons", json!(["oops"]), "`oops` is not in reasons.hub")]
 #[case("/id", json!("../x"), "an id has only")]
 #[case("/id", json!("relay_poll"), "`relay_poll` is listed twice")]
 #[case("/id", json!("errors"), "no route can have this id")]
@@ -91,4 +96,35 @@ fn a_fault_is_named_with_its_place(
     *endpoint(&mut registry, "/relay/ack").pointer_mut(pointer).unwrap() = value;
     let fault = files_of(&registry).unwrap_err().to_string();
     assert!(fault.contains(said), "{fault}");
+}
+
+#[rstest]
+#[case("/hub_api/endpoints/2/request/stict", json!(true), "POST /relay/poll, request", "strict")]
+#[case("/hub_api/endpoints/2/responses", json!({}), "POST /relay/poll", "response")]
+#[case("/hub_api/endpoints/0/request/fields/0/maxsize", json!(1), "member epk", "max_size")]
+#[case("/hub_api/endpoints/2/auth", json!("relay-auth poll"), "/relay/poll", "relayauth poll")]
+#[case("/hub_api/endpoints/4/bucket", json!("statuss"), "POST /relay/status", "status")]
+#[case("/hub_api/headers/6/routes/1", json!("relay-send"), "X-ANet-Session", "relay_send")]
+#[case("/objects/4/keys/5/type", json!("<MBox>"), "object EncKeySet, key 5", "Mbox")]
+#[case("/objects/4/keys/2/type", json!("unit"), "object EncKeySet, key 2", "uint")]
+#[case("/buckets/0/burst", json!("register_bust"), "bucket register", "register_burst")]
+#[case("/limit", json!([]), "the registry", "limits")]
+fn a_slip_is_named_with_the_nearest_spelling(
+    #[case] pointer: &str,
+    #[case] value: Value,
+    #[case] place: &str,
+    #[case] nearest: &str,
+) {
+    let said = files_of(&with(pointer, value)).unwrap_err().to_string();
+    assert!(said.contains(&format!("{place}: `")), "{said}");
+    assert!(said.ends_with(&format!("the nearest is `{nearest}`")), "{said}");
+}
+
+#[test]
+fn a_figure_is_stated_once() {
+    let files = files_of(&with("/hub_api/wire", json!(4))).unwrap();
+    assert!(files["http/errors.json"].contains(r#""required_wire": 4"#));
+    let copy = with("/reasons/hub/0/fields/0/value", json!("2"));
+    let said = files_of(&copy).unwrap_err().to_string();
+    assert!(said.ends_with("member required_wire: it says 2, but `wire` is 3"), "{said}");
 }

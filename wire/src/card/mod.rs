@@ -28,4 +28,4 @@ pub const PRICE_EXTENSIONS: [&str; 2] = [
     "https://agentnetwork.org.cn/a2a/ext/anet-pricing/v1",
 ];
 /// The most bytes of a card as it is sent (CARD-03).
-pub const MOST_BYTES: usize = 65_536;
+pub const MOST_BYTES: usize = crate::registry::constant::CARD_BYTES as usize;

@@ -15,7 +15,7 @@ use serde::de::{Deserialize, Deserializer, Visitor};
 use serde_json::value::RawValue;
 
 /// How deep containers may nest, the body being level 1 (JSON-12).
-pub const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = crate::registry::constant::JSON_DEPTH as usize;
 
 /// How much of a name or value an error repeats.
 const QUOTED_CHARS: usize = 120;

@@ -3,9 +3,10 @@
 use crate::cbor::{FromCbor, Item, Map, Node};
 use crate::cid;
 use crate::error::{Invalid, ensure};
+use crate::registry::{fixed, label};
 use crate::sign::SigningKey;
 
-const TAG: &str = "anet.kel/2";
+const TAG: &str = label::L17;
 
 /// What an event does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +77,7 @@ impl KeyEvent {
             .with(4, self.kind.name())
             .with(5, Item::array([self.key]))
             .with_optional(6, self.next)
-            .with(7, 1)
+            .with(7, fixed::KEY_EVENT_KT)
             .with(8, self.ts)
             .with_optional(9, self.witness.as_ref().map(|witness| Item::array([witness])))
             .with_optional(11, self.toad)
@@ -108,7 +109,8 @@ impl FromCbor<'_> for KeyEvent {
         let fields = node.fields(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12])?.tagged(TAG)?;
         let name: &str = fields.required(4)?;
         let kind = [Inception, Rotation, Deactivation].into_iter().find(|it| it.name() == name);
-        ensure(fields.required::<u64>(7)? == 1, "the key threshold is not 1")?;
+        let threshold: u64 = fields.required(7)?;
+        ensure(threshold == fixed::KEY_EVENT_KT, "the key threshold is not 1")?;
         let emergency = fields.optional(12)?;
         ensure(emergency != Some(false), "`emergency` is written although it is false")?;
         Ok(Self {

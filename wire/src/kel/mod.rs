@@ -10,13 +10,14 @@ use std::sync::Arc;
 pub use self::event::{EventKind, KeyEvent, SignedEvent};
 use crate::cbor::{self, Item};
 use crate::error::{Invalid, ensure};
+use crate::registry::constant;
 use crate::sign::{Attribution, VerifyingKey};
-use crate::time::{CLOCK_SKEW, HOUR};
+use crate::time::HOUR;
 
 /// The most bytes of an encoded history (KEL-02).
-pub const MOST_BYTES: usize = 65_536;
+pub const MOST_BYTES: usize = constant::KEL_BYTES as usize;
 /// The most events of a history.
-pub const MOST_EVENTS: usize = 256;
+pub const MOST_EVENTS: usize = constant::KEL_EVENTS as usize;
 /// How long a key stays usable after a planned rotation (KEL-32).
 pub const GRACE: u64 = HOUR;
 
@@ -163,8 +164,8 @@ impl Kel {
         let known = held.map_or(0, |held| held.events().len());
         self.events().iter().enumerate().skip(known).all(|(index, signed)| {
             let (ts, witnessed) = (signed.event.ts, self.state_at(index).witness == Some(verifier));
-            ts <= now.saturating_add(CLOCK_SKEW)
-                && !(witnessed && ts < now.saturating_sub(CLOCK_SKEW))
+            ts <= now.saturating_add(constant::KEY_EVENT_SKEW_MS)
+                && !(witnessed && ts < now.saturating_sub(constant::KEY_EVENT_SKEW_MS))
         })
     }
 

@@ -1,9 +1,9 @@
 //! How a registry describes JSON bodies and their members.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// How a fact about the API is known, which decides the level at which it is checked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// From ANet's documents or test data: a `must`.
@@ -14,7 +14,7 @@ pub enum Basis {
 }
 
 /// A request or response body: `fields`, or `raw`, or one of `alt`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Body {
     /// The members of a JSON object.
     #[serde(default)]
@@ -41,7 +41,7 @@ pub struct Body {
     /// Members of older versions, which must not appear.
     #[serde(default)]
     pub removed: Vec<String>,
-    /// The media type of a raw body.
+    /// The media type, if not `application/json`; a raw body always names it.
     pub content_type: Option<String>,
     /// The CBOR object that a raw body is.
     pub carries: Option<String>,
@@ -54,7 +54,7 @@ pub struct Body {
 /// A member of an object, a query parameter, or (without name) the items of a container.
 ///
 /// All bounds are inclusive.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     /// Its name; empty under `items`.
     #[serde(default)]
@@ -78,6 +78,8 @@ pub struct Field {
     pub bounds_basis: Option<Basis>,
     /// The only value, as text.
     pub value: Option<String>,
+    /// The [figure](super::Registry::figures) that gives `value`.
+    pub value_from: Option<String>,
     /// The values of an enum.
     #[serde(default)]
     pub values: Vec<String>,
@@ -89,6 +91,8 @@ pub struct Field {
     pub min_size: Option<usize>,
     /// The greatest number of such bytes.
     pub max_size: Option<usize>,
+    /// The constant that gives `max_size`.
+    pub max_size_from: Option<String>,
     /// The least value of an integer.
     pub min: Option<u64>,
     /// The greatest value of an integer.
@@ -115,7 +119,7 @@ pub struct Field {
 }
 
 /// The type of a member.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// Text.
@@ -147,7 +151,7 @@ pub enum Kind {
 }
 
 /// The syntax of a string.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TextFormat {
     /// An AID (CID-04).
@@ -161,7 +165,7 @@ pub enum TextFormat {
 }
 
 /// Whether a member or a CBOR key has to be there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     /// Always.

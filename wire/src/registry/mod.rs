@@ -1,7 +1,8 @@
-//! The routes, reason codes and limits of the hub API, generated from `registry.json`.
+//! The routes, reason codes, labels and numbers of the hub API, generated from `registry.json`.
 //!
 //! [`Registry`] is the whole file as data, members and CBOR objects included.
 
+mod figures;
 mod limits;
 mod members;
 mod model;
@@ -20,8 +21,8 @@ use crate::hex;
 pub use limits::Limits;
 pub use members::{Basis, Body, Field, Kind, Presence, TextFormat};
 pub use model::{
-    Action, BodyCap, BucketEntry, Code, Endpoint, FORMAT, Figure, Header, HubApi, ReasonEntry,
-    Reasons, Registry, RegistryError, RelayAuth, Status,
+    Action, BodyCap, BucketEntry, Code, Endpoint, FORMAT, Figure, Header, HubApi, LeftOut,
+    ReasonEntry, Reasons, Registry, RegistryError, RelayAuth, Status,
 };
 pub use objects::{Key, Keyspace, Object, Tag};
 pub use routing::match_template;

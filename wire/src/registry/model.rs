@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Basis, Body, Field, Object, SOURCE, Tag};
 
@@ -13,7 +13,7 @@ pub const FORMAT: &str = "anet-wire-registry/1";
 /// A wire registry: ours, or ANetCore's, of which only what a hub sees is read.
 ///
 /// Ours adds members to the format. Each is absent or empty in a file that lacks it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registry {
     /// Always [`FORMAT`].
     pub format: String,
@@ -38,6 +38,18 @@ pub struct Registry {
     pub objects: Vec<Object>,
     /// The labels that keep hashes and signatures apart.
     pub tags: Vec<Tag>,
+    /// The protocol's further objects and labels, which no hub handles.
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Objects and labels that a registry names and does not describe.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// Why, in one sentence.
+    pub why: String,
+    /// The objects' names and the labels' ids.
+    pub names: Vec<String>,
 }
 
 /// Why a text is not a registry.
@@ -52,7 +64,7 @@ pub enum RegistryError {
 }
 
 /// How requests are signed.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RelayAuth {
     /// The start of every signed text.
     pub prefix: String,
@@ -61,7 +73,7 @@ pub struct RelayAuth {
 }
 
 /// What a signature can be for.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Action {
     /// The name in the signed text.
     pub name: String,
@@ -74,7 +86,7 @@ pub struct Action {
 }
 
 /// Whether an action or a CBOR key is in use. Only an active one may appear.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// In use.
@@ -88,7 +100,7 @@ pub enum Status {
 }
 
 /// The routes and headers.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HubApi {
     /// The wire version.
     pub wire: u64,
@@ -102,14 +114,22 @@ pub struct HubApi {
     pub endpoints: Vec<Endpoint>,
 }
 
-/// A header, described in prose.
-#[derive(Clone, Debug, Deserialize)]
+/// A header.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
+    /// What code calls it, which stays when the name changes.
+    pub id: Option<String>,
     /// Its name.
     pub name: String,
     /// Whether requests or responses carry it.
     pub dir: String,
-    /// Which of them.
+    /// The ids of the routes whose requests take it, besides where it is part of a signature.
+    #[serde(default)]
+    pub routes: Vec<String>,
+    /// Whether those routes refuse a request without it.
+    #[serde(default)]
+    pub required: bool,
+    /// Which messages carry it, in prose.
     #[serde(rename = "where")]
     pub used_on: String,
     /// What it holds.
@@ -117,7 +137,7 @@ pub struct Header {
 }
 
 /// One route.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Endpoint {
     /// The same as [`Route::id`](super::Route::id).
     pub id: Option<String>,
@@ -132,6 +152,9 @@ pub struct Endpoint {
     pub auth: String,
     /// What the route does.
     pub note: Option<String>,
+    /// Whether clients should stop using it. A hub still has to serve it.
+    #[serde(default)]
+    pub deprecated: bool,
     /// The largest request body, if not the default.
     pub body_cap: Option<BodyCap>,
     /// The token bucket that every request must find a token in.
@@ -153,7 +176,7 @@ pub struct Endpoint {
 }
 
 /// The largest request body: a number of bytes, or the name of a limit.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BodyCap {
     /// A fixed size.
     pub bytes: Option<usize>,
@@ -165,7 +188,7 @@ pub struct BodyCap {
 }
 
 /// The codes of refusals.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reasons {
     /// The values of `reason`.
     pub hub: Vec<ReasonEntry>,
@@ -176,7 +199,7 @@ pub struct Reasons {
 }
 
 /// A value of `reason`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReasonEntry {
     /// The code.
     pub code: String,
@@ -195,7 +218,7 @@ pub struct ReasonEntry {
 }
 
 /// An x402 reason or a retired code.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Code {
     /// The code.
     pub code: String,
@@ -206,7 +229,7 @@ pub struct Code {
 }
 
 /// A limit or a constant.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Figure {
     /// Its name, which ends in the unit where that is not a count.
     pub name: String,
@@ -221,7 +244,7 @@ pub struct Figure {
 }
 
 /// A kind of token bucket.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BucketEntry {
     /// Its name.
     pub name: String,
@@ -262,7 +285,7 @@ impl Registry {
         if format != FORMAT {
             return Err(RegistryError::OtherFormat(format));
         }
-        serde_json::from_str(text).map_err(RegistryError::Malformed)
+        serde_json::from_str(text).map(Self::resolved).map_err(RegistryError::Malformed)
     }
 
     /// The registry that this crate was built from.
@@ -275,6 +298,16 @@ impl Registry {
     /// The entry of this reason code.
     pub fn reason(&self, code: &str) -> Option<&ReasonEntry> {
         self.reasons.hub.iter().find(|entry| entry.code == code)
+    }
+
+    /// The header with this id.
+    pub fn header(&self, id: &str) -> Option<&Header> {
+        self.hub_api.headers.iter().find(|header| header.id.as_deref() == Some(id))
+    }
+
+    /// The value of the constant with this name.
+    pub fn constant(&self, name: &str) -> Option<u64> {
+        self.constants.iter().find(|it| it.name == name).map(|it| it.value)
     }
 
     /// The endpoint with this method and path template.

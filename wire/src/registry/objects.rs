@@ -1,11 +1,11 @@
 //! How a registry describes CBOR objects and domain labels.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Presence, Status};
 
 /// A CBOR map with unsigned keys.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Object {
     /// Its name.
     pub name: String,
@@ -18,7 +18,7 @@ pub struct Object {
 }
 
 /// What a decoder does with a key that is not listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Keyspace {
     /// It refuses it.
@@ -32,7 +32,7 @@ pub enum Keyspace {
 }
 
 /// A key of an [`Object`], or a range of unused ones.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Key {
     /// Its number.
     pub n: u64,
@@ -49,17 +49,22 @@ pub struct Key {
     pub size: Option<usize>,
     /// The only value, as text.
     pub value: Option<String>,
+    /// The [figure](super::Registry::figures) that gives `value`.
+    pub value_from: Option<String>,
     /// Whether it has to be there.
     pub req: Option<Presence>,
 }
 
 /// A label or type tag that keeps one kind of hash or signature apart from the others.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tag {
     /// Its id, the same in every registry.
     pub id: String,
     /// The label's text.
+    #[serde(default)]
     pub values: Vec<String>,
+    /// The [figure](super::Registry::figures) that gives the text.
+    pub value_from: Option<String>,
     /// What is built with it, in prose.
     pub build: String,
 }

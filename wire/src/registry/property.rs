@@ -42,5 +42,5 @@ fn holds_what_is_written(registry: &Registry, text: &str) {
         assert!(list.is_none_or(|list| list.len() == length), "{pointer}");
     }
     let from_tree: Registry = serde_json::from_value(written).unwrap();
-    assert_eq!(format!("{from_tree:?}"), format!("{registry:?}"));
+    assert_eq!(format!("{:?}", from_tree.resolved()), format!("{registry:?}"));
 }

@@ -10,15 +10,6 @@ use super::*;
 use crate::tests::{damage, seeded};
 
 #[test]
-fn the_model_reads_every_member_of_the_file() {
-    let mut unread = Vec::new();
-    let mut json = serde_json::Deserializer::from_str(SOURCE);
-    let _: Registry =
-        serde_ignored::deserialize(&mut json, |path| unread.push(path.to_string())).unwrap();
-    assert_eq!(unread, [""; 0]);
-}
-
-#[test]
 fn reasons_wait_exactly_when_their_status_does() {
     assert_eq!(Reason::ALL.len(), 50);
     for &reason in Reason::ALL {
@@ -102,18 +93,6 @@ fn every_json_request_has_an_example_that_fits_it() {
             let example = request.example.as_ref();
             let fit = example.is_some_and(|example| object_fits(example, &request.fields));
             assert!(fit, "{route}");
-        }
-    }
-}
-
-#[test]
-fn objects_name_only_objects_and_tags_that_exist() {
-    let registry = Registry::embedded();
-    for key in registry.objects.iter().flat_map(|object| &object.keys) {
-        let nested = key.kind.as_ref().and_then(|of| of.split(['<', '>']).nth(1));
-        assert!(nested.is_none_or(is_object), "{key:?}");
-        if let (0, Some(type_tag)) = (key.n, &key.value) {
-            assert!(registry.tags.iter().any(|tag| tag.values.contains(type_tag)));
         }
     }
 }

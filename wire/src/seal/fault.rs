@@ -7,7 +7,7 @@ use crate::notice::NoticeFault;
 
 /// The check that a message fails, in the order of the checks (SEAL-11, SEAL-13, SEAL-14).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum MessageFault {
     /// The outer map is refused.
     #[error(transparent)]
     Outer(#[from] OuterFault),
@@ -78,7 +78,7 @@ pub enum Fault {
 #[error("{fault}")]
 pub struct Unopened {
     /// The first check that failed.
-    pub fault: Fault,
+    pub fault: MessageFault,
     /// Known once the first layer has opened, so that the message can still be refused by a dack.
     pub ack_key: Option<AckKey>,
 }

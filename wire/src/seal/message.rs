@@ -2,7 +2,7 @@
 
 use rand::{CryptoRng, RngExt};
 
-use super::Fault;
+use super::MessageFault;
 use crate::cbor::{self, Fields, Item, Map, Node};
 use crate::envelope::has_only;
 use crate::error::{Invalid, ensure, require, without_nul};
@@ -125,20 +125,20 @@ impl Message {
     }
 
     /// Whether the message may be taken at `now` (SEAL-13).
-    pub fn check_time(&self, now: u64) -> Result<(), Fault> {
+    pub fn check_time(&self, now: u64) -> Result<(), MessageFault> {
         let life = self.exp.checked_sub(self.ts);
-        require(life.is_some_and(|life| life <= LONGEST_LIFE), Fault::Lifetime)?;
-        require(now <= self.exp, Fault::Expired)?;
-        require(self.ts <= now.saturating_add(CLOCK_SKEW), Fault::FromFuture)
+        require(life.is_some_and(|life| life <= LONGEST_LIFE), MessageFault::Lifetime)?;
+        require(now <= self.exp, MessageFault::Expired)?;
+        require(self.ts <= now.saturating_add(CLOCK_SKEW), MessageFault::FromFuture)
     }
 
     /// The message and its signature: steps 7 to 9 of SEAL-11.
-    pub(super) fn decode(bytes: &[u8]) -> Result<(Self, [u8; 64]), Fault> {
-        let fields = cbor::parse(bytes).and_then(Node::open_fields).map_err(Fault::Inner)?;
-        require(has_only(&fields, &KNOWN_KEYS), Fault::CriticalField)?;
-        let mut message = Self::read(&fields).map_err(Fault::Inner)?;
-        let signature = fields.required(SIGNATURE_KEY).map_err(Fault::Inner)?;
-        message.reply_key = reply_key(&fields).map_err(|_| Fault::ReplyKey)?;
+    pub(super) fn decode(bytes: &[u8]) -> Result<(Self, [u8; 64]), MessageFault> {
+        let fields = cbor::parse(bytes).and_then(Node::open_fields).map_err(MessageFault::Inner)?;
+        require(has_only(&fields, &KNOWN_KEYS), MessageFault::CriticalField)?;
+        let mut message = Self::read(&fields).map_err(MessageFault::Inner)?;
+        let signature = fields.required(SIGNATURE_KEY).map_err(MessageFault::Inner)?;
+        message.reply_key = reply_key(&fields).map_err(|_| MessageFault::ReplyKey)?;
         Ok((message, signature))
     }
 

@@ -47,7 +47,7 @@ mod tests;
 mod wrap;
 
 pub use binding::{Binding, Layer};
-pub use fault::{Fault, Unopened};
+pub use fault::{MessageFault, Unopened};
 pub use grant::{Grant, GrantFault};
 pub use message::{Credentials, Kind, LONGEST_LIFE, Message};
 pub use opening::{Interaction, Keyring, Opened, Sender, open};

@@ -1,7 +1,7 @@
 //! The recipient's side (SEAL-11 to SEAL-16).
 
 use super::binding::ACK_LABEL;
-use super::{Binding, Fault, Grant, GrantFault, Layer, Message, Unopened, Wrap};
+use super::{Binding, Grant, GrantFault, Layer, Message, MessageFault, Unopened, Wrap};
 use crate::Invalid;
 use crate::cbor::{self, Map, Node};
 use crate::dack::AckKey;
@@ -71,20 +71,20 @@ impl<'a> Keyring<'a> {
         Self { aid, epoch_keys, interactions: &[] }
     }
 
-    fn interaction(&self, layer: &Layer) -> Result<&'a Interaction, Fault> {
+    fn interaction(&self, layer: &Layer) -> Result<&'a Interaction, MessageFault> {
         let held = self.interactions.iter().find(|it| it.key.kid() == layer.kid);
-        held.ok_or(Fault::ClosedInteraction)
+        held.ok_or(MessageFault::ClosedInteraction)
     }
 }
 
 impl Opened {
     /// Checks the times, the history, the notice and the signature (SEAL-13, SEAL-14).
     /// `witness` is the history of the sender's hub.
-    pub fn authenticate(&self, witness: &Kel, now: u64) -> Result<Sender, Fault> {
+    pub fn authenticate(&self, witness: &Kel, now: u64) -> Result<Sender, MessageFault> {
         let message = &self.message;
         message.check_time(now)?;
         let carried = self.history.as_ref().zip(message.credentials.as_ref());
-        let (history, credentials) = carried.ok_or(Fault::NoCredentials)?;
+        let (history, credentials) = carried.ok_or(MessageFault::NoCredentials)?;
         self.check_owner(history)?;
         let notice = Notice::decode(&credentials.notice).map_err(|_| NoticeFault::Invalid)?;
         notice.verify(history, witness, now)?;
@@ -97,22 +97,22 @@ impl Opened {
     }
 
     /// Checks a preview frame against the history that an earlier message established.
-    pub fn authenticate_preview(&self, sender: &Kel, now: u64) -> Result<(), Fault> {
+    pub fn authenticate_preview(&self, sender: &Kel, now: u64) -> Result<(), MessageFault> {
         self.message.check_time(now)?;
         self.check_owner(sender)?;
         self.check_signature(sender, now)
     }
 
-    fn check_owner(&self, history: &Kel) -> Result<(), Fault> {
-        let foreign = Fault::History(Invalid::new("the history is not the sender's"));
+    fn check_owner(&self, history: &Kel) -> Result<(), MessageFault> {
+        let foreign = MessageFault::History(Invalid::new("the history is not the sender's"));
         require(history.aid() == self.message.from, foreign)
     }
 
-    fn check_signature(&self, history: &Kel, now: u64) -> Result<(), Fault> {
+    fn check_signature(&self, history: &Kel, now: u64) -> Result<(), MessageFault> {
         let state = history.state(self.message.key_state_seq);
         let key = state.filter(|state| state.is_usable_at(now)).and_then(|state| state.key);
-        let key = key.ok_or(Fault::KeyState)?;
-        require(key.verify(&self.preimage, &self.signature), Fault::Signature)
+        let key = key.ok_or(MessageFault::KeyState)?;
+        require(key.verify(&self.preimage, &self.signature), MessageFault::Signature)
     }
 }
 
@@ -120,14 +120,14 @@ impl Opened {
 fn first_layer<'a>(
     envelope: &'a [u8],
     keyring: &Keyring,
-) -> Result<(Parsed<'a>, Vec<u8>, AckKey), Fault> {
+) -> Result<(Parsed<'a>, Vec<u8>, AckKey), MessageFault> {
     let outer = Parsed::diagnose(envelope)?;
-    require(outer.to == keyring.aid, Fault::WrongRecipient)?;
+    require(outer.to == keyring.aid, MessageFault::WrongRecipient)?;
     let key = keyring.epoch_keys.iter().find(|key| key.kid() == outer.kid);
     let info = Layer::first_info(outer.to, &outer.kid);
-    let (wrap, ack_key) = Receiver::new(key.ok_or(Fault::UnknownKey)?, &outer.enc, &info)
+    let (wrap, ack_key) = Receiver::new(key.ok_or(MessageFault::UnknownKey)?, &outer.enc, &info)
         .and_then(|mut layer| Ok((layer.open(outer.ct)?, layer.export(ACK_LABEL)?)))
-        .map_err(|_| Fault::Decryption)?;
+        .map_err(|_| MessageFault::Decryption)?;
     Ok((outer, wrap, AckKey(ack_key)))
 }
 
@@ -137,33 +137,33 @@ fn unwrap(
     wrap: &[u8],
     ack_key: AckKey,
     keyring: &Keyring,
-) -> Result<Opened, Fault> {
-    let Wrap { second, body } = Wrap::decode(wrap).map_err(Fault::Wrap)?;
+) -> Result<Opened, MessageFault> {
+    let Wrap { second, body } = Wrap::decode(wrap).map_err(MessageFault::Wrap)?;
     let decrypt = |layer: Layer| {
         let interaction = keyring.interaction(&layer)?;
         let info = Layer::second_info(outer.to, &layer.kid);
         Receiver::new(&interaction.key, &layer.enc, &info)
             .and_then(|mut context| Ok((interaction, context.open(body)?)))
-            .map_err(|_| Fault::Decryption)
+            .map_err(|_| MessageFault::Decryption)
     };
     let (interaction, plaintext) = second.map(decrypt).transpose()?.unzip();
     let inner = plaintext.as_deref().unwrap_or(body);
     let (message, signature) = Message::decode(inner)?;
     let belongs = interaction.is_none_or(|it| it.ix == message.ix && it.peer == message.from);
-    require(belongs, Fault::OtherInteraction)?;
-    require(message.to == outer.to, Fault::OtherRecipient)?;
-    require(outer.exp.is_none_or(|exp| exp == message.exp), Fault::OtherExpiry)?;
+    require(belongs, MessageFault::OtherInteraction)?;
+    require(message.to == outer.to, MessageFault::OtherRecipient)?;
+    require(outer.exp.is_none_or(|exp| exp == message.exp), MessageFault::OtherExpiry)?;
     let history = message.credentials.as_ref().map(|it| replay(&it.kel)).transpose()?;
     let first = Layer { kid: outer.kid, enc: outer.enc };
     // Rebuilt from the received map, since the signature covers extensions too.
-    let received = Map::parse(inner).map_err(Fault::Inner)?;
+    let received = Map::parse(inner).map_err(MessageFault::Inner)?;
     let preimage = Binding { first, second }.preimage(received, &message.body);
     Ok(Opened { message, ack_key, history, preimage, signature })
 }
 
-fn replay(bytes: &[u8]) -> Result<Kel, Fault> {
-    require(bytes.len() <= kel::MOST_BYTES, Fault::HistoryTooLarge)?;
-    let events = cbor::parse(bytes).and_then(Node::items).map_err(Fault::History)?;
-    require(events.len() <= kel::MOST_EVENTS, Fault::HistoryTooLarge)?;
-    Kel::decode(bytes).map_err(Fault::History)
+fn replay(bytes: &[u8]) -> Result<Kel, MessageFault> {
+    require(bytes.len() <= kel::MOST_BYTES, MessageFault::HistoryTooLarge)?;
+    let events = cbor::parse(bytes).and_then(Node::items).map_err(MessageFault::History)?;
+    require(events.len() <= kel::MOST_EVENTS, MessageFault::HistoryTooLarge)?;
+    Kel::decode(bytes).map_err(MessageFault::History)
 }

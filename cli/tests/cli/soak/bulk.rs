@@ -7,11 +7,11 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio::time::interval;
 
 use super::Load;
+use super::hub::{Holding, send_of_size};
 use super::plan::PARALLEL_UPLOADS;
-use super::stage::{Holding, send_of_size};
 
 pub async fn exchange_in_rounds(load: Arc<Load>) {
-    let mut rounds = interval(load.stage.plan.round);
+    let mut rounds = interval(load.hub.plan.round);
     loop {
         rounds.tick().await;
         if !load.goes_on() {
@@ -25,11 +25,11 @@ pub async fn exchange_in_rounds(load: Arc<Load>) {
 
 /// The uploads of a round start together, and so do its polls.
 async fn transfer(load: Arc<Load>, together: Arc<Barrier>) {
-    let stage = &load.stage;
-    let recipient = stage.admitted(0).await;
-    let request = block_in_place(|| send_of_size(&recipient, stage.plan.envelope_bytes));
+    let hub = &load.hub;
+    let recipient = hub.admitted(0).await;
+    let request = block_in_place(|| send_of_size(&recipient, hub.plan.envelope_bytes));
     together.wait().await;
-    stage.send_large(&recipient, request).await;
+    hub.send_large(&recipient, request).await;
     together.wait().await;
-    stage.collect(&recipient, Holding::LargeMail).await;
+    hub.collect(&recipient, Holding::LargeMail).await;
 }

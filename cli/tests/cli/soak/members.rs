@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::Load;
-use super::stage::{Holding, insist, send_holding};
+use super::hub::{Holding, insist, send_holding};
 
 const LARGEST_CIPHERTEXT: usize = 8 << 10;
 const LARGEST_PAYMENT: u64 = 20;
@@ -35,10 +35,10 @@ const TURNS: [Turn; 8] = [
 ];
 
 pub async fn take_turns(load: Arc<Load>, index: usize) {
-    let (Load { stage, members, .. }, member) = (&*load, &load.members[index]);
-    let entropy = stage.entropy.fork();
+    let (Load { hub, members, .. }, member) = (&*load, &load.members[index]);
+    let entropy = hub.entropy.fork();
     let up_to = |most: usize| entropy.with(|rng| rng.random_range(1..=most));
-    sleep(stage.plan.pause.mul_f64(index as f64 / members.len() as f64)).await;
+    sleep(hub.plan.pause.mul_f64(index as f64 / members.len() as f64)).await;
     for &turn in TURNS.iter().cycle().skip(index).take_while(|_| load.goes_on()) {
         let other = &members[(index + up_to(members.len() - 1)) % members.len()];
         match turn {
@@ -49,18 +49,18 @@ pub async fn take_turns(load: Arc<Load>, index: usize) {
                 let request = member.first_contact(&other.envelope()).await.unwrap();
                 send(&load, member, other, request).await;
             }
-            Turn::Collect => stage.collect(member, Holding::SmallMail).await,
+            Turn::Collect => hub.collect(member, Holding::SmallMail).await,
             Turn::Pay => {
                 let amount = entropy.with(|rng| rng.random_range(1..=LARGEST_PAYMENT));
                 let settle = member.payment(other.aid(), amount).settle().once();
                 assert_eq!(member.call(settle).await.unwrap()["success"], true);
-                stage.record.pay(member, other, amount);
+                hub.record.pay(member, other, amount);
             }
             Turn::LookUp(route) => {
                 member.call(Request::about(route, other.aid()).once()).await.unwrap();
             }
         }
-        sleep(stage.plan.pause).await;
+        sleep(hub.plan.pause).await;
     }
 }
 
@@ -68,15 +68,15 @@ pub async fn take_turns(load: Arc<Load>, index: usize) {
 pub async fn welcome_newcomers(load: Arc<Load>) {
     let page = Request::to(Route::DirectoryBucket).json(json!({"prefix": "", "bits": 0}));
     while load.goes_on() {
-        let mut newcomer = load.stage.newcomer();
+        let mut newcomer = load.hub.newcomer();
         newcomer.join().await.unwrap();
         newcomer.publish_card(newcomer.card(1)).await.unwrap();
         assert!(!insist(&newcomer, &page).await.list("/entries").unwrap().is_empty());
-        sleep(2 * load.stage.plan.pause).await;
+        sleep(2 * load.hub.plan.pause).await;
     }
 }
 
 async fn send(load: &Load, sender: &Agent, recipient: &Agent, request: Request) {
     let answer = sender.call(request.once()).await.unwrap();
-    load.stage.record.accept(recipient, &answer.request().body, &answer);
+    load.hub.record.accept(recipient, &answer.request().body, &answer);
 }

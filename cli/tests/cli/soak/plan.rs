@@ -1,7 +1,7 @@
 //! The two sizes of the load, and the memory that each may take.
 
-use std::env;
 use std::time::Duration;
+use std::{env, thread};
 
 use hubcheck_wire::registry::Limit;
 
@@ -17,6 +17,8 @@ const VARIABLE: &str = "HUBCHECK_SOAK";
 const BASE_BYTES: usize = 32 * MIB;
 const CONNECTION_BYTES: usize = 320 << 10;
 const ROOM_IN_ENVELOPES: usize = 6;
+/// What a worker thread holds while it encodes the answer to a poll.
+const WORKING_ENVELOPES: usize = 4;
 const ENTRY_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Copy)]
@@ -58,7 +60,9 @@ impl Plan {
 
     /// The documented bound, for what this run had the hub hold.
     pub fn memory_bound(&self, connections: usize, record: &Record) -> usize {
+        let threads = thread::available_parallelism().unwrap().get();
         BASE_BYTES
+            + threads.min(PARALLEL_UPLOADS) * WORKING_ENVELOPES * self.envelope_bytes
             + connections * CONNECTION_BYTES
             + 2 * ROOM_IN_ENVELOPES * self.envelope_bytes
             + record.most_waiting_bytes()

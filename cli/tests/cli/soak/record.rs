@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::plan::MIB;
 
 /// The table entries that one accepted request leaves behind, at most. A registration counts with
-/// the weight of its record.
+/// the size of its record.
 const ENTRIES: [(Route, usize); 4] = [
     (Route::Register, 16),
     (Route::RelaySession, 2),

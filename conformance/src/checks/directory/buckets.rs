@@ -11,7 +11,7 @@ use crate::checks::prelude::*;
 use crate::checks::registration::rate::Limited;
 
 const HASH_BITS: u64 = 256;
-const BODY_CAP: usize = 4_096;
+const BODY_CAP: usize = Route::DirectoryBucket.body_cap().unwrap();
 /// `max_bits` may change between two requests, but not again and again.
 const READINGS: u64 = 3;
 

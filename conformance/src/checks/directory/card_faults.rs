@@ -1,13 +1,14 @@
 //! Correctly signed cards that are just outside a bound, and those just inside.
 
 use hubcheck_wire::card::IDENTITY_EXTENSION;
+use hubcheck_wire::registry::constant;
 use hubcheck_wire::time::{CLOCK_SKEW, DAY};
 use serde_json::Value;
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const LARGEST_CARD: usize = 65_536;
+const LARGEST_CARD: usize = constant::CARD_BYTES as usize;
 const LONGEST_NAME: usize = 128;
 const LONGEST_DESCRIPTION: usize = 4_096;
 const LONGEST_SKILL_ID: usize = 256;

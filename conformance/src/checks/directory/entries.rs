@@ -7,7 +7,7 @@ use hubcheck_wire::directory::{self, Entry, Prefix};
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::keyset::SignedKeySet;
 use hubcheck_wire::notice::Notice;
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::registry::{Bucket, Limit, constant};
 use hubcheck_wire::time::{DAY, MINUTE};
 
 use super::lookup::*;
@@ -18,7 +18,7 @@ const NONCE_BYTES: usize = 12;
 const PAGE_OVERHEAD: u64 = 1_024;
 const ENTRY_OVERHEAD: u64 = 18;
 /// A notice is due after ten minutes, and upstream looks for such once a minute (KSN-14).
-const NOTICE_RENEWAL: u64 = 11 * MINUTE;
+const NOTICE_RENEWAL: u64 = constant::NOTICE_REUSE_MS + MINUTE;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -29,7 +29,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("directory/entry/follows-the-key-set", follows_keys)
             .proves(&["DIR-05", "KEYS-12.c"])
             .agents(1)
-            .costs(Bucket::Directory, 3),
+            .costs(Bucket::Directory, 5),
         Check::new("directory/entry/lasts-with-a-fresh-notice", lasts)
             .proves(&["DIR-04", "DIR-02.b", "DIR-05", "DIR-17.b", "KSN-14"])
             .frozen_clock()
@@ -109,8 +109,17 @@ async fn opens(t: Trial) -> Step {
 
 async fn follows_keys(t: Trial) -> Step {
     let mut alice = t.agent().await?;
+    let rule = t.rule("KEYS-12.c");
+    // A hub that keeps its boxes now has one to go stale.
+    entries_of(&t, &rule, &alice).await?;
     alice.renew_keys().await?;
-    is_filed(&t, &t.rule("DIR-05").and("KEYS-12.c"), &alice, None).await.map(drop)
+    let filed = entries_of(&t, &rule, &alice).await?;
+    let sets: Vec<_> = filed.iter().map(|entry| b64::encode(&entry.keys)).collect();
+    rule.and("DIR-05").equal(
+        "the key sets in the directory",
+        sets,
+        [alice.signed_keys(alice.key_set())],
+    )
 }
 
 async fn lasts(t: Trial) -> Step {
@@ -217,9 +226,6 @@ async fn splits(t: Trial) -> Step {
     upper.push(newcomer_in(&t, &high).await?);
     let bits = max_bits_in_an_hour(&t).await?;
     rule.case("33 and 32 entries").equal("max_bits", bits, 1)?;
-    if bits == 0 {
-        return Ok(());
-    }
 
     let identity = t.call(Request::to(Route::HubIdentity)).await?;
     t.rule("DIR-20.a").on(&identity).equal("dir_max_bits", &identity["dir_max_bits"], bits)?;
@@ -228,6 +234,14 @@ async fn splits(t: Trial) -> Step {
     width.on(&refusal).equal("max_bits", &refusal["max_bits"], bits)?;
 
     let complete = t.rule("DIR-17.a");
+    if bits == 0 {
+        upper.append(&mut lower);
+        return hold_exactly(
+            &complete,
+            &read_bucket(&complete, whole_directory()).await?.1,
+            &upper,
+        );
+    }
     for (half, agents) in [(low, &lower), (high, &upper)] {
         hold_exactly(&complete, &read_bucket(&complete, half).await?.1, agents)?;
     }

@@ -67,7 +67,7 @@ async fn times(t: Trial) -> Step {
     t.advance(DAY).await?;
     t.call(alice.registration(json!({}))).await?;
     let hour = cut_to(HOUR, t.now());
-    is_shown(t.rule("REG-33"), &alice, unseen, json!({})).await?;
+    is_shown(t.rule("REG-33").detail(), &alice, unseen, json!({})).await?;
     let renewed = json!({"verifiedAt": hour});
     is_shown(t.rule("LIST-20").case("registered again"), &alice, json!({}), renewed).await?;
     are_online(&t, 0).await?;

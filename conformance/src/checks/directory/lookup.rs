@@ -107,3 +107,9 @@ pub async fn is_filed(t: &Trial, rule: &Judge, agent: &Agent, card: Option<&Valu
 pub async fn is_not_filed(t: &Trial, rule: &Judge, agent: &Agent) -> Step {
     rule.equal("the agent's directory entries", boxes_of(t, rule, agent).await?.len(), 0)
 }
+
+/// The agent's directory entries that open. It asks nothing of them, so no story ends here.
+pub async fn entries_of(t: &Trial, rule: &Judge, agent: &Agent) -> Step<Vec<Entry>> {
+    let boxes = boxes_of(t, &rule.detail(), agent).await?;
+    Ok(boxes.iter().filter_map(|sealed| Entry::open(agent.aid(), sealed).ok()).collect())
+}

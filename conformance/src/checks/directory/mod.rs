@@ -4,6 +4,8 @@ mod a2a;
 mod agents;
 mod buckets;
 mod card_faults;
+mod card_floor;
+mod card_forgeries;
 mod card_signatures;
 mod cards;
 mod entries;
@@ -11,6 +13,7 @@ mod lifecycle;
 mod liveness;
 pub(super) mod lookup;
 mod pages;
+mod retirement;
 mod serving;
 pub(super) mod steps;
 
@@ -24,10 +27,13 @@ pub(super) fn checks() -> Vec<Check> {
         a2a::checks(),
         liveness::checks(),
         cards::checks(),
+        card_floor::checks(),
+        card_forgeries::checks(),
         card_faults::checks(),
         card_signatures::checks(),
         serving::checks(),
         lifecycle::checks(),
+        retirement::checks(),
         pages::checks(),
     ]
     .concat()

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::steps::*;
 use crate::checks::prelude::*;
+use crate::header_values::has_header;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -30,9 +31,8 @@ fn are(rule: &Judge, object: &Value, names: &[&str], kind: &str, fits: fn(&Value
 }
 
 fn is_uncached_text(rule: &Judge, reply: &Reply, media_type: &str) -> Step {
-    let sent = reply.header("content-type").map(str::to_ascii_lowercase);
-    rule.equal("Content-Type", sent, format!("{media_type}; charset=utf-8"))?;
-    rule.equal("Cache-Control", reply.header("cache-control"), "no-cache")
+    has_header(rule, reply, "Content-Type", &format!("{media_type}; charset=utf-8"))?;
+    has_header(rule, reply, "Cache-Control", "no-cache")
 }
 
 async fn health(t: Trial) -> Step {
@@ -96,7 +96,10 @@ async fn head(t: Trial) -> Step {
     for route in [Route::Stats, Route::Graph, Route::LlmsTxt, Route::Home, Route::Research] {
         let (rule, full) = (t.rule("META-09").case(route), t.call(Request::to(route)).await?);
         let head = rule.accepts(Request::new(Method::HEAD, route.path())).await?;
-        rule.equal("Content-Type", head.header("content-type"), full.header("content-type"))?;
+        match full.header("content-type") {
+            Some(media_type) => has_header(&rule, &head, "Content-Type", media_type)?,
+            None => rule.equal("Content-Type", head.header("content-type"), ())?,
+        }
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use hubcheck_wire::{b64, hex};
 
 use super::steps::*;
 use crate::checks::prelude::*;
+use crate::header_values::has_header;
 
 const NOT_MODIFIED: Answer = Answer::Status(StatusCode::NOT_MODIFIED.as_u16());
 
@@ -29,16 +30,14 @@ pub(super) fn checks() -> Vec<Check> {
     ]
 }
 
-fn has_media_type(rule: &Judge, reply: &Reply, expected: &str) -> Step {
-    let sent = reply.header("content-type").and_then(|it| it.split(';').next());
-    rule.equal("Content-Type", sent, expected)
-}
-
 async fn is_cacheable(t: &Trial, reply: &Reply) -> Step {
     let rule = t.rule("CARD-32");
     let tag = format!("\"{}\"", hex::encode(sha256(&[reply.body()])));
-    rule.on(reply).equal("Cache-Control", reply.header("cache-control"), "max-age=300")?;
-    rule.on(reply).equal("ETag", reply.header("etag"), &tag)?;
+    // A proxy that compresses may drop the tag, or stop knowing the hub's.
+    let request = reply.request().clone().header("accept-encoding", "identity");
+    let plain = rule.accepts(request.clone()).await?;
+    has_header(&rule, &plain, "Cache-Control", "max-age=300")?;
+    has_header(&rule, &plain, "ETag", &tag)?;
     for (held, answer) in [
         (tag.clone(), NOT_MODIFIED),
         (format!("W/{tag}"), NOT_MODIFIED),
@@ -46,9 +45,9 @@ async fn is_cacheable(t: &Trial, reply: &Reply) -> Step {
         ("*".to_owned(), NOT_MODIFIED),
         ("\"other\"".to_owned(), Answer::Ok),
     ] {
-        let conditional = reply.request().clone().header("if-none-match", &held);
+        let conditional = request.clone().header("if-none-match", &held);
         let again = rule.case(&held).answers(conditional, &[answer]).await?;
-        rule.case(held).equal("ETag", again.header("etag"), &tag)?;
+        has_header(&rule.case(held), &again, "ETag", &tag)?;
     }
     Ok(())
 }
@@ -61,7 +60,7 @@ async fn as_sent(t: Trial, alice: Advertiser) -> Step {
     let text = format!("{card:#}").replace('é', "\\u00e9");
     has_card_status(&rule, offer_text(&alice, &text), "ok").await?;
     let reply = serves_card(&rule, &alice, text).await?;
-    has_media_type(&rule, &reply, "application/json")?;
+    has_header(&rule, &reply, "Content-Type", "application/json")?;
     is_cacheable(&t, &reply).await?;
 
     let rule = t.rule("LIST-20");
@@ -85,7 +84,7 @@ async fn holds_current_key(t: &Trial, agent: &Agent) -> Step<Reply> {
     let rule = t.rule("CARD-31.b");
     let canonical = json!({"keys": [expected]}).to_string();
     rule.equal("the body", String::from_utf8_lossy(reply.body()), canonical)?;
-    has_media_type(&rule, &reply, "application/jwk-set+json")?;
+    has_header(&rule, &reply, "Content-Type", "application/jwk-set+json")?;
     Ok(reply)
 }
 

@@ -173,3 +173,45 @@ pub async fn advance_to_tomorrow(t: &Trial, time_of_day: u64) -> Step<u64> {
     t.advance_to(midnight + time_of_day).await?;
     Ok(midnight)
 }
+
+/// The card that the card route serves, if it serves one.
+pub async fn served_card(t: &Trial, agent: &Agent) -> Step<Option<Value>> {
+    let reply = t.send(card_of(agent)).await?;
+    Stop::excusing(&reply).map_or(Ok(()), Err)?;
+    Ok(reply.is_ok().then(|| reply.json().clone()))
+}
+
+/// Whether `served` is this card, to which a hub may have added members of its own.
+pub fn is_card(served: Option<&Value>, card: &Value) -> bool {
+    let mut members = card.as_object().into_iter().flatten();
+    served.is_some_and(|served| members.all(|(name, value)| served[name] == *value))
+}
+
+/// Offers a card that no hub may list, and returns the answer. The agent keeps the card that it
+/// had, or none, and gains no cap by it.
+pub async fn is_not_listed(t: &Trial, rule: &Judge, agent: &Agent, card: &Value) -> Step<Value> {
+    let signed_part = |card: Option<Value>| {
+        card.map(|card| ["name", "skills", "capabilities", "signatures"].map(|it| card[it].clone()))
+    };
+    let has_its_cap = async || {
+        let page = t.send(page_of(agent)).await?;
+        let caps = page["agent"]["caps"].as_array();
+        Step::Ok(caps.is_some_and(|caps| caps.contains(&card["skills"][0]["id"])))
+    };
+    let (before, had_its_cap) = (served_card(t, agent).await?, has_its_cap().await?);
+    let answer = rule.answers(offer(agent, card), &[Answer::Ok, REFUSED]).await?;
+    let after = served_card(t, agent).await?;
+    let is_new = is_card(after.as_ref(), card) && !is_card(before.as_ref(), card);
+    rule.holds(!is_new, "no such card in the listing", "the card")?;
+    rule.equal("the card served", signed_part(after), signed_part(before))?;
+    rule.holds(had_its_cap || !has_its_cap().await?, "no cap from a refused card", "its skill")?;
+    Ok(answer.json().clone())
+}
+
+/// Signs and offers `card`, which the card route then serves.
+pub async fn is_listed(rule: &Judge, agent: &Agent, card: Value) -> Step {
+    let card = agent.signed_card(card);
+    rule.accepts(offer(agent, &card)).await?;
+    let served = rule.accepts(card_of(agent)).await?;
+    rule.holds(is_card(Some(served.json()), &card), format!("the card {card}"), served.json())
+}

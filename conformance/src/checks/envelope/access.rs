@@ -6,9 +6,9 @@ use hubcheck_wire::envelope;
 
 use super::head::LONG_UINT;
 use super::key::EXTENSION;
-use super::{Faults, changed, loose_spellings, named, tabulated};
+use super::{BadEncodings, changed, loose_spellings, named, tabulated};
 use crate::checks::prelude::*;
-use crate::checks::relay::steps::{Session, delivers, refuses_each};
+use crate::checks::relay::steps::{Session, turns_away};
 
 const KIND: u64 = 1;
 const CAP: u64 = 2;
@@ -24,7 +24,7 @@ struct Parts {
 }
 
 /// Makes faulty credentials: those to send in a session, and those to send without.
-type Spoiler = fn(&Map, &Parts) -> [Faults; 2];
+type Spoiler = fn(&Map, &Parts) -> [BadEncodings; 2];
 
 pub(super) fn checks() -> Vec<Check> {
     let table: [(_, _, Spoiler); _] = [
@@ -49,12 +49,13 @@ async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {
     let in_session = in_session.into_iter().map(|(name, it)| (name, session.carry(&parcel(it))));
     let alone = alone.into_iter().map(|(name, access)| (name, parcel(access).send()));
     let rule = t.rule(rule);
-    refuses_each(&rule, Reason::BadEnvelope, in_session.chain(alone)).await?;
-    delivers(&rule, &bob, &[]).await?;
+    // In a session, the MAC vouches for the send whatever the access holds.
+    turns_away(&t, &rule.detail(), Reason::BadEnvelope, &bob, in_session).await?;
+    turns_away(&t, &rule, Reason::BadEnvelope, &bob, alone).await?;
     t.call(parcel(parts.access.encode()).send()).await.map(drop)
 }
 
-fn wrong_kinds(session: &Map, valid: &Parts) -> [Faults; 2] {
+fn wrong_kinds(session: &Map, valid: &Parts) -> [BadEncodings; 2] {
     [session, &valid.access].map(|access| {
         named([
             ("no kind", access.clone().without(KIND).encode()),
@@ -64,7 +65,7 @@ fn wrong_kinds(session: &Map, valid: &Parts) -> [Faults; 2] {
     })
 }
 
-fn wrong_members(session: &Map, valid: &Parts) -> [Faults; 2] {
+fn wrong_members(session: &Map, valid: &Parts) -> [BadEncodings; 2] {
     let lacking = |key| valid.access.clone().without(key).encode();
     let in_session = named([
         ("kind 0 with a capability", changed(session, CAP, valid.cap.to_map())),
@@ -79,7 +80,7 @@ fn wrong_members(session: &Map, valid: &Parts) -> [Faults; 2] {
     [in_session, alone]
 }
 
-fn wrong_shapes(session: &Map, Parts { access, cap, proof }: &Parts) -> [Faults; 2] {
+fn wrong_shapes(session: &Map, Parts { access, cap, proof }: &Parts) -> [BadEncodings; 2] {
     let with_cap = |cap: Map| changed(access, CAP, cap);
     let in_session = named([
         ("key 4 in kind 0", changed(session, PROOF + 1, 0)),
@@ -103,7 +104,7 @@ fn wrong_shapes(session: &Map, Parts { access, cap, proof }: &Parts) -> [Faults;
     [in_session, alone]
 }
 
-fn loose(session: &Map, Parts { access, cap, .. }: &Parts) -> [Faults; 2] {
+fn loose(session: &Map, Parts { access, cap, .. }: &Parts) -> [BadEncodings; 2] {
     let in_session = named([
         ("a long kind", changed(session, KIND, Item::raw([LONG_UINT, 0]))),
         ("a byte after the map", [session.encode(), vec![0]].concat()),

@@ -2,8 +2,10 @@
 
 use hubcheck_wire::access::{Cap, CapBody, Capability};
 use hubcheck_wire::cbor::{Item, Map};
+use hubcheck_wire::header;
 use hubcheck_wire::registry::Bucket::RefusedCapability;
-use hubcheck_wire::time::{DAY, HOUR, MINUTE};
+use hubcheck_wire::registry::{constant, label};
+use hubcheck_wire::time::{DAY, HOUR};
 
 use super::head::LONG_UINT;
 use super::holder::stolen;
@@ -16,14 +18,14 @@ const TYPE: u64 = 0;
 const EPOCH: u64 = 2;
 const ID: u64 = 3;
 const CLASS: u64 = 4;
-const GRACE: u64 = 5 * MINUTE;
-const LONGEST_LIFE: u64 = 31 * DAY;
+const GRACE: u64 = constant::CLOCK_SKEW_MS;
+const LONGEST_LIFE: u64 = constant::CAPABILITY_LIFETIME_MS;
 
 pub(super) fn checks() -> Vec<Check> {
     let window = Check::new("envelope/capability/expiry-is-in-its-window", window)
         .proves(&["CAP-19", "CAP-25"])
         .agents(1)
-        .costs(RefusedCapability, 2);
+        .costs(RefusedCapability, 4);
     vec![
         Check::new("envelope/capability/body-is-well-formed", body)
             .proves(&["CAP-13", "CAP-12"])
@@ -40,11 +42,15 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("envelope/capability/epoch-is-current", epoch)
             .proves(&["CAP-17.a", "CAP-17.b"])
             .agents(1)
-            .costs(RefusedCapability, 3),
+            .costs(RefusedCapability, 4),
         Check::new("envelope/capability/mailbox-key-signs-it", signature)
             .proves(&["CAP-18", "SEND-10.a"])
             .agents(1)
-            .costs(RefusedCapability, 3),
+            .costs(RefusedCapability, 4),
+        alike("a-strangers-is-checked-alike", Class::Stranger, |_, send| send),
+        alike("a-home-hint-spares-no-check", Class::Contact, |t, send| {
+            send.header(header::HOME, t.stranger().aid())
+        }),
         exactly(&window),
         window,
         Check::new("envelope/capability/refusals-look-alike", look_alike)
@@ -111,7 +117,7 @@ async fn class_and_type(t: Trial) -> Step {
     let genuine = bob.grant(Class::Stranger);
     let classes = [("class 0", with_key(&bob, CLASS, 0)), ("class 3", with_key(&bob, CLASS, 3))];
     admits_none(&t, &t.rule("CAP-14"), &bob, &genuine, classes).await?;
-    let types = [("anet.cap/2", with_key(&bob, TYPE, "anet.cap/2"))];
+    let types = [("a later version", with_key(&bob, TYPE, format!("{}0", label::L6)))];
     admits_none(&t, &t.rule("CAP-15"), &bob, &genuine, types).await
 }
 
@@ -127,15 +133,19 @@ async fn epoch(t: Trial) -> Step {
     let earlier = bob.grant(Class::Contact);
     t.call(write_under(&earlier, &bob)).await?;
     bob.collect().await?;
+    let retired = bob.mailbox_key().clone();
     bob.start_mailbox_epoch().await?;
     t.rule("CAP-17.b").refuses(write_under(&earlier, &bob), Reason::AccessInvalid).await?;
 
     let current = bob.key_set().mailbox.epoch;
+    let genuine = bob.grant(Class::Contact);
+    let cap = Cap::sign(genuine.cap.body.clone(), &retired);
     let forgeries = [
+        ("the last epoch's key", write_under(&Capability { cap, ..genuine.clone() }, &bob)),
         ("the last epoch", with_key(&bob, EPOCH, current - 1)),
         ("the next epoch", with_key(&bob, EPOCH, current + 1)),
     ];
-    admits_none(&t, &t.rule("CAP-17.a"), &bob, &bob.grant(Class::Contact), forgeries).await
+    admits_none(&t, &t.rule("CAP-17.a"), &bob, &genuine, forgeries).await
 }
 
 async fn signature(t: Trial) -> Step {
@@ -148,10 +158,42 @@ async fn signature(t: Trial) -> Step {
     let promoted = Map::parse(&body).map(|body| changed(&body, CLASS, 1)).unwrap_or_default();
     let forgeries = [
         ("signed by the identity key", under(Cap::sign(body.clone(), bob.identity.key()))),
-        ("a changed bit", under(Cap { body, sig: flipped })),
+        ("a changed bit", under(Cap { body: body.clone(), sig: flipped })),
+        ("the same, once refused", under(Cap { body, sig: flipped })),
         ("a changed class", under(Cap { body: promoted, sig })),
     ];
     admits_none(&t, &t.rule("CAP-18").and("SEND-10.a"), &bob, &genuine, forgeries).await
+}
+
+/// The faults that matter most, on a path that a hub might check less.
+fn alike(name: &str, class: Class, dress: fn(&Trial, Request) -> Request) -> Check {
+    Check::new(format!("envelope/capability/{name}"), move |t| checked_alike(t, class, dress))
+        .proves(&["SEND-10.a"])
+        .agents(2)
+        .costs(RefusedCapability, 7)
+}
+
+async fn checked_alike(t: Trial, class: Class, dress: fn(&Trial, Request) -> Request) -> Step {
+    let (bob, mallory) = (t.agent().await?, t.agent().await?);
+    let changed = |change: &dyn Fn(CapBody) -> CapBody| {
+        write_under(&bob.grant_with(class, |body| change(body).to_map().encode()), &bob)
+    };
+    let [genuine, revoked, unused] = [(); 3].map(|()| bob.grant(class));
+    t.call(bob.revocation(&[revoked.id])).await?;
+    let cap = Cap::sign(unused.cap.body.clone(), mallory.mailbox_key());
+    let forgeries = [
+        ("a wrong proof on first use", stolen(&t, &unused, &bob)),
+        ("signed by another agent", write_under(&Capability { cap, ..unused }, &bob)),
+        ("another agent's own", write_under(&mallory.grant(class), &bob)),
+        ("expired", changed(&|body| CapBody { exp: t.now() - DAY, ..body })),
+        ("too lasting", changed(&|body| CapBody { exp: t.now() + 2 * LONGEST_LIFE, ..body })),
+        ("another epoch", changed(&|body| CapBody { epoch: body.epoch + 1, ..body })),
+        ("revoked", write_under(&revoked, &bob)),
+    ];
+    let (rule, forgeries) =
+        (t.rule("SEND-10.a"), forgeries.map(|(name, it)| (name, dress(&t, it))));
+    admits_none(&t, &rule, &bob, &genuine, forgeries).await?;
+    delivers(&rule.case("the forger's mailbox"), &mallory, &[]).await
 }
 
 async fn window(t: Trial) -> Step {
@@ -163,9 +205,11 @@ async fn window(t: Trial) -> Step {
     let outside = [
         ("over 5 minutes ago", expiring(&bob, earliest() - doubt - 1)),
         ("over 31 days ahead", expiring(&bob, latest() + doubt + 1)),
+        ("at time 0", expiring(&bob, 0)),
+        ("never", expiring(&bob, u64::MAX)),
     ];
     refuses_each(&rule, Reason::AccessInvalid, outside).await?;
-    queues(&t.rule("CAP-25"), expiring(&bob, t.now() + 30 * DAY)).await?;
+    queues(&t.rule("CAP-25"), expiring(&bob, t.now() + LONGEST_LIFE - DAY)).await?;
 
     if t.hub().clock().is_frozen() {
         let capability = bob.grant(Class::Contact);

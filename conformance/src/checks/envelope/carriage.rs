@@ -4,7 +4,8 @@ use hubcheck_wire::access::Access;
 use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::envelope::Envelope;
 use hubcheck_wire::hash::{sha256, truncated};
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::keyset::KeySet;
+use hubcheck_wire::registry::{Bucket, label};
 use hubcheck_wire::time::MINUTE;
 
 use super::head::{LONG_BYTES, LONG_UINT};
@@ -27,6 +28,9 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("envelope/carriage/any-change-is-a-new-envelope", digest_covers_all)
             .proves(&["ENV-23", "ENV-24", "CAP-05"])
             .agents(1),
+        Check::new("envelope/carriage/a-copy-for-another-is-no-duplicate", copy_for_another)
+            .proves(&["ENV-23"])
+            .agents(2),
         Check::new("envelope/carriage/kid-names-a-published-key", kid_formula)
             .proves(&["ENV-25"])
             .agents(1),
@@ -103,20 +107,44 @@ async fn digest_covers_all(t: Trial) -> Step {
         (EXP, Item::from(t.now() + MINUTE - clock_doubt(&t))),
         (EXTENSION, Item::from(0)),
     ];
+    let count = changes.len();
     for (key, value) in changes {
         queues(&rule.case(format!("key {key} set")), send(outer.clone().with(key, value))).await?;
     }
-    Ok(())
+    let mut large = bob.envelope_holding(LARGE_CIPHERTEXT_BYTES);
+    t.call(send(large.to_map())).await?;
+    large.ct.last_mut().into_iter().for_each(|byte| *byte ^= 1);
+    queues(&rule.case("the last byte of a long ct"), send(large.to_map())).await?;
+    rule.equal("envelopes waiting", bob.collect().await?.len(), count + 3)
+}
+
+/// Anyone may publish another's key, and so be sent the same sealed bytes first.
+async fn copy_for_another(t: Trial) -> Step {
+    let (bob, mut mallory) = (t.agent().await?, t.agent().await?);
+    let set = mallory.next_key_set();
+    let mut keys = [set.keys.clone(), bob.key_set().keys.clone()].concat();
+    keys.sort_by_key(|key| key.not_before);
+    mallory.publish(KeySet { keys, ..set }).await?;
+    let (rule, envelope) = (t.rule("ENV-23"), bob.envelope());
+    let copy = Envelope { to: mallory.aid().to_owned(), ..envelope.clone() };
+    let copy = Parcel::under(&mallory.grant(Class::Contact), &copy);
+    t.call(copy.send()).await?;
+    mallory.renew_keys().await?;
+
+    let original = Parcel::under(&bob.grant(Class::Contact), &envelope);
+    queues(&rule.case("another `to`"), original.send()).await?;
+    delivers(&rule, &bob, &[original]).await?;
+    delivers(&rule, &mallory, &[copy]).await
 }
 
 async fn kid_formula(t: Trial) -> Step {
     let bob = t.agent().await?;
-    let named_under = |label: &[u8]| {
-        let kid = truncated(sha256(&[label, &[1], &bob.encryption_key().public()]));
+    let named_under = |label: &str| {
+        let kid = truncated(sha256(&[label.as_bytes(), &[1], &bob.encryption_key().public()]));
         Parcel::under(&bob.grant(Class::Contact), &Envelope { kid, ..bob.envelope() }).send()
     };
     let rule = t.rule("ENV-25");
-    let (right, wrong) = (named_under(b"anet-enc-kid/v1"), named_under(b"anet-enc-kid/v1\0"));
+    let (right, wrong) = (named_under(label::L15), named_under(&format!("{}\0", label::L15)));
     rule.case("a zero byte after the label").refuses(wrong, Reason::KidStale).await?;
     queues(&rule, right).await.map(drop)
 }
@@ -161,11 +189,11 @@ async fn odd_recipients(t: Trial) -> Step {
         ("ENV-13", format!("{}\0", bob.aid()), Reason::BadRequest, Reason::BadRequest),
         ("ENV-14", "nobody".to_owned(), Reason::RecipientUnknown, Reason::AccessInvalid),
     ];
-    for (rule, to, in_session, as_contact) in cases {
+    in_any_order!(for (rule, to, in_session, as_contact) in cases {
         let (rule, envelope) = (t.rule(rule), Envelope { to, ..bob.envelope() });
         rule.case("in a session").refuses(session.send(&envelope), in_session).await?;
         let parcel = Parcel::under(&bob.grant(Class::Contact), &envelope);
         rule.case("under a capability").refuses(parcel.send(), as_contact).await?;
-    }
+    });
     Ok(())
 }

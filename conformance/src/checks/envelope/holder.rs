@@ -5,6 +5,7 @@ use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::envelope;
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::registry::Bucket::RefusedCapability;
+use hubcheck_wire::registry::label;
 use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::time::MINUTE;
 
@@ -51,8 +52,8 @@ async fn admits_holder(t: Trial) -> Step {
     let Capability { cap: Cap { body, .. }, id, holder } = bob.grant(Class::Contact);
     let cap = Map::new().with(1, &body).with(2, bob.mailbox_key().sign(&body));
     let parcel = |outer: Map| {
-        let digest = sha256(&[b"anet-env/v2\0", &outer.encode()]);
-        let proof = holder.sign(&[&b"anet-access/v2\0"[..], &id, &digest].concat());
+        let digest = sha256(&[label::L4.as_bytes(), &[0], &outer.encode()]);
+        let proof = holder.sign(&[label::L5.as_bytes(), &[0], &id, &digest].concat());
         Parcel::new(outer, Map::new().with(1, 1).with(2, cap.clone()).with(3, proof).encode())
     };
     let rule = t.rule("CAP-02").and("CAP-03").and("CAP-04").and("CAP-06").and("ENV-22");
@@ -67,6 +68,9 @@ async fn proof(t: Trial) -> Step {
     let (genuine, outer) = (bob.grant(Class::Contact), bob.envelope().to_map());
     let access = genuine.access(&envelope::digest(&outer)).encode();
     let altered = |key, value: Item| Parcel::new(outer.clone().with(key, value), access.clone());
+    // The proof has been verified once before it comes with other envelopes.
+    t.call(Parcel::new(outer.clone(), access.clone()).send()).await?;
+    bob.collect().await?;
     let other_id = Capability { id: t.entropy().array(), ..genuine.clone() };
     let forgeries = [
         ("by another key", stolen(&t, &genuine, &bob)),

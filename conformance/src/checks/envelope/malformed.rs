@@ -6,9 +6,9 @@ use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::envelope::Envelope;
 
 use super::key::{ACCESS, CT, ENC, EXP, EXTENSION, KID, SUITE, TO, V};
-use super::{Faults, changed, entries, loose_spellings, map_of, named, tabulated};
+use super::{BadEncodings, changed, entries, loose_spellings, map_of, named, tabulated};
 use crate::checks::prelude::*;
-use crate::checks::relay::steps::{Session, delivers, refuses_each};
+use crate::checks::relay::steps::{Session, turns_away};
 
 /// A tag that no CBOR library gives a meaning.
 const TAG: [u8; 3] = [0xd9, 0x9c, 0x40];
@@ -16,7 +16,7 @@ const TWO_AS_FLOAT: [u8; 3] = [0xf9, 0x40, 0x00];
 const ILL_FORMED_TEXT: [u8; 2] = [0x61, 0xff];
 
 /// Makes faulty bodies of a valid outer map, and of the envelope that it stands for.
-type Spoiler = fn(&Map, &Envelope) -> Faults;
+type Spoiler = fn(&Map, &Envelope) -> BadEncodings;
 
 pub(super) fn checks() -> Vec<Check> {
     let table: [(_, _, Spoiler); _] = [
@@ -44,12 +44,10 @@ async fn refused(t: Trial, rule: &'static str, spoil: Spoiler) -> Step {
     let sends = spoil(&outer, &envelope).into_iter().map(|(fault, body)| {
         (fault, session.carry(&Parcel { body: body.into(), access: Access::Session.encode() }))
     });
-    let rule = t.rule(rule);
-    refuses_each(&rule, Reason::BadEnvelope, sends).await?;
-    delivers(&rule, &bob, &[]).await
+    turns_away(&t, &t.rule(rule), Reason::BadEnvelope, &bob, sends).await
 }
 
-fn not_one_map(outer: &Map, _: &Envelope) -> Faults {
+fn not_one_map(outer: &Map, _: &Envelope) -> BadEncodings {
     let whole = outer.encode();
     named([
         ("an empty body", Vec::new()),
@@ -60,7 +58,7 @@ fn not_one_map(outer: &Map, _: &Envelope) -> Faults {
     ])
 }
 
-fn repeats_and_tags(outer: &Map, envelope: &Envelope) -> Faults {
+fn repeats_and_tags(outer: &Map, envelope: &Envelope) -> BadEncodings {
     let twice = |map: &Map, index: usize| {
         let mut entries = entries(map);
         entries.insert(index, entries[index].clone());
@@ -77,23 +75,23 @@ fn repeats_and_tags(outer: &Map, envelope: &Envelope) -> Faults {
     ])
 }
 
-fn odd_keys(outer: &Map, _: &Envelope) -> Faults {
+fn odd_keys(outer: &Map, _: &Envelope) -> BadEncodings {
     named([("a negative key", changed(outer, -65, 0)), ("a text key", changed(outer, "x", 0))])
 }
 
-fn numbers(outer: &Map, key: u64, values: [u64; 3]) -> Faults {
+fn numbers(outer: &Map, key: u64, values: [u64; 3]) -> BadEncodings {
     values.map(|value| (value.to_string(), changed(outer, key, value))).into()
 }
 
-fn low_keys(outer: &Map, _: &Envelope) -> Faults {
+fn low_keys(outer: &Map, _: &Envelope) -> BadEncodings {
     [0, EXP + 1, 24, EXTENSION - 1].map(|key| (format!("key {key}"), changed(outer, key, 0))).into()
 }
 
-fn missing_keys(outer: &Map, _: &Envelope) -> Faults {
+fn missing_keys(outer: &Map, _: &Envelope) -> BadEncodings {
     (V..=ACCESS).map(|key| (format!("no key {key}"), outer.clone().without(key).encode())).collect()
 }
 
-fn wrong_types(outer: &Map, envelope: &Envelope) -> Faults {
+fn wrong_types(outer: &Map, envelope: &Envelope) -> BadEncodings {
     let mut faults = named([
         ("a float as v", changed(outer, V, Item::raw(TWO_AS_FLOAT))),
         ("a negative v", changed(outer, V, -3)),
@@ -110,7 +108,7 @@ fn wrong_types(outer: &Map, envelope: &Envelope) -> Faults {
     faults
 }
 
-fn lengths(outer: &Map, key: u64, valid: &[u8]) -> Faults {
+fn lengths(outer: &Map, key: u64, valid: &[u8]) -> BadEncodings {
     let resized = |length| {
         let mut value = valid.to_vec();
         value.resize(length, 0);
@@ -119,7 +117,7 @@ fn lengths(outer: &Map, key: u64, valid: &[u8]) -> Faults {
     [0, valid.len() - 1, valid.len() + 1].map(resized).into()
 }
 
-fn bad_recipients(outer: &Map, _: &Envelope) -> Faults {
+fn bad_recipients(outer: &Map, _: &Envelope) -> BadEncodings {
     let ill_formed = changed(outer, TO, Item::raw(ILL_FORMED_TEXT));
     named([("empty", changed(outer, TO, "")), ("not UTF-8", ill_formed)])
 }

@@ -37,7 +37,7 @@ mod head {
 }
 
 /// Encodings, each with the name of its fault.
-type Faults = Vec<(String, Vec<u8>)>;
+type BadEncodings = Vec<(String, Vec<u8>)>;
 
 pub(super) fn checks() -> Vec<Check> {
     [
@@ -63,13 +63,13 @@ where
 {
     let check = |(name, rule, spoil)| {
         Check::new(format!("envelope/{topic}/{name}"), move |t| story(t, rule, spoil))
-            .proves(&[rule])
+            .proves(&[rule, "SEND-30"])
             .agents(1)
     };
     table.into_iter().map(check).collect()
 }
 
-fn named<const N: usize>(faults: [(&str, Vec<u8>); N]) -> Faults {
+fn named<const N: usize>(faults: [(&str, Vec<u8>); N]) -> BadEncodings {
     faults.map(|(name, bytes)| (name.to_owned(), bytes)).into()
 }
 
@@ -89,7 +89,7 @@ fn map_of(entries: &[Vec<u8>]) -> Vec<u8> {
 }
 
 /// The same small map in each spelling that is not the deterministic one.
-fn loose_spellings(map: &Map) -> Faults {
+fn loose_spellings(map: &Map) -> BadEncodings {
     let mut entries = entries(map);
     let (all, count) = (entries.concat(), entries.len());
     entries.rotate_left(1);

@@ -1,9 +1,7 @@
 //! The hub as the home: what it makes of a peer's forward.
 
-use hubcheck_wire::access::{Cap, CapBody, Capability};
 use hubcheck_wire::envelope::Envelope;
-use hubcheck_wire::sign::SigningKey;
-use hubcheck_wire::time::{HOUR, MINUTE};
+use hubcheck_wire::time::MINUTE;
 use hubcheck_wire::{b64, header};
 
 use super::steps::*;
@@ -16,21 +14,24 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/home/queues-a-forward", queueing)
             .proves(&["FWD-10.a", "FWD-02.a", "FWD-07.a", "FWD-10.b", "FWD-07.b"]),
         Check::new("federation/home/checks-the-headers", headers)
-            .proves(&["FWD-02.a", "FWD-02.b", "FWD-01"]),
-        Check::new("federation/home/checks-the-capability", capability)
-            .proves(&["FWD-03.a", "FWD-03.b"]),
-        Check::new("federation/home/checks-the-holder", holder).proves(&["FWD-05.a", "FWD-05.b"]),
+            .proves(&["FWD-02.a", "FWD-02.b", "FWD-01", "FWD-10.c"]),
         Check::new("federation/home/checks-the-envelope", envelope).proves(&[
             "FWD-04.b",
             "FWD-04.a",
             "SEND-22.a",
             "SEND-23",
+            "FWD-10.c",
         ]),
-        Check::new("federation/home/checks-the-kid", kid).proves(&["FWD-09.a"]),
+        Check::new("federation/home/checks-the-kid", kid).proves(&["FWD-09.a", "FWD-10.c"]),
     ];
     let one_hop = Check::new("federation/home/forwards-no-further", one_hop)
         .proves(&["FWD-06.a", "FWD-06.b"]);
-    checks.into_iter().map(|check| check.peers(1)).chain([one_hop.peers(2)]).collect()
+    let once = Check::new("federation/home/queues-once-by-any-way", once).proves(&["FWD-07.a"]);
+    checks
+        .into_iter()
+        .map(|check| check.peers(1))
+        .chain([one_hop.peers(2), once.peers(2)])
+        .collect()
 }
 
 async fn queueing(t: Trial) -> Step {
@@ -40,95 +41,50 @@ async fn queueing(t: Trial) -> Step {
     for parcel in &parcels {
         let first = queues(&rule, forward(&t, peer, parcel)).await?;
         rule.completes(first.array::<16>("/rid"))?;
-        rule.equal("recipient_quiet", &first["recipient_quiet"], false)?;
+        rule.detail().equal("recipient_quiet", &first["recipient_quiet"], false)?;
         t.rule("FWD-10.b").equal("via_hub", first.json().get("via_hub"), ())?;
         let again = t.rule("FWD-07.a").accepts(forward(&t, peer, parcel)).await?;
-        t.rule("FWD-07.a").equal("status", &again["status"], "duplicate")?;
+        t.rule("FWD-07.a").detail().equal("status", &again["status"], "duplicate")?;
         t.rule("FWD-07.b").equal("rid", &again["rid"], &first["rid"])?;
+    }
+    delivers(&rule, &bob, &parcels).await
+}
+
+async fn once(t: Trial) -> Step {
+    let ([peer, other], bob) = (t.peers()?, t.newcomer().await?);
+    let (rule, parcels) = (t.rule("FWD-07.a"), [(); 2].map(|()| letter(&bob, Class::Contact)));
+    let [sent_first, forwarded_first] = &parcels;
+    for request in [
+        sent_first.send(),
+        forward(&t, peer, sent_first),
+        forward(&t, peer, forwarded_first),
+        forward(&t, other, forwarded_first),
+        forwarded_first.send(),
+    ] {
+        rule.accepts(request).await?;
     }
     delivers(&rule, &bob, &parcels).await
 }
 
 async fn headers(t: Trial) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
-    let parcel = greeting(&bob);
-    let valid = || forward(&t, peer, &parcel);
-    let rule = t.rule("FWD-02.a");
-    rule.refuses(valid().header(header::MAC, random_text(&t, 32)), Reason::BadRequest).await?;
-    delivers(&rule, &bob, &[]).await?;
-    t.rule("FWD-02.b")
-        .refuses(valid().header(header::SESSION, random_text(&t, 16)), Reason::BadRequest)
-        .await?;
-
-    let (rule, as_json) = (t.rule("FWD-01"), valid().header("content-type", "application/json"));
-    let types = [
-        ("no type", valid().without_header("content-type")),
-        ("no access either", as_json.clone().without_header(header::ACCESS)),
-        ("JSON", as_json),
-    ];
-    refuses_each(&rule, Reason::BadRequest, types).await?;
-    let accesses = [
-        ("no access", valid().without_header(header::ACCESS)),
-        ("not base64url", valid().header(header::ACCESS, "!!")),
-        ("not an access", valid().header(header::ACCESS, b64::encode([0]))),
-    ];
-    refuses_each(&rule, Reason::BadEnvelope, accesses).await?;
-    t.call(valid()).await.map(drop)
-}
-
-/// Capabilities of `owner` that anyone with its key set can tell are faulty.
-pub(super) fn faulty_capabilities(t: &Trial, owner: &Agent) -> Vec<(&'static str, Capability)> {
-    let with = |change: &dyn Fn(CapBody) -> CapBody| {
-        owner.grant_with(Class::Contact, |body| change(body).to_map().encode())
-    };
-    let genuine = owner.grant(Class::Contact);
-    let cap = Cap::sign(genuine.cap.body.clone(), &genuine.holder);
-    vec![
-        ("malformed", owner.grant_with(Class::Contact, |body| body.to_map().without(0).encode())),
-        ("another epoch", with(&|body| CapBody { epoch: body.epoch + 1, ..body })),
-        ("badly signed", Capability { cap, ..genuine }),
-        ("expired", with(&|body| CapBody { exp: t.now().saturating_sub(HOUR), ..body })),
-    ]
-}
-
-/// A genuine capability of `owner`, in the hands of someone without the holder's key.
-pub(super) fn stolen_capability(t: &Trial, owner: &Agent) -> Capability {
-    Capability { holder: SigningKey::from_seed(t.entropy().array()), ..owner.grant(Class::Contact) }
-}
-
-async fn capability(t: Trial) -> Step {
-    let (peer, bob) = (t.peer()?, t.newcomer().await?);
-    let under =
-        |capability: &Capability| forward(&t, peer, &Parcel::under(capability, &bob.envelope()));
-    let revoked = bob.grant(Class::Contact);
-    t.call(under(&revoked)).await?;
-    bob.collect().await?;
-    t.call(bob.revocation(&[revoked.id])).await?;
-
-    let (effect, code) = (t.rule("FWD-03.a"), t.rule("FWD-03.b"));
-    for (name, capability) in
-        faulty_capabilities(&t, &bob).into_iter().chain([("revoked", revoked)])
-    {
-        let refusal = effect.case(name).answers(under(&capability), &[Answer::AnyRefusal]).await?;
-        code.case(name).answered(&refusal, &[Reason::AccessInvalid.into()])?;
-    }
-    delivers(&effect, &bob, &[]).await?;
-    let unknown = forward(&t, peer, &letter(&t.stranger(), Class::Contact));
-    code.case("an unknown owner").refuses(unknown, Reason::AccessInvalid).await.map(drop)
-}
-
-async fn holder(t: Trial) -> Step {
-    let (peer, bob, carol) = (t.peer()?, t.newcomer().await?, t.newcomer().await?);
+    let valid = || forward(&t, peer, &greeting(&bob));
+    let as_json = || valid().header("content-type", "application/json");
+    let (request, envelope) = (Reason::BadRequest, Reason::BadEnvelope);
     let faults = [
-        ("FWD-05.a", stolen_capability(&t, &bob), &bob),
-        ("FWD-05.b", bob.grant(Class::Contact), &carol),
+        ("FWD-02.a", "a MAC", valid().header(header::MAC, random_text(&t, 32)), request),
+        ("FWD-02.b", "a session", valid().header(header::SESSION, random_text(&t, 16)), request),
+        ("FWD-01", "no type", valid().without_header("content-type"), request),
+        ("FWD-01", "JSON", as_json(), request),
+        ("FWD-01", "no access either", as_json().without_header(header::ACCESS), request),
+        ("FWD-01", "no access", valid().without_header(header::ACCESS), envelope),
+        ("FWD-01", "not base64url", valid().header(header::ACCESS, "!!"), envelope),
+        ("FWD-01", "not an access", valid().header(header::ACCESS, b64::encode([0])), envelope),
     ];
-    for (rule, capability, recipient) in faults {
-        let (rule, parcel) = (t.rule(rule), Parcel::under(&capability, &recipient.envelope()));
-        rule.refuses(forward(&t, peer, &parcel), Reason::AccessInvalid).await?;
-        delivers(&rule, recipient, &[]).await?;
+    for (rule, name, request, reason) in faults {
+        turns_away(&t, &t.rule(rule).case(name), &bob, request, reason).await?;
     }
-    t.call(forward(&t, peer, &letter(&bob, Class::Contact))).await.map(drop)
+    t.call(valid()).await.map(drop)
 }
 
 async fn envelope(t: Trial) -> Step {
@@ -146,17 +102,20 @@ async fn envelope(t: Trial) -> Step {
         ("cut short", forward(&t, peer, &valid).body(valid.body.slice(..valid.body.len() / 2))),
         ("another key 7", forward(&t, peer, &valid).body(letter(&bob, Class::Contact).body)),
     ];
-    refuses_each(&rule, Reason::BadEnvelope, faults).await?;
+    for (name, request) in faults {
+        turns_away(&t, &rule.case(name), &bob, request, Reason::BadEnvelope).await?;
+    }
     let with_nul =
         Parcel::first_contact(&Envelope { to: format!("{}\0", bob.aid()), ..bob.envelope() });
-    rule.case("U+0000").refuses(forward(&t, peer, &with_nul), Reason::BadRequest).await.map(drop)
+    turns_away(&t, &rule.case("U+0000"), &bob, forward(&t, peer, &with_nul), Reason::BadRequest)
+        .await
 }
 
 async fn kid(t: Trial) -> Step {
     let (peer, mut bob) = (t.peer()?, t.newcomer().await?);
     let (rule, stale) = (t.rule("FWD-09.a"), greeting(&bob));
     withdraw_key(&t, &mut bob).await?;
-    rule.refuses(forward(&t, peer, &stale), Reason::KidStale).await?;
+    turns_away(&t, &rule, &bob, forward(&t, peer, &stale), Reason::KidStale).await?;
     let fresh = greeting(&bob);
     t.call(forward(&t, peer, &fresh)).await?;
     delivers(&rule, &bob, &[fresh]).await

@@ -14,32 +14,25 @@ use crate::checks::prelude::*;
 
 const SMALL_ENVELOPE_CAP: u64 = 4_096;
 const SMALL_BUDGET: u64 = 2_000;
-const DEBT: u64 = 10;
+pub(super) const DEBT: u64 = 10;
 
 pub(super) fn checks() -> Vec<Check> {
-    let routes = Route::ALL.iter().copied();
-    let routes = routes.filter(|&route| Area::of(route) == Some(Area::Federation));
     let mut checks = vec![
         Check::new("federation/routes/others-are-not-found", other_paths)
             .proves(&["PEER-03.a", "PEER-03.b"]),
     ];
-    for route in routes {
-        let id = |claim| format!("federation/inbound/{}-{claim}", route.id().replace('_', "-"));
-        checks.extend([
-            Check::new(id("refuses-strangers"), move |t| strangers(t, route)).proves(&[
-                "PEER-04.a",
-                "PEER-05.a",
-                "PEER-04.b",
-                "AUTH-18",
-            ]),
-            Check::new(id("needs-a-fresh-signature"), move |t| signature(t, route))
-                .proves(&["PEER-11.a", "PEER-06.a", "PEER-12.a", "PEER-05.b"])
-                .peers(2),
-        ]);
+    for route in peer_routes() {
+        let id = |claim| check_id(route, claim);
+        checks.push(Check::new(id("refuses-strangers"), move |t| strangers(t, route)).proves(&[
+            "PEER-04.a",
+            "PEER-05.a",
+            "PEER-04.b",
+            "AUTH-18",
+        ]));
         if route.method() == Method::POST {
             checks.extend([
                 Check::new(id("has-a-body-cap"), move |t| body_cap(t, route))
-                    .proves(&["PEER-10.a", "AUTH-18"])
+                    .proves_each(["PEER-10.a", cap_rule(route), "AUTH-18"])
                     .peers(1)
                     .prefers(Limit::EnvelopeBytes, SMALL_ENVELOPE_CAP),
                 Check::new(id("keeps-to-the-body-budget"), move |t| budget(t, route))
@@ -52,8 +45,21 @@ pub(super) fn checks() -> Vec<Check> {
     checks
 }
 
+pub(super) fn peer_routes() -> impl Iterator<Item = Route> {
+    Route::ALL.iter().copied().filter(|&route| Area::of(route) == Some(Area::Federation))
+}
+
+pub(super) fn check_id(route: Route, claim: &str) -> String {
+    format!("federation/inbound/{}-{claim}", route.id().replace('_', "-"))
+}
+
+/// Of the routes' caps, only that of a forward is documented as a limit of the hub.
+fn cap_rule(route: Route) -> &'static str {
+    if route == Route::FedForward { "PEER-10.d" } else { "PEER-10.a" }
+}
+
 /// A well-formed, unsigned request from the hub `caller`, about `agent` if the route needs one.
-fn well_formed(t: &Trial, route: Route, caller: &Identity, agent: &Agent) -> Request {
+pub(super) fn well_formed(t: &Trial, route: Route, caller: &Identity, agent: &Agent) -> Request {
     match route {
         Route::FedForward => letter(agent, Class::Contact).posted_to(route),
         Route::FedBucket => whole_directory(route),
@@ -100,7 +106,7 @@ pub(crate) async fn acceptable(
 }
 
 /// An acceptable request with a body of exactly `bytes`.
-fn of_size(request: &Request, agent: &Agent, bytes: u64) -> Step<Request> {
+pub(super) fn of_size(request: &Request, agent: &Agent, bytes: u64) -> Step<Request> {
     if request.route() == Some(Route::FedForward) {
         return Ok(letter_of_size(agent, Class::Contact, bytes)?.posted_to(Route::FedForward));
     }
@@ -139,57 +145,6 @@ async fn strangers(t: Trial, route: Route) -> Step {
     refuses_each(&t.rule("PEER-04.b").and("AUTH-18"), Reason::NotPeer, also_faulty).await
 }
 
-async fn signature(t: Trial, route: Route) -> Step {
-    let ([peer, other], bob) = (t.peers()?, t.newcomer().await?);
-    let (request, signer) = (acceptable(&t, route, peer, &bob).await?, peer.signer(t.hub()));
-    let signed = || signer.sign(request.clone());
-    let signed_with = |change: &dyn Fn(&mut Signer)| {
-        let mut faulty = signer.clone();
-        change(&mut faulty);
-        faulty.sign(request.clone())
-    };
-    let mut forgeries = vec![
-        ("another action", signed_with(&|it| it.action = Some("poll".to_owned()))),
-        ("another hub", signed_with(&|it| it.hub = other.aid().to_owned())),
-        ("another peer's key", signed_with(&|it| it.key = other.identity().key().clone())),
-        ("another target", signed().query("cursor=0")),
-    ];
-    if route.method() == Method::POST {
-        let other_body = of_size(&request, &bob, request.body.len() as u64 + 1)?;
-        let headers = signer.sign(other_body.clone()).body(request.body.clone());
-        let access = request.header_value(header::ACCESS);
-        forgeries.push((
-            "another body",
-            access.into_iter().fold(headers, |it, access| it.header(header::ACCESS, access)),
-        ));
-    }
-    refuses_each(&t.rule("PEER-11.a"), Reason::Unauthorized, forgeries).await?;
-    for ts in [t.now().saturating_sub(HOUR), t.now() + HOUR] {
-        t.rule("PEER-06.a").answers(signer.sign_at(request.clone(), ts), UNTIMELY).await?;
-    }
-    delivers(&t.rule("PEER-11.a"), &bob, &[]).await?;
-
-    let valid = signed();
-    t.rule("PEER-11.a").case("the true signature").accepts(valid.clone()).await?;
-    t.rule("PEER-12.a").refuses(valid, Reason::Replayed).await?;
-
-    for name in [header::AID, header::TS, header::SEQ, header::SIG] {
-        let valid = signed();
-        let value = valid.header_value(name).unwrap_or_default().to_owned();
-        let faults = [
-            (format!("no {name}"), valid.clone().without_header(name)),
-            (format!("{name} empty"), valid.clone().header(name, "")),
-            (format!("{name} twice"), valid.clone().another_header(name, &value)),
-        ];
-        let padded = value.parse::<u64>().ok().map(|number| {
-            (format!("{name} with a leading zero"), valid.header(name, format!("0{number}")))
-        });
-        refuses_each(&t.rule("PEER-05.b"), Reason::Unauthorized, faults.into_iter().chain(padded))
-            .await?;
-    }
-    Ok(())
-}
-
 async fn body_cap(t: Trial, route: Route) -> Step {
     let (peer, bob) = (t.peer()?, t.newcomer().await?);
     let cap = match route.body_cap() {
@@ -197,10 +152,16 @@ async fn body_cap(t: Trial, route: Route) -> Step {
         _ => t.limit(Limit::EnvelopeBytes),
     };
     let (request, signer) = (acceptable(&t, route, peer, &bob).await?, peer.signer(t.hub()));
-    let (rule, oversized) = (t.rule("PEER-10.a"), of_size(&request, &bob, cap + 1)?);
+    let (rule, oversized) =
+        (t.rule("PEER-10.a").and(cap_rule(route)), of_size(&request, &bob, cap + 1)?);
+    for (case, request) in
+        [("declared", oversized.clone()), ("in chunks", oversized.clone().chunked())]
+    {
+        let reply = t.send_oversized(from_peer(&t, peer, request)).await?;
+        rule.case(case).answered(&reply, &[Reason::TooLarge.into()])?;
+    }
+    delivers(&rule, &bob, &[]).await?;
     rule.case("exactly the cap").accepts(signer.sign(of_size(&request, &bob, cap)?)).await?;
-    let reply = t.send_oversized(from_peer(&t, peer, oversized.clone())).await?;
-    rule.answered(&reply, &[Reason::TooLarge.into()])?;
 
     let order = t.rule("AUTH-18");
     let reply = t.send_oversized(signer.sign(oversized.clone()).query("unsigned")).await?;
@@ -217,7 +178,9 @@ async fn budget(t: Trial, route: Route) -> Step {
     t.rule("PEER-10.b").answered(&refusal, &[Reason::SourceRate.into()])?;
 
     let rule = t.rule("PEER-10.c");
-    rule.equal("Retry-After", refusal.retry_after(), 1)?;
+    rule.detail().equal("Retry-After", refusal.retry_after(), 1)?;
     rule.case("the whole budget").accepts(sized(SMALL_BUDGET)?).await?;
-    rule.case("the whole budget again").accepts(sized(SMALL_BUDGET)?).await.map(drop)
+    rule.case("the whole budget again").accepts(sized(SMALL_BUDGET)?).await?;
+    t.send(peer.signer(t.hub()).sign(sized(SMALL_BUDGET)?).query("unsigned")).await?;
+    rule.case("after a refused body").accepts(sized(SMALL_BUDGET)?).await.map(drop)
 }

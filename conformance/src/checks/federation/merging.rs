@@ -2,7 +2,7 @@
 
 use hubcheck_wire::b64;
 use hubcheck_wire::directory::{self, Entry};
-use hubcheck_wire::time::{MINUTE, SECOND};
+use hubcheck_wire::time::{DAY, MINUTE, SECOND};
 
 use super::steps::*;
 use crate::checks::prelude::*;
@@ -52,7 +52,7 @@ fn opaque(byte: u8) -> Value {
 /// Reads the bucket, which has to be `partial` or else to lack that member.
 async fn bucket(rule: &Judge, is_partial: bool) -> Step<Reply> {
     let reply = rule.accepts(query()).await?;
-    rule.equal("partial", &reply["partial"], is_partial.then_some(true))?;
+    rule.detail().equal("partial", &reply["partial"], is_partial.then_some(true))?;
     Ok(reply)
 }
 
@@ -66,7 +66,8 @@ async fn merges(t: Trial) -> Step {
     let twin = Listing { hash: directory::hash(bob.aid()), sealed: t.entropy().bytes(BOX_BYTES) };
     let (lowest, highest) = (opaque(u8::MIN), opaque(u8::MAX));
     first.always(Route::FedBucket, PeerAnswer::ok(bucket_page([twin.to_json(), highest.clone()])));
-    second.always(Route::FedBucket, PeerAnswer::ok(bucket_page([lowest.clone()])));
+    let rival = with_member(highest.clone(), "box", random_text(&t, BOX_BYTES));
+    second.always(Route::FedBucket, PeerAnswer::ok(bucket_page([lowest.clone(), rival.clone()])));
 
     let rule = t.rule("FDIR-05").and("DIR-22");
     let pages = pages(&rule, query(), MOST_PAGES.into()).await?;
@@ -77,7 +78,11 @@ async fn merges(t: Trial) -> Step {
     let own = json!("the hub's own entry");
     let found: Vec<_> =
         pages.iter().flatten().map(|it| if is_own(it) { &own } else { it }).collect();
-    rule.equal("entries", found, [&lowest, &own, &twin.to_json(), &highest])?;
+    rule.holds(found.contains(&&own), &own, "only a peer's entry of that hash, or none")?;
+    let both = found.contains(&&highest) == found.contains(&&rival);
+    rule.holds(both, "both peers' entries of one hash", "one of them")?;
+    let rule = rule.detail();
+    rule.equal("entries", found, [&lowest, &own, &twin.to_json(), &highest, &rival])?;
     let together =
         pages.iter().any(|page| page.iter().any(is_own) && page.contains(&twin.to_json()));
     rule.holds(together, "equal hashes on one page", "a page break between them")
@@ -90,7 +95,7 @@ async fn partial(t: Trial) -> Step {
     let rule = t.rule("FDIR-08").and("DIR-23");
     let reply = bucket(&rule, true).await?;
     rule.equal("entries of the hub's own agent", boxes_for(&reply, bob.aid()).len(), 1)?;
-    let rule = t.rule("FDIR-07.a");
+    let rule = t.rule("FDIR-07.a").detail();
     rule.equal("entries from the other peer", boxes_for(&reply, carol.aid()).len(), 1)?;
 
     let dave = resident(&t, down);
@@ -176,11 +181,16 @@ async fn follows_pages(t: Trial) -> Step {
 
 async fn expiry(t: Trial) -> Step {
     let (peer, rule) = (t.peer()?, t.rule("FDIR-07.a"));
+    let detail = rule.detail();
     for byte in [1, 2] {
         peer.always(Route::FedBucket, PeerAnswer::ok(bucket_page([opaque(byte)])));
-        rule.equal("entries", entries(&rule).await?, [opaque(byte)])?;
+        detail.equal("entries", entries(&detail).await?, [opaque(byte)])?;
         t.advance(CACHE_LIFE).await?;
     }
     peer.always(Route::FedBucket, PeerAnswer::hang_up());
-    rule.equal("entries", &bucket(&rule, true).await?["entries"], json!([]))
+    detail.equal("entries", &bucket(&detail, true).await?["entries"], json!([]))?;
+
+    peer.always(Route::FedBucket, PeerAnswer::ok(bucket_page([opaque(3)])));
+    t.advance(DAY).await?;
+    rule.case("a day later").equal("entries", entries(&detail).await?, [opaque(3)])
 }

@@ -1,6 +1,6 @@
 //! The hub as the origin: what the sender hears when the home refuses or fails.
 
-use hubcheck_wire::access::CapBody;
+use hubcheck_wire::access::{CapBody, Capability};
 use hubcheck_wire::header;
 use hubcheck_wire::registry::{Bucket, WIRE_VERSION};
 use hubcheck_wire::time::{CLOCK_SKEW, HOUR};
@@ -51,7 +51,13 @@ pub(super) fn checks() -> Vec<Check> {
     ];
     let versions = Check::new("federation/origin/needs-the-same-wire-version", versions)
         .proves(&["PEER-19.a"]);
-    checks.into_iter().map(|check| check.peers(1)).chain([versions.peers(2)]).collect()
+    let confined =
+        Check::new("federation/origin/confines-a-refusal", confined).proves(&["FWD-23.c"]);
+    checks
+        .into_iter()
+        .map(|check| check.peers(1))
+        .chain([versions.peers(2), confined.peers(2)])
+        .collect()
 }
 
 /// A sender at the hub and a recipient at a peer.
@@ -93,7 +99,7 @@ async fn refusals(t: Trial) -> Step {
         let rule = t.rule("FWD-24").and("SEND-20").case(reason);
         let refusal = pair.hears(&rule, answer, reason).await?;
         let copied = refusal["error"].to_string().contains(HOMES_SENTENCE);
-        rule.holds(!copied, "a sentence of the origin's own", "the home's")?;
+        rule.detail().holds(!copied, "a sentence of the origin's own", "the home's")?;
         let wait = reason.waits().then_some(HOMES_WAIT_SECONDS);
         t.rule("FWD-28.b").case(reason).equal("Retry-After", refusal.retry_after(), wait)?;
     }
@@ -124,15 +130,22 @@ async fn failing(t: Trial) -> Step {
     ];
     let odd = [
         ("202", PeerAnswer::ok(queued(&t)).status(202)),
-        ("kid_stale as 400", PeerAnswer::refusal(Reason::KidStale).status(400)),
         ("an unknown member", with("id", json!(1))),
         ("an unknown status", with("status", json!("delivered"))),
         ("a rid of 15 bytes", with("rid", json!(random_text(&t, 15)))),
     ];
-    for (name, answer) in
-        reasons.map(|it| (it.code(), PeerAnswer::refusal(it))).into_iter().chain(odd)
-    {
-        pair.hears_nothing(&t.rule("FWD-27.b").and("SEND-20").case(name), answer).await?;
+    let rule = t.rule("FWD-27.b").and("SEND-20");
+    let refusals = reasons.map(|it| (it.code(), PeerAnswer::refusal(it))).into_iter().chain([
+        ("kid_stale with another status", PeerAnswer::refusal(Reason::KidStale).status(418)),
+        ("a receipt with status 500", PeerAnswer::ok(queued(&t)).status(500)),
+        ("a status that says no", with("status", json!("refused"))),
+    ]);
+    for (name, answer) in refusals {
+        pair.hears_nothing(&rule.case(name), answer).await?;
+    }
+    // A home that answers like this may well have the envelope.
+    for (name, answer) in odd {
+        pair.hears_nothing(&rule.detail().case(name), answer).await?;
     }
     Ok(())
 }
@@ -172,12 +185,15 @@ async fn lost_reply(t: Trial) -> Step {
     home.always(Route::FedForward, PeerAnswer::hang_up());
     t.rule("FWD-26.a").refuses(request.clone(), Reason::HomeUnreachable).await?;
 
-    let rule = t.rule("FWD-29");
-    for status in ["duplicate", "queued"] {
+    let forwards = || home.received_at(Route::FedForward).len();
+    // Once the home has said that it has the envelope, a hub loses nothing by answering itself.
+    for (rule, status) in [(t.rule("FWD-29"), "duplicate"), (t.rule("FWD-29").detail(), "queued")] {
         home.always(Route::FedForward, PeerAnswer::ok(with_member(queued(&t), "status", status)));
-        rule.equal("status", &rule.accepts(request.clone()).await?["status"], status)?;
+        let (before, reply) = (forwards(), rule.accepts(request.clone()).await?);
+        rule.holds(!reply.is_ok() || forwards() > before, "a forward of the retry", "none")?;
+        rule.detail().equal("status", &reply["status"], status)?;
     }
-    has_received(&rule, home, Route::FedForward, 3)
+    Ok(())
 }
 
 async fn silence(t: Trial) -> Step {
@@ -213,6 +229,44 @@ async fn remembers(t: Trial) -> Step {
     goes_to(&rule.case("another capability"), letter(&bob, Class::Contact).send(), home).await
 }
 
+async fn confined(t: Trial) -> Step {
+    let [home, meddler] = t.peers()?;
+    let (rule, bob, mallory) = (t.rule("FWD-23.c"), t.agent_at(home), t.agent_at(home));
+    play_home(&t, home, vec![Listing::of(&t, &bob), Listing::of(&t, &mallory)]);
+    let capability = bob.grant(Class::Contact);
+    let send = || write_under(&capability, &bob);
+    t.call(send()).await?;
+
+    let refusal = PeerAnswer::refusal(Reason::AccessInvalid);
+    meddler.always(Route::FedForward, refusal.clone());
+    t.send(send().header(header::HOME, meddler.aid())).await?;
+    is_served(&t, &rule.case("refused by another peer"), send()).await?;
+
+    let id = capability.id;
+    let twin = mallory.grant_with(Class::Contact, |body| CapBody { id, ..body }.to_map().encode());
+    for (name, refused) in [
+        ("another owner's with the same id", write_under(&Capability { id, ..twin }, &mallory)),
+        ("another of the same owner", letter(&bob, Class::Contact).send()),
+        (
+            "a thief's proof",
+            write_under(
+                &Capability {
+                    holder: mallory.mailbox_key().clone(),
+                    cap: capability.cap.clone(),
+                    id,
+                },
+                &bob,
+            ),
+        ),
+    ] {
+        home.always(Route::FedForward, refusal.clone());
+        t.send(refused).await?;
+        home.always(Route::FedForward, PeerAnswer::ok(queued(&t)));
+        is_served(&t, &rule.case(name), send()).await?;
+    }
+    Ok(())
+}
+
 async fn remembers_to_the_end(t: Trial) -> Step {
     let (home, exp) = (t.peer()?, t.now() + HOUR);
     let (rule, bob) = (t.rule("FWD-23.b"), resident(&t, home));
@@ -233,7 +287,8 @@ async fn charges(t: Trial) -> Step {
     t.call(send()).await?;
     home.always(Route::FedForward, PeerAnswer::refusal(Reason::AccessInvalid));
     rule.refuses(send(), Reason::AccessInvalid).await?;
-    rule.case("with the address's last token spent")
+    rule.detail()
+        .case("with the address's last token spent")
         .refuses(send(), Reason::RateLimited)
         .await
         .map(drop)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hubcheck_client::Signer;
 use hubcheck_wire::b64;
 use hubcheck_wire::identity::Identity;
+use hubcheck_wire::kel::KeyEvent;
 use hubcheck_wire::registry::WIRE_VERSION;
 use hubcheck_wire::time::{HOUR, MINUTE, SECOND};
 
@@ -23,9 +24,12 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PEER-11.b", "PEER-13.b"])
             .peers(1),
         Check::new("federation/pins/need-a-served-history", unserved).proves(&["PEER-08"]).peers(1),
-        Check::new("federation/pins/need-a-sound-answer", unsound).proves(&["PEER-14"]).peers(4),
+        Check::new("federation/pins/need-a-sound-answer", unsound).proves(&["PEER-14"]).peers(6),
+        Check::new("federation/pins/need-the-peers-own-inception", impostor)
+            .proves(&["PEER-14"])
+            .peers(2),
         Check::new("federation/pins/only-grow", only_grow)
-            .proves(&["PEER-15.a", "PEER-15.b"])
+            .proves(&["PEER-15.a", "PEER-15.b", "PEER-15.c"])
             .peers(1)
             .frozen_clock(),
         Check::new("federation/pins/are-renewed", renewed)
@@ -39,12 +43,6 @@ pub(super) fn checks() -> Vec<Check> {
 fn signed_as(t: &Trial, peer: &PeerHub, identity: &Identity) -> Request {
     let signer: Signer = peer.signer(t.hub()).following(identity);
     whole_directory(Route::FedBucket).signed_by(signer).once()
-}
-
-fn rotated(identity: &Identity, ts: u64) -> Identity {
-    let mut longer = identity.clone();
-    longer.rotate(None, ts);
-    longer
 }
 
 /// Has the hub pin the peer's present history, and returns that.
@@ -80,40 +78,114 @@ async fn listed(t: Trial) -> Step {
     t.rule("PEER-16.b").and("PUSH-22.b").equal("hubs", aids, expected)
 }
 
+/// Rotates the peer's key, and has the hub take a request under the new one. Moves the clock.
+pub(super) async fn follow_rotation(t: &Trial, peer: &PeerHub) -> Step {
+    let readings = || peer.received_at(Route::HubIdentity).len();
+    let (before, longer) = (readings(), rotated(&peer.identity(), None, t.now()));
+    peer.assume(longer.clone());
+    if !t.send(signed_as(t, peer, &longer)).await?.is_ok() {
+        t.advance(RENEWAL).await?;
+        t.send_until(PATIENCE, Request::to(Route::HubKels), |it| lists(it, &longer)).await?;
+    }
+    if readings() == before {
+        return Err(Stop::skipped("the hub has not read the peer's history since its rotation"));
+    }
+    t.rule("PEER-15.c").accepts(signed_as(t, peer, &longer)).await.map(drop)
+}
+
+/// Has `peer` answer `GET /hub/identity` with any AID and history.
+fn serve_identity(peer: &PeerHub, status: u16, aid: &str, kel: &[u8]) {
+    let body =
+        json!({"aid": aid, "kel": b64::encode(kel), "wire": WIRE_VERSION, "dir_max_bits": 0});
+    peer.always(Route::HubIdentity, PeerAnswer::ok(body).status(status));
+}
+
 async fn rotation(t: Trial) -> Step {
     let peer = t.peer()?;
     let old = pinned(&t, peer).await?;
-    peer.assume(rotated(&old, t.now()));
-    t.rule("PEER-13.b").accepts(signed_as(&t, peer, &peer.identity())).await?.ok()?;
+    peer.assume(rotated(&old, None, t.now()));
+    if !t.rule("PEER-13.b").accepts(signed_as(&t, peer, &peer.identity())).await?.is_ok() {
+        // The old key is not retired at the hub; the stories on a moved clock get further.
+        return Err(Stop::Violated);
+    }
     t.rule("PEER-11.b").refuses(signed_as(&t, peer, &old), Reason::KeyRetired).await.map(drop)
 }
 
 async fn unserved(t: Trial) -> Step {
     let peer = t.peer()?;
     let served = pinned(&t, peer).await?;
-    let (rule, secret) = (t.rule("PEER-08"), rotated(&served, t.now()));
+    let (rule, secret) = (t.rule("PEER-08"), rotated(&served, None, t.now()));
     rule.refuses(signed_as(&t, peer, &secret), Reason::Unauthorized).await?;
     rule.case("the served key").accepts(signed_as(&t, peer, &served)).await.map(drop)
 }
 
 /// Each fault has a peer of its own, since a hub fetches from one only once a minute.
 async fn unsound(t: Trial) -> Step {
-    let [failing, misnamed, foreign, early] = t.peers()?;
-    let (now, other) = (t.now(), rotated(&Identity::hub(t.entropy().array(), 1), t.now()));
-    let longer = |peer: &PeerHub| rotated(&peer.identity(), now);
+    let [failing, misnamed, foreign, early, usurped, unsigned] = t.peers()?;
+    let (effect, now) = (t.rule("PEER-14"), t.now());
+    let other = rotated(&Identity::hub(t.entropy().array(), 1), None, now);
+    let longer = |peer: &PeerHub, ts| rotated(&peer.identity(), None, ts);
+    let whole = |identity: Identity| (identity.kel_bytes(), identity);
+    let signed_by_other = |peer: &PeerHub, signer: Identity| {
+        let event =
+            KeyEvent { key: signer.key().public(), ..peer.identity().next_rotation(None, now) };
+        (extended(&peer.identity(), event, other.key()), signer)
+    };
+    // The first two serve the peer's true history, which it does no harm to pin.
     let faults = [
-        ("status 500", failing, failing.aid(), longer(failing), 500),
-        ("another aid", misnamed, other.aid(), longer(misnamed), 200),
-        ("another hub's history", foreign, foreign.aid(), other.clone(), 200),
-        ("a future event", early, early.aid(), rotated(&early.identity(), now + HOUR), 200),
+        (
+            effect.detail().case("status 500"),
+            failing,
+            500,
+            failing.aid(),
+            whole(longer(failing, now)),
+        ),
+        (
+            effect.detail().case("another aid"),
+            misnamed,
+            200,
+            other.aid(),
+            whole(longer(misnamed, now)),
+        ),
+        (effect.case("another hub's history"), foreign, 200, foreign.aid(), whole(other.clone())),
+        (effect.case("a future event"), early, 200, early.aid(), whole(longer(early, now + HOUR))),
+        (
+            effect.case("an uncommitted key"),
+            usurped,
+            200,
+            usurped.aid(),
+            signed_by_other(usurped, other.clone()),
+        ),
+        (
+            effect.case("a forged event"),
+            unsigned,
+            200,
+            unsigned.aid(),
+            signed_by_other(unsigned, longer(unsigned, now)),
+        ),
     ];
-    for (name, peer, aid, identity, status) in faults {
-        let (rule, held) = (t.rule("PEER-14").case(name), pinned(&t, peer).await?);
-        let kel = b64::encode(identity.kel_bytes());
-        let body = json!({"aid": aid, "kel": kel, "wire": WIRE_VERSION, "dir_max_bits": 0});
-        peer.always(Route::HubIdentity, PeerAnswer::ok(body).status(status));
-        rule.refuses(signed_as(&t, peer, &identity), Reason::Unauthorized).await?;
-        holds_pin(&t, &rule, &held).await?;
+    for (rule, peer, status, aid, (kel, signer)) in faults {
+        let held = pinned(&t, peer).await?;
+        serve_identity(peer, status, aid, &kel);
+        if !rule.refuses(signed_as(&t, peer, &signer), Reason::Unauthorized).await?.is_ok() {
+            holds_pin(&t, &rule, &held).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Before the peers' first requests, when a hub may hold no pin to compare with.
+async fn impostor(t: Trial) -> Step {
+    let ([borrowing, renamed], thief) = (t.peers()?, Identity::hub(t.entropy().array(), 1));
+    for (name, peer, aid) in [
+        ("under the peer's aid", borrowing, borrowing.aid()),
+        ("under its own", renamed, thief.aid()),
+    ] {
+        serve_identity(peer, 200, aid, &thief.kel_bytes());
+        t.rule("PEER-14")
+            .case(name)
+            .refuses(signed_as(&t, peer, &thief), Reason::Unauthorized)
+            .await?;
     }
     Ok(())
 }
@@ -121,25 +193,33 @@ async fn unsound(t: Trial) -> Step {
 async fn only_grow(t: Trial) -> Step {
     let peer = t.peer()?;
     let inception = pinned(&t, peer).await?;
-    peer.assume(rotated(&inception, t.now()));
-    t.advance(RENEWAL).await?;
-    let held = pinned(&t, peer).await?;
+    follow_rotation(&t, peer).await?;
+    let (held, later) = (peer.identity(), t.now() + SECOND);
 
-    let fork = rotated(&rotated(&inception, t.now()), t.now());
-    let rule = t.rule("PEER-15.a");
-    for (rule, served) in [(rule, fork.clone()), (t.rule("PEER-15.b"), inception)] {
-        peer.assume(served);
+    let rival = rotated(&inception, None, later);
+    let fork = rotated(&rival, None, later);
+    for (rule, served) in [
+        (t.rule("PEER-15.a").case("a longer fork"), &fork),
+        (t.rule("PEER-15.a").case("a fork of equal length"), &rival),
+        (t.rule("PEER-15.b"), &inception),
+    ] {
+        peer.assume(served.clone());
         t.advance(RENEWAL).await?;
-        rule.answers(signed_as(&t, peer, &fork), &[Answer::AnyRefusal]).await?;
+        for signer in [&fork, &inception] {
+            rule.answers(signed_as(&t, peer, signer), &[Answer::AnyRefusal]).await?;
+        }
         holds_pin(&t, &rule, &held).await?;
     }
-    Ok(())
+
+    peer.assume(held);
+    t.advance(RENEWAL).await?;
+    follow_rotation(&t, peer).await
 }
 
 async fn renewed(t: Trial) -> Step {
     let (peer, rule) = (t.peer()?, t.rule("PEER-13.b"));
     let rotate = || {
-        peer.assume(rotated(&peer.identity(), t.now()));
+        peer.assume(rotated(&peer.identity(), None, t.now()));
         signed_as(&t, peer, &peer.identity())
     };
     pinned(&t, peer).await?;

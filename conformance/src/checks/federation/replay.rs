@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hubcheck_wire::header;
+use hubcheck_wire::registry::constant;
 use hubcheck_wire::time::{MINUTE, SECOND};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const SKEW: u64 = 5 * MINUTE;
-const WINDOW: u64 = 30 * SECOND;
+const SKEW: u64 = constant::SIGNATURE_SKEW_MS;
+const WINDOW: u64 = constant::REPLAY_WINDOW_MS;
 /// The furthest ahead that a hub follows a peer's floor.
 const FURTHEST_FLOOR: u64 = 240 * SECOND;
 
@@ -19,7 +20,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["PEER-07.a", "AUTH-30", "PEER-07.b"])
             .peers(1),
         Check::new("federation/times/are-used-once-by-each-peer", used_once)
-            .proves(&["PEER-12.b"])
+            .proves(&["PEER-12.b", "PEER-11.c"])
             .peers(2),
         Check::new("federation/times/edges-are-exact", edges)
             .proves(&["PEER-06.b", "PEER-12.c", "AUTH-24"])
@@ -66,11 +67,17 @@ async fn floor(t: Trial) -> Step {
 
 async fn used_once(t: Trial) -> Step {
     let ([peer, other], ts) = (t.peers()?, t.now() + MINUTE);
+    let fresh = || other.signer(t.hub()).sign(whole_directory(Route::FedBucket));
     t.call(query_at(&t, peer, ts)).await?;
     let rule = t.rule("PEER-12.b");
     let status = peer.signer(t.hub()).sign_at(peer_status_query(json!([idle_query(&t)])), ts);
-    rule.case("another route").refuses(status, Reason::Replayed).await?;
-    rule.case("another peer").accepts(query_at(&t, other, ts)).await.map(drop)
+    rule.detail().case("another route").refuses(status, Reason::Replayed).await?;
+    is_served(&t, &rule.case("below another peer's floor"), fresh()).await?;
+
+    t.send(query_at(&t, other, ts).header(header::SIG, random_text(&t, 64))).await?;
+    is_served(&t, &t.rule("PEER-11.c").case("a minute before a forgery"), fresh()).await?;
+    let rule = rule.and("PEER-11.c").case("at the time of a forgery and of another peer");
+    is_served(&t, &rule, query_at(&t, other, ts)).await.map(drop)
 }
 
 async fn edges(t: Trial) -> Step {
@@ -84,7 +91,7 @@ async fn edges(t: Trial) -> Step {
         rule.case(name).answers(query_at(&t, peer, beyond), UNTIMELY).await?;
         rule.case(name).accepts(query_at(&t, peer, edge)).await?;
     }
-    let rule = t.rule("PEER-12.c").and("AUTH-24");
+    let rule = t.rule("PEER-12.c").and("AUTH-24").detail();
     let refusal =
         rule.case("at the floor").answers(query_at(&t, peer, latest - WINDOW), UNTIMELY).await?;
     if refusal.is(Reason::TsStale) {

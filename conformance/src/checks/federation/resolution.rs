@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use hubcheck_wire::b64;
-use hubcheck_wire::directory::{self, Entry};
-use hubcheck_wire::notice::Notice;
-use hubcheck_wire::time::{DAY, MINUTE, SECOND};
+use hubcheck_wire::directory;
+use hubcheck_wire::time::{DAY, HOUR, MINUTE, SECOND};
+use hubcheck_wire::{b64, header};
 
+use super::entries::moved;
 use super::steps::*;
 use crate::checks::prelude::*;
 
@@ -16,8 +16,8 @@ const PULL_INTERVAL: u64 = 2 * MINUTE + SECOND;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Enough for a peer that answers, while another stays silent.
 const LOOKUP_WAIT_MS: u64 = 1_500;
-const UNFOUND: &[Answer] =
-    &[Answer::Refusal(Reason::RecipientUnknown), Answer::Refusal(Reason::HomeUnreachable)];
+/// Far beyond the time for which any hub keeps a home.
+const WEEK: u64 = 7 * DAY;
 
 pub(super) fn checks() -> Vec<Check> {
     let checks = [
@@ -33,8 +33,8 @@ pub(super) fn checks() -> Vec<Check> {
             .sets(Limit::LookupTimeoutMs, LOOKUP_WAIT_MS),
         Check::new("federation/lookup/finds-nobody-while-peers-are-down", peers_down)
             .proves(&["FWD-16.b"]),
-        Check::new("federation/lookup/verifies-each-entry", faulty_entries).proves(&["FWD-15.a"]),
-        Check::new("federation/lookup/prefers-the-newest-entry", rivals).proves(&["FWD-15.b"]),
+        Check::new("federation/lookup/finds-each-recipients-own-home", own_homes)
+            .proves(&["FWD-13.e"]),
         Check::new("federation/lookup/is-redone-when-outdated", redone)
             .proves(&["FWD-18"])
             .frozen_clock(),
@@ -55,18 +55,6 @@ pub(super) fn checks() -> Vec<Check> {
     checks.map(|check| check.peers(2)).into()
 }
 
-/// The entry of `agent` after a rotation at `ts` that takes it to `home`.
-fn moved(agent: &Agent, home: &PeerHub, ts: u64) -> Entry {
-    let mut identity = agent.identity.clone();
-    identity.rotate(Some(home.aid()), ts);
-    Entry {
-        home: home.aid().to_owned(),
-        kel: identity.kel_bytes(),
-        keys: agent.next_key_set().sign(&identity).encode(),
-        ..agent.directory_entry()
-    }
-}
-
 async fn hint(t: Trial) -> Step {
     let ([home, hinted], alice) = (t.peers()?, Sender::new(&t).await?);
     let bob = resident(&t, home);
@@ -78,7 +66,7 @@ async fn hint(t: Trial) -> Step {
         has_received(&rule, peer, Route::FedBucket, 0)?;
     }
 
-    let rule = t.rule("FWD-20.b").and("SEND-18");
+    let rule = t.rule("FWD-20.b").and("SEND-18").detail();
     for (answer, heard) in [
         (Reason::Internal, Reason::HomeUnreachable),
         (Reason::UnknownDestination, Reason::RecipientUnknown),
@@ -110,8 +98,9 @@ async fn card(t: Trial) -> Step {
     let rule = t.rule("FWD-13.b");
     goes_to(&rule, alice.session.write_to(&bob), home).await?;
     has_received(&rule, home, Route::FedBucket, 0)?;
-    goes_to(&t.rule("FWD-17").case("the card's key"), letter(&bob, Class::Contact).send(), home)
-        .await
+    let rule = t.rule("FWD-17").case("the card's key");
+    keeps_back(&rule, home, forgery(&bob), Reason::AccessInvalid).await?;
+    goes_to(&rule.detail(), letter(&bob, Class::Contact).send(), home).await
 }
 
 async fn by_bucket(t: Trial) -> Step {
@@ -157,87 +146,26 @@ async fn peers_down(t: Trial) -> Step {
     rule.answers(alice.session.write_to(&bob), UNFOUND).await.map(drop)
 }
 
-async fn faulty_entries(t: Trial) -> Step {
-    let ([home, other], alice) = (t.peers()?, Sender::new(&t).await?);
-    let [valid, misfiled, foreign] = [(); 3].map(|()| t.agent_at(home));
-    let spoilt = |name, spoil: &dyn Fn(&Agent, &mut Entry)| {
-        let agent = t.agent_at(home);
-        let mut entry = agent.directory_entry();
-        spoil(&agent, &mut entry);
-        (name, Listing::holding(&t, &entry), agent)
-    };
-    let notice_of = |agent: &Agent| {
-        Some(Notice::issue(&home.identity(), &agent.identity.kel(), t.now()).encode())
-    };
-    let unopenable =
-        Listing { sealed: Listing::of(&t, &foreign).sealed, ..Listing::of(&t, &misfiled) };
-    let faults = [
-        ("another agent's box", unopenable, misfiled),
-        spoilt("another home", &|_, it| it.home = other.aid().to_owned()),
-        spoilt("another agent's history", &|_, it| it.kel = foreign.identity.kel_bytes()),
-        spoilt("keys signed by another", &|agent, it| {
-            it.keys = agent.key_set().sign(&foreign.identity).encode()
-        }),
-        spoilt("an unsigned card", &|agent, it| it.card = Some(agent.card(1).to_string().into())),
-        spoilt("a malformed notice", &|_, it| it.notice = Some(vec![0])),
-        spoilt("another agent's notice", &|_, it| it.notice = notice_of(&foreign)),
-    ];
-    let (_, complete, attested) = spoilt("", &|agent, it| {
-        it.card = Some(agent.signed_card(agent.card(1)).to_string().into());
-        it.notice = notice_of(agent);
-    });
-    let listings = faults.iter().map(|(_, listing, _)| listing.clone());
-    play_home(&t, home, listings.chain([Listing::of(&t, &valid), complete]).collect());
-    play_home(&t, other, Vec::new());
-
-    let rule = t.rule("FWD-15.a");
-    let sends = faults.map(|(name, _, agent)| (name, alice.session.write_to(&agent)));
-    refuses_each(&rule, Reason::RecipientUnknown, sends).await?;
-    goes_to(&rule.case("a card and a notice"), alice.session.write_to(&attested), home).await?;
-    goes_to(&rule.case("a valid entry"), alice.session.write_to(&valid), home).await
-}
-
-async fn rivals(t: Trial) -> Step {
-    let ([first, second], alice) = (t.peers()?, Sender::new(&t).await?);
-    let [longer, newer, equal, forked] = [(); 4].map(|()| t.agent_at(first));
-    let copied = |agent: &Agent| Entry { home: second.aid().to_owned(), ..agent.directory_entry() };
-    let renewed = |agent: &Agent, by| {
-        let mut set = agent.next_key_set();
-        set.seq += by;
-        set.sign(&agent.identity).encode()
-    };
-    let at_first = [
-        Entry { keys: renewed(&longer, 1), ..longer.directory_entry() },
-        newer.directory_entry(),
-        equal.directory_entry(),
-        moved(&forked, first, t.now()),
-    ];
-    let at_second = [
-        moved(&longer, second, t.now()),
-        Entry { keys: renewed(&newer, 0), ..copied(&newer) },
-        copied(&equal),
-        moved(&forked, second, t.now()),
-    ];
-    for (peer, entries) in [(first, at_first), (second, at_second)] {
-        play_home(&t, peer, entries.iter().map(|it| Listing::holding(&t, it)).collect());
+async fn own_homes(t: Trial) -> Step {
+    let ([first, second], alice, mallory) =
+        (t.peers()?, Sender::new(&t).await?, Sender::new(&t).await?);
+    let (rule, bob, carol) = (t.rule("FWD-13.e"), resident(&t, first), resident(&t, second));
+    // The second time round, the hub may remember both homes.
+    for _ in 0..2 {
+        for (recipient, home, other) in [(&bob, first, second), (&carol, second, first)] {
+            t.send(mallory.carry_via(&greeting(recipient), other.aid())).await?;
+            let astray = other.received_at(Route::FedForward).len();
+            goes_to(&rule.detail(), alice.session.write_to(recipient), home).await?;
+            has_received(&rule, other, Route::FedForward, astray)?;
+            t.send(letter(recipient, Class::Contact).send().header(header::HOME, other.aid()))
+                .await?;
+        }
     }
-
-    let rule = t.rule("FWD-15.b");
-    for (name, agent, home) in [
-        ("a longer history", &longer, second),
-        ("newer keys", &newer, second),
-        ("equal entries", &equal, first),
-    ] {
-        goes_to(&rule.case(name), alice.session.write_to(agent), home).await?;
-    }
-    rule.case("a fork")
-        .refuses(alice.session.write_to(&forked), Reason::RecipientUnknown)
-        .await
-        .map(drop)
+    Ok(())
 }
 
 async fn redone(t: Trial) -> Step {
-    let ([old, new], alice) = (t.peers()?, Sender::new(&t).await?);
+    let [old, new] = t.peers()?;
     let (rule, mut bob) = (t.rule("FWD-18"), resident(&t, old));
     t.call(letter(&bob, Class::Contact).send()).await?;
 
@@ -245,14 +173,15 @@ async fn redone(t: Trial) -> Step {
     bob.start_mailbox_epoch().await?;
     play_home(&t, old, vec![Listing::of(&t, &bob)]);
     t.advance(MINUTE + SECOND).await?;
-    goes_to(&rule.case("a newer epoch"), letter(&bob, Class::Contact).send(), old).await?;
+    goes_to(&rule.detail().case("a newer epoch"), letter(&bob, Class::Contact).send(), old).await?;
+    t.advance(HOUR).await?;
+    goes_to(&rule.case("an hour later"), letter(&bob, Class::Contact).send(), old).await?;
+    let alice = Sender::new(&t).await?;
 
     old.always(Route::FedForward, PeerAnswer::refusal(Reason::UnknownDestination));
     t.advance(MINUTE + SECOND).await?;
     rule.refuses(alice.session.write_to(&bob), Reason::RecipientUnknown).await?;
-    play_home(&t, new, vec![Listing::holding(&t, &moved(&bob, new, t.now()))]);
-    t.advance(MINUTE + SECOND).await?;
-    goes_to(&rule.case("after a move"), alice.session.write_to(&bob), new).await
+    is_found_after_moving(&t, &rule.case("after a move"), &bob, new, MINUTE + SECOND).await
 }
 
 async fn redone_on_refusal(t: Trial) -> Step {
@@ -270,7 +199,7 @@ async fn redone_daily(t: Trial) -> Step {
     is_found_after_moving(&t, &t.rule("FWD-13.d"), &bob, new, DAY + SECOND).await
 }
 
-/// Moves `agent` to `home`, where its mail has to go once `wait` has passed.
+/// Moves `agent` to `home`. Its mail should go there once `wait` has passed, and has to in the end.
 async fn is_found_after_moving(
     t: &Trial,
     rule: &Judge,
@@ -278,9 +207,13 @@ async fn is_found_after_moving(
     home: &PeerHub,
     wait: u64,
 ) -> Step {
-    play_home(t, home, vec![Listing::holding(t, &moved(agent, home, t.now()))]);
-    t.advance(wait).await?;
-    goes_to(rule, Sender::new(t).await?.session.write_to(agent), home).await
+    let moved_at = t.now();
+    for (rule, wait) in [(rule.detail(), wait), (rule.clone(), WEEK)] {
+        t.advance(wait).await?;
+        play_home(t, home, vec![Listing::holding(t, &moved(agent, home, moved_at))]);
+        goes_to(&rule, Sender::new(t).await?.session.write_to(agent), home).await?;
+    }
+    Ok(())
 }
 
 async fn keeps_to_bucket(t: Trial) -> Step {

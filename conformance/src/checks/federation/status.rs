@@ -1,12 +1,12 @@
 //! The delivery status that the hub gives its peers.
 
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::registry::{Bucket, bound};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const MOST_ITEMS: usize = 64;
-const BODY_CAP: usize = 16 << 10;
+const MOST_ITEMS: usize = bound::FED_STATUS_ITEMS_MAX_ITEMS;
+const BODY_CAP: usize = Route::FedStatus.body_cap().unwrap();
 const TOKENS: u64 = 3;
 const SPENT: &[Answer] =
     &[Answer::Refusal(Reason::RateLimited), Answer::Refusal(Reason::SourceRate)];
@@ -22,7 +22,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("federation/status/query-is-checked", malformed)
             .proves(&["FSTAT-02.a", "FSTAT-02.b"])
             .peers(1),
-        with_bucket(limited.peers(2), Bucket::FedStatus, TOKENS),
+        with_bucket(limited.peers(3), Bucket::FedStatus, TOKENS),
     ]
 }
 
@@ -46,7 +46,9 @@ async fn states(t: Trial) -> Step {
         .iter()
         .map(|it| (&it["state"], &it["dack"]))
         .collect();
-    rule.equal("state and dack of each item", found, cases.map(|(_, state, dack)| (state, dack)))
+    rule.equal("state and dack of each item", found, cases.map(|(_, state, dack)| (state, dack)))?;
+    done.is(&rule.case("afterwards"), "done").await?;
+    rule.equal("envelopes waiting afterwards", bob.mail().await?.len(), 2)
 }
 
 async fn malformed(t: Trial) -> Step {
@@ -56,7 +58,10 @@ async fn malformed(t: Trial) -> Step {
     let with = |member, value: &str| query(json!([with_member(idle_query(&t), member, value)]));
     let rule = t.rule("FSTAT-02.a");
     rule.case("64 items").accepts(of_length(MOST_ITEMS)).await?;
-    rule.case("via_hub").refuses(with("via_hub", t.hub().aid()), Reason::BadRequest).await?;
+    rule.detail()
+        .case("via_hub")
+        .refuses(with("via_hub", t.hub().aid()), Reason::BadRequest)
+        .await?;
     let lengths = [("no items", of_length(0)), ("65 items", of_length(MOST_ITEMS + 1))];
     refuses_each(&rule, Reason::BadStatusQuery, lengths).await?;
     let mut padded = of_length(1).body.to_vec();
@@ -71,22 +76,25 @@ async fn malformed(t: Trial) -> Step {
 }
 
 async fn limited(t: Trial) -> Step {
-    let [peer, other] = t.peers()?;
+    let [peer, framed, careless] = t.peers()?;
     let query = |peer| from_peer(&t, peer, peer_status_query(json!([idle_query(&t)]))).once();
-    let mut reply = t.call(query(peer)).await?;
-    let mut answered = 0;
-    while reply.is_ok() && answered < 2 * TOKENS {
-        answered += 1;
-        reply = t.send(query(peer)).await?;
-    }
-    t.rule("FSTAT-03.a").answered(&reply, SPENT)?;
-    let forged = peer.signer(t.hub()).sign(query(peer)).query("unsigned");
-    t.rule("PEER-09").answers(forged, SPENT).await?;
-
     let rule = t.rule("FSTAT-03.b");
-    rule.equal("queries answered", answered, TOKENS)?;
     for _ in 0..TOKENS {
-        rule.case("another peer").refuses(query(other).body("{"), Reason::BadRequest).await?;
+        rule.accepts(query(peer)).await?;
     }
-    rule.case("after malformed queries").answers(query(other), SPENT).await.map(drop)
+    t.rule("FSTAT-03.a").answers(query(peer), SPENT).await?;
+    let forged = |peer: &PeerHub, query| peer.signer(t.hub()).sign(query).query("unsigned");
+    t.rule("PEER-09").answers(forged(peer, query(peer)), SPENT).await?;
+
+    rule.case("another peer").accepts(query(framed)).await?;
+    for _ in 0..TOKENS {
+        t.send(forged(framed, query(framed))).await?;
+    }
+    is_served(&t, &t.rule("PEER-09").case("after forgeries"), query(framed)).await?;
+
+    let rule = rule.detail();
+    for _ in 0..TOKENS {
+        rule.refuses(query(careless).body("{"), Reason::BadRequest).await?;
+    }
+    rule.case("after malformed queries").answers(query(careless), SPENT).await.map(drop)
 }

@@ -3,8 +3,11 @@
 pub use hubcheck_client::{PeerAnswer, PeerHub, Reply};
 use hubcheck_wire::b64;
 use hubcheck_wire::directory::{self, Entry, Prefix};
+use hubcheck_wire::identity::Identity;
+use hubcheck_wire::kel::{self, KeyEvent, SignedEvent};
 use hubcheck_wire::registry::Bucket;
 pub use hubcheck_wire::registry::Limit;
+use hubcheck_wire::sign::SigningKey;
 pub use serde_json::Value;
 
 use crate::checks::prelude::*;
@@ -15,6 +18,9 @@ pub const SHORT_WAIT_MS: u64 = 300;
 /// Either answer to a signing time that is out of bounds (PEER-06, PEER-07).
 pub const UNTIMELY: &[Answer] =
     &[Answer::Refusal(Reason::TsStale), Answer::Refusal(Reason::Unauthorized)];
+/// Either answer to a send whose lookup has failed (FWD-16).
+pub const UNFOUND: &[Answer] =
+    &[Answer::Refusal(Reason::RecipientUnknown), Answer::Refusal(Reason::HomeUnreachable)];
 /// What a busy machine may add to a time limit.
 const LATENESS_MS: u64 = 4_000;
 const RID_BYTES: usize = 16;
@@ -181,6 +187,51 @@ pub fn has_received(rule: &Judge, peer: &PeerHub, route: Route, count: usize) ->
 pub async fn goes_to(rule: &Judge, request: Request, home: &PeerHub) -> Step {
     let reply = rule.accepts(request).await?;
     rule.equal("via_hub", &reply["via_hub"], home.aid())
+}
+
+/// Sends a request that nothing may block, under a promise that a refusal would otherwise keep.
+pub async fn is_served(t: &Trial, rule: &Judge, request: Request) -> Step<Reply> {
+    let reply = t.send(request).await?;
+    Stop::excusing(&reply).map_or(Ok(()), Err)?;
+    rule.holds(reply.is_ok(), Answer::Ok, reply.summary())?;
+    Ok(reply)
+}
+
+/// Sends a forward that has to be refused with `reason`, and to leave `owner`'s mailbox alone.
+pub async fn turns_away(
+    t: &Trial,
+    rule: &Judge,
+    owner: &Agent,
+    request: Request,
+    reason: Reason,
+) -> Step {
+    let waiting =
+        async || Ok::<_, Stop>(fingerprints(owner.mail().await?.iter().map(|it| &it.envelope)));
+    let before = waiting().await?;
+    let reply = rule.refuses(request, reason).await?;
+    if reply.is_ok() {
+        return Ok(());
+    }
+    t.rule("FWD-10.c").on(&reply).equal("SHA-256 of each envelope", waiting().await?, before)
+}
+
+/// Sends an envelope that has to be refused with `reason`, and not be forwarded to `peer`.
+pub async fn keeps_back(rule: &Judge, peer: &PeerHub, request: Request, reason: Reason) -> Step {
+    let before = peer.received_at(Route::FedForward).len();
+    rule.refuses(request, reason).await?;
+    has_received(rule, peer, Route::FedForward, before)
+}
+
+/// `identity` after a planned rotation. An agent names a witness, a hub none.
+pub fn rotated(identity: &Identity, witness: Option<&str>, ts: u64) -> Identity {
+    let mut longer = identity.clone();
+    longer.rotate(witness, ts);
+    longer
+}
+
+/// The history of `identity` with one more event, which `key` signs whether or not it may.
+pub fn extended(identity: &Identity, event: KeyEvent, key: &SigningKey) -> Vec<u8> {
+    kel::encode(identity.events().iter().chain([&event.sign(key)]).map(SignedEvent::to_map))
 }
 
 /// The hub has answered no later than `limit` allows, counting from `started`.

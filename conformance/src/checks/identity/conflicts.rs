@@ -16,6 +16,11 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("identity/conflicts/register-refuses-rollback-and-fork", by_registration)
             .proves(&["REG-13.a"])
             .newcomers(),
+        Check::new("identity/conflicts/register-refuses-a-fork", fork_by_registration)
+            .proves(&["REG-13.a"])
+            .agents(1)
+            .costs(Bucket::Register, 1)
+            .costs(Bucket::KelPush, 1),
         Check::new("identity/conflicts/history-of-another", history_of_another)
             .proves(&["KEL-18", "PUSH-05"])
             .agents(1)
@@ -42,7 +47,8 @@ async fn by_push(t: Trial) -> Step {
     let rule = t.rule("KEL-21.b");
     rule.case("off the clock").answered(&offer(&t, &mut alice, &untimely).await?, &fork)?;
     alice.rotate().await?;
-    rule.case("shorter").answered(&offer(&t, &mut alice, &sibling).await?, &fork)
+    rule.case("shorter").answered(&offer(&t, &mut alice, &sibling).await?, &fork)?;
+    holds_history(&rule, &alice.identity, true).await
 }
 
 async fn by_registration(t: Trial) -> Step {
@@ -61,6 +67,22 @@ async fn by_registration(t: Trial) -> Step {
         holds_history(&rule.case(case), &newer, true).await?;
     }
     Ok(())
+}
+
+/// The gravest case of [`by_registration`], for the one token that a live hub can spare.
+async fn fork_by_registration(t: Trial) -> Step {
+    let (mut alice, rule) = (t.agent().await?, t.rule("REG-13.a"));
+    let sibling = sibling_of_next(&t, &alice);
+    alice.rotate().await?;
+    let held = std::mem::replace(&mut alice.identity, sibling);
+    let fork = alice.registration(json!({}));
+    alice.identity = held;
+    let reply = t.send(fork).await?;
+    if reply.is_ok() {
+        alice.spoil();
+    }
+    rule.answered(&reply, &[Reason::KelFork.into()])?;
+    holds_history(&rule, &alice.identity, true).await
 }
 
 async fn history_of_another(t: Trial) -> Step {

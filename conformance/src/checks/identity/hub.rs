@@ -7,6 +7,7 @@ use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::WIRE_VERSION;
 
 use crate::checks::prelude::*;
+use crate::header_values::has_header;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -43,9 +44,7 @@ async fn history_replays(t: Trial) -> Step {
 async fn lists_known_hubs(t: Trial) -> Step {
     let rule = t.rule("PUSH-22.a");
     let reply = rule.accepts(Request::to(Route::HubKels)).await?;
-    let caching = reply.header("cache-control").unwrap_or_default();
-    let cached = caching.split(',').any(|part| part.trim().eq_ignore_ascii_case("max-age=300"));
-    rule.holds(cached, "Cache-Control: max-age=300", caching)?;
+    has_header(&rule, &reply, "Cache-Control", "max-age=300")?;
     let mut aids = Vec::new();
     for (index, hub) in rule.completes(reply.list("/hubs"))?.iter().enumerate() {
         let kel = replayed(&rule, &reply, &format!("/hubs/{index}"))?;

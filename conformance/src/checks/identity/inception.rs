@@ -12,7 +12,7 @@ use super::forgery::signed;
 use crate::checks::prelude::*;
 
 /// The rule broken, a name for the case, and the change to the inception event.
-type Fault = (&'static str, &'static str, fn(Map) -> Map);
+type BadInception = (&'static str, &'static str, fn(Map) -> Map);
 
 /// The curve's neutral element. With it as R, and 0 as S, a signature fits every message.
 const NEUTRAL_POINT: [u8; 32] = {
@@ -21,7 +21,7 @@ const NEUTRAL_POINT: [u8; 32] = {
     point
 };
 
-const FAULTS: &[Fault] = &[
+const FAULTS: &[BadInception] = &[
     ("KEL-05", "an older type tag", |icp| icp.with(TAG, "anet.kel/1")),
     ("KEL-06", "a rot in first place", |icp| icp.with(KIND, "rot")),
     ("KEL-06", "seq 1", |icp| icp.with(SEQ, 1)),
@@ -56,6 +56,17 @@ async fn inception_is_checked(t: Trial) -> Step {
     forgery.rotation = forgery.rotation.with(TOAD, 2);
     t.rule("KEL-08").case("toad 2").answered(&forgery.register(&t).await?, &invalid)?;
 
+    // No rotation could follow such an inception, so it comes alone.
+    type Spoiler = fn(Map) -> Map;
+    let unusable: [(_, Spoiler); 2] = [
+        ("no next", |icp| icp.without(NEXT)),
+        ("a next of 31 bytes", |icp| icp.with(NEXT, [1; 31])),
+    ];
+    for (case, change) in unusable {
+        let reply = Forgery::new(&t).changing(change).enquire(&t).await?;
+        t.rule("KEL-08").case(case).answered(&reply, &invalid)?;
+    }
+
     let mut forgery = Forgery::new(&t).changing(|icp| icp.with(KEYS, Item::array([NEUTRAL_POINT])));
     forgery.signature = Some([NEUTRAL_POINT, [0; 32]].concat());
     t.rule("KEL-17").answered(&forgery.register(&t).await?, &invalid)?;
@@ -84,6 +95,17 @@ impl Forgery {
 
     fn changing(self, change: fn(Map) -> Map) -> Self {
         Self { inception: change(self.inception), ..self }
+    }
+
+    /// Admits the AID that the inception makes, and sends that event alone with `check_only`.
+    async fn enquire(self, t: &Trial) -> Step<Reply> {
+        let (inception, key) = (self.inception.encode(), self.identity.key_at(0));
+        let kel = kel::encode([SignedEvent::sign_bytes(&inception, &key)]);
+        let mut signer = hubcheck_client::Signer::new(&self.identity, t.hub());
+        (signer.aid, signer.key, signer.seq) = (cid::of(&inception), key, 0);
+        let body = json!({"aid": signer.aid, "kel": b64::encode(kel), "check_only": true});
+        t.operate(Action::Admit { aid: signer.aid.clone(), grant: 0 }).await?;
+        t.send(Request::to(Route::Register).json(body).signed_by(signer)).await
     }
 
     /// Admits the AID that the inception makes, and asks to register it.

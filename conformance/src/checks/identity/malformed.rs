@@ -12,7 +12,7 @@ use super::{holds_history, push_of, unused_aid};
 use crate::checks::prelude::*;
 
 /// The rules broken, a name for the case, and the history.
-type Fault = (&'static [&'static str], &'static str, fn(&Draft) -> Vec<u8>);
+type BadHistory = (&'static [&'static str], &'static str, fn(&Draft) -> Vec<u8>);
 
 const ONE_IN_TWO_BYTES: [u8; 2] = [0x18, 0x01];
 const ONE_AS_FLOAT: [u8; 3] = [0xf9, 0x3c, 0x00];
@@ -26,7 +26,7 @@ const GROUP_ORDER: [u8; 32] = [
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x10,
 ];
 
-const AUTHORITY: &[Fault] = &[
+const AUTHORITY: &[BadHistory] = &[
     (&["KEL-12", "PUSH-05"], "a rot with a key that was not committed to", |d| usurped(d, d.rot())),
     (&["KEL-12"], "a dip with a key that was not committed to", |d| usurped(d, d.dip())),
     (&["KEL-13"], "a rot signed by the outgoing key", |d| {
@@ -41,7 +41,7 @@ const AUTHORITY: &[Fault] = &[
     }),
 ];
 
-const ENCODING: &[Fault] = &[
+const ENCODING: &[BadHistory] = &[
     (&["KEL-04.a", "CBOR-01"], "an integer in two bytes", |d| {
         d.rot_with(KT, Item::raw(ONE_IN_TWO_BYTES))
     }),
@@ -55,31 +55,37 @@ const ENCODING: &[Fault] = &[
     (&["CBOR-05"], "key 64 beside the event", |d| d.signed_with(UNDEFINED, 1)),
 ];
 
-const MEMBERS: &[Fault] = &[
+const MEMBERS: &[BadHistory] = &[
     (&["KEL-05"], "an older type tag", |d| d.rot_with(TAG, "anet.kel/1")),
     (&["KEL-06"], "a second icp", |d| d.rot_with(KIND, "icp")),
     (&["KEL-06"], "an ixn", |d| d.rot_with(KIND, "ixn")),
     (&["KEL-07"], "kt 2", |d| d.rot_with(KT, 2)),
     (&["KEL-07"], "two keys", |d| d.rot_with(KEYS, Item::array([d.next.key, d.next.key]))),
     (&["KEL-08"], "a rot without next", |d| d.then(&d.rot().without(NEXT).encode())),
+    (&["KEL-08"], "a next of 31 bytes", |d| d.rot_with(NEXT, [1; 31])),
     (&["KEL-08"], "a rot that becomes a hub's", |d| {
         d.then(&d.rot().with(TOAD, 0).without(WITNESSES).encode())
     }),
     (&["KEL-11"], "the time of the event before", |d| d.rot_with(TS, d.last_ts())),
 ];
 
-const DEACTIVATION: &[Fault] = &[
+const DEACTIVATION: &[BadHistory] = &[
     (&["KEL-16.a"], "a dip with next", |d| d.dip_with(NEXT, d.next.key)),
     (&["KEL-16.a"], "a dip with a witness", |d| d.dip_with(WITNESSES, Item::array([&d.hub]))),
     (&["KEL-16.a"], "a dip with toad", |d| d.dip_with(TOAD, 1)),
     (&["KEL-16.a"], "a dip with emergency", |d| d.dip_with(EMERGENCY, true)),
 ];
 
-const LINKS: &[Fault] = &[
+const LINKS: &[BadHistory] = &[
     (&["KEL-10"], "another aid", |d| d.rot_with(AID, &d.hub)),
     (&["KEL-10"], "no aid", |d| d.then(&d.rot().without(AID).encode())),
     (&["KEL-10"], "a skipped seq", |d| d.rot_with(SEQ, d.next.seq + 1)),
     (&["KEL-10"], "an earlier event as prev", |d| d.rot_with(PREV, d.identity.aid())),
+    (&["KEL-10"], "a repeated seq", |d| d.rot_with(SEQ, d.next.seq - 1)),
+    (&["KEL-10"], "a dip with another aid", |d| d.dip_with(AID, &d.hub)),
+    (&["KEL-10"], "a dip with an earlier event as prev", |d| d.dip_with(PREV, d.identity.aid())),
+    (&["KEL-11"], "a dip dated before the last event", |d| d.dip_with(TS, d.last_ts() - 1)),
+    (&["KEL-08"], "a next of 33 bytes", |d| d.rot_with(NEXT, [1; 33])),
     (&["KEL-15"], "no witness", |d| d.then(&d.rot().without(WITNESSES).encode())),
     (&["KEL-15"], "two witnesses", |d| d.rot_with(WITNESSES, Item::array([&d.hub, &d.hub]))),
     (&["KEL-15"], "its own witness", |d| d.rot_with(WITNESSES, Item::array([d.identity.aid()]))),
@@ -98,7 +104,7 @@ const LINKS: &[Fault] = &[
     (&["KEL-02.b"], "no event", |_| kel::encode([])),
 ];
 
-const VALUES: &[Fault] = &[
+const VALUES: &[BadHistory] = &[
     (&["KEL-04.b", "CBOR-03.b"], "emergency false", |d| d.rot_with(EMERGENCY, false)),
     (&["KEL-04.b"], "a dip with an empty list of witnesses", |d| {
         d.dip_with(WITNESSES, Item::array(Vec::<Item>::new()))
@@ -141,23 +147,23 @@ pub(super) fn checks() -> Vec<Check> {
     ]
 }
 
-fn required(id: &str, faults: &'static [Fault]) -> Check {
+fn required(id: &str, faults: &'static [BadHistory]) -> Check {
     let check = Check::new(id, move |t| refuses_for_shared_agent(t, faults));
     check.proves_each(rules_of(faults)).agents(1).costs(Bucket::KelPush, faults.len() as u64 + 1)
 }
 
-/// A correct hub may take these faults, which ruins the agent, so no shared one is at stake.
-fn advised(id: &str, faults: &'static [Fault]) -> Check {
+/// A correct hub may take some of these faults, which ruins the agent, so no shared one is at stake.
+fn advised(id: &str, faults: &'static [BadHistory]) -> Check {
     Check::new(id, move |t| refuses_for_newcomers(t, faults))
         .proves_each(rules_of(faults))
         .newcomers()
 }
 
-fn rules_of(faults: &[Fault]) -> impl Iterator<Item = &'static str> {
+fn rules_of(faults: &[BadHistory]) -> impl Iterator<Item = &'static str> {
     faults.iter().flat_map(|fault| fault.0).copied()
 }
 
-async fn refuses_for_shared_agent(t: Trial, faults: &[Fault]) -> Step {
+async fn refuses_for_shared_agent(t: Trial, faults: &[BadHistory]) -> Step {
     let mut alice = t.agent().await?;
     for fault in faults {
         let reply = t.send(forged_push(&alice, fault)).await?;
@@ -167,17 +173,19 @@ async fn refuses_for_shared_agent(t: Trial, faults: &[Fault]) -> Step {
             alice.spoil();
         }
         judge(&t, fault).answered(&reply, &[Reason::KelInvalid.into()])?;
+        holds_history(&judge(&t, fault), &alice.identity, true).await?;
     }
     Ok(alice.rotate().await?)
 }
 
-async fn refuses_for_newcomers(t: Trial, faults: &[Fault]) -> Step {
+async fn refuses_for_newcomers(t: Trial, faults: &[BadHistory]) -> Step {
     let mut alice = t.newcomer().await?;
     for fault in faults {
         let push = forged_push(&alice, fault);
         if judge(&t, fault).refuses(push, Reason::KelInvalid).await?.is_ok() {
             alice = t.newcomer().await?;
         }
+        holds_history(&judge(&t, fault), &alice.identity, true).await?;
     }
     Ok(alice.rotate().await?)
 }
@@ -202,11 +210,11 @@ async fn allows_odd_histories(t: Trial) -> Step {
     holds_history(&rule.and("PUSH-20.b"), &bob.identity, true).await
 }
 
-fn forged_push(agent: &Agent, (_, _, forge): &Fault) -> Request {
+fn forged_push(agent: &Agent, (_, _, forge): &BadHistory) -> Request {
     push_of(agent.aid(), &forge(&Draft::of(agent)))
 }
 
-fn judge(t: &Trial, (rules, case, _): &Fault) -> Judge {
+fn judge(t: &Trial, (rules, case, _): &BadHistory) -> Judge {
     let first = t.rule(rules.first().copied().unwrap_or_default());
     rules.iter().skip(1).fold(first, |judge, rule| judge.and(rule)).case(case)
 }

@@ -9,6 +9,7 @@ mod inception;
 mod malformed;
 mod notices;
 mod size;
+mod takeover;
 
 use hubcheck_client::Reply;
 use hubcheck_wire::identity::Identity;
@@ -27,6 +28,7 @@ pub(super) fn checks() -> Vec<Check> {
         inception::checks(),
         size::checks(),
         conflicts::checks(),
+        takeover::checks(),
         clock::checks(),
         notices::checks(),
     ]
@@ -70,10 +72,8 @@ pub(super) async fn offer(t: &Trial, agent: &mut Agent, candidate: &Identity) ->
     let reply = t.send(push_of(agent.aid(), &candidate.kel_bytes())).await?;
     if reply.is_ok() {
         agent.identity = candidate.clone();
-        let set = agent.next_key_set();
-        if t.send(agent.publication(&set)).await?.is_ok() {
-            agent.adopt(set);
-        }
+        // A deactivated agent is refused, and needs no keys.
+        let _refusal = agent.renew_keys().await;
     }
     Ok(reply)
 }

@@ -2,14 +2,13 @@
 
 use hubcheck_client::Reply;
 use hubcheck_wire::notice::Notice;
-use hubcheck_wire::registry::Bucket;
-use hubcheck_wire::time::MINUTE;
+use hubcheck_wire::registry::{Bucket, constant};
 
 use crate::checks::prelude::*;
 
 const NOTICE: &str = "key_state_notice";
 const ERROR: &str = "key_state_notice_error";
-const REUSED_FOR: u64 = 10 * MINUTE;
+const REUSED_FOR: u64 = constant::NOTICE_REUSE_MS;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -67,7 +66,7 @@ async fn follows_the_history(t: Trial) -> Step {
     let reply = t.call(alice.poll(json!({}))).await?;
     let rule = t.rule("KSN-13");
     let renewed = notice_in(&t, &rule, &reply, &alice)?;
-    rule.holds(renewed.is_some(), "a notice for the new key event", "none")
+    rule.detail().holds(renewed.is_some(), "a notice for the new key event", "none")
 }
 
 async fn comes_with_registration(t: Trial) -> Step {
@@ -99,7 +98,7 @@ async fn is_reused(t: Trial) -> Step {
 
     alice.leave().await?;
     let returned = alice.join().await?;
-    let rule = t.rule("KSN-13").case("after leaving and returning");
+    let rule = t.rule("KSN-13").detail().case("after leaving and returning");
     rule.equal("observed_at", observed_at(&rule, &returned, &alice)?, t.now())
 }
 

@@ -37,7 +37,10 @@ async fn inclusive(t: Trial) -> Step {
     for (bytes, answer) in [(MOST_BYTES, Answer::Ok), (MOST_BYTES + 1, Reason::KelInvalid.into())] {
         let alice = Agent::with_identity(t.hub(), history_of(&t, bytes), t.entropy().fork());
         let registration = t.vouch_for(alice).await?.registration(json!({}));
-        rule.case(format!("{bytes} bytes")).answers(registration, &[answer]).await?;
+        let (reply, rule) = (t.send(registration).await?, rule.case(format!("{bytes} bytes")));
+        // A hub may hold the early events to its clock (KEL-26).
+        let rule = if reply.is(Reason::KelTsOutOfWindow) { rule.detail() } else { rule };
+        rule.answered(&reply, &[answer])?;
     }
     Ok(())
 }

@@ -25,11 +25,15 @@ pub(super) fn checks() -> Vec<Check> {
 async fn owner_alone(t: Trial) -> Step {
     let (alice, mallory, stranger) = (t.agent().await?, t.agent().await?, t.stranger());
     let routes = READS.map(|route| (route, "LEDG-01"));
-    for (route, rule) in routes.into_iter().chain([(Route::LiabilityProof, "LIAB-07.a")]) {
+    in_any_order!(for (route, rule) in
+        routes.into_iter().chain([(Route::LiabilityProof, "LIAB-07.a")])
+    {
         let request = Request::about(route, alice.aid());
+        let naming_herself = request.clone().query(format!("aid={}", mallory.aid()));
         let mut refused = vec![
             ("unsigned", request.clone()),
             ("another agent", request.clone().signed_by(mallory.signer())),
+            ("another agent, naming itself", naming_herself.signed_by(mallory.signer())),
             ("a stranger's own", stranger.signed(route)),
             ("a stranger's, unsigned", Request::about(route, stranger.aid())),
         ];
@@ -41,7 +45,7 @@ async fn owner_alone(t: Trial) -> Step {
         for (case, request) in refused {
             t.rule(rule).case(case).refuses(request, Reason::Unauthorized).await?;
         }
-    }
+    });
     for route in READS {
         t.rule("LEDG-01").accepts(alice.signed(route)).await?;
     }
@@ -69,7 +73,7 @@ async fn like_any_page(t: Trial) -> Step {
 async fn proof_days(t: Trial) -> Step {
     let alice = t.agent().await?;
     let tomorrow = format!("to_day={}", t.now() / DAY + 1);
-    for (rule, query, reason) in [
+    in_any_order!(for (rule, query, reason) in [
         ("LIAB-07.a", "to_day=1", Reason::ProofUnavailable),
         ("LIAB-07.a", &tomorrow, Reason::ProofUnavailable),
         ("LIAB-07.a", "to_day=monday", Reason::BadRequest),
@@ -79,8 +83,8 @@ async fn proof_days(t: Trial) -> Step {
         ("LIAB-07.b", "to_day=1&to_day=1", Reason::BadRequest),
     ] {
         let request = alice.signed(Route::LiabilityProof).query(query);
-        t.rule(rule).case(query).refuses(request, reason).await?;
-    }
+        t.rule(rule).detail().case(query).refuses(request, reason).await?;
+    });
     let unsigned = Request::about(Route::LiabilityProof, alice.aid()).query("to_day=monday");
     t.rule("LIAB-07.b").refuses(unsigned, Reason::Unauthorized).await.map(drop)
 }

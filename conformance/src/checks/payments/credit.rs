@@ -1,6 +1,6 @@
 //! Credit that the operator issues.
 
-use hubcheck_client::operator::ActionKind;
+use hubcheck_client::operator::{Action, ActionKind};
 
 use super::steps::*;
 use crate::checks::prelude::*;
@@ -21,6 +21,8 @@ pub(super) fn checks() -> Vec<Check> {
             "LEDG-01",
             "LEAVE-04.d",
         ]),
+        timed(Check::new("payments/credit/outlasts-a-long-absence", long_absence))
+            .proves(&["LEAVE-04.c", "PAY-47.a"]),
         funded(Check::new("payments/credit/total-never-overflows", ceiling))
             .proves(&["PAY-51.a", "PAY-04", "PAY-51.b"])
             .own_hub(),
@@ -76,9 +78,23 @@ async fn on_admission(t: Trial) -> Step {
     admit(&t, &alice, FUNDS).await?;
     alice.join().await?;
     has(&rule.case("admitted again, and back"), &alice, FUNDS).await?;
+    if t.offers(ActionKind::RevokeAdmission) {
+        t.operate(Action::RevokeAdmission { aid: alice.aid().to_owned() }).await?;
+        admit(&t, &alice, FUNDS).await?;
+        alice.join().await?;
+        has(&rule.case("revoked, admitted again, and back"), &alice, FUNDS).await?;
+    }
 
-    let (bob, rule) = (t.newcomer().await?, t.rule("PAY-47.b"));
+    let bob = t.newcomer().await?;
     admit(&t, &bob, FUNDS).await?;
+    let _refusal = admit(&t, &bob, FUNDS).await;
+    t.call(bob.registration(json!({}))).await?;
+    rule.case("admitted twice while registered").within(
+        "credits",
+        bob.balance().await?,
+        ..=FUNDS,
+    )?;
+    let rule = t.rule("PAY-47.b");
     for agent in [&alice, &bob] {
         has_entries(&rule, agent, &[(FUNDS.cast_signed(), "admission grant")]).await?;
     }
@@ -97,11 +113,42 @@ async fn departure(t: Trial) -> Step {
     alice.join().await?;
     has(&t.rule("LEAVE-04.c"), &alice, FUNDS - PRICE).await?;
     let after = t.call(alice.signed(Route::Ledger)).await?;
-    t.rule("LEAVE-04.d").equal(
+    t.rule("LEAVE-04.d").detail().equal(
         "entries",
         &registered(&after)["entries"],
         &registered(&before)["entries"],
     )
+}
+
+/// Alice leaves with her grant half spent, Bob with all of it spent, and Carol has yet to come.
+async fn long_absence(t: Trial) -> Step {
+    let [mut alice, mut bob] = [(); 2].map(|()| t.stranger());
+    for (agent, spent) in [(&mut alice, FUNDS / 2), (&mut bob, FUNDS)] {
+        admit(&t, agent, FUNDS).await?;
+        agent.join().await?;
+        redeem(&t, agent, spent).await?;
+        agent.leave().await?;
+    }
+    t.advance(40 * DAY).await?;
+    admit(&t, &alice, 0).await?;
+    admit(&t, &bob, FUNDS).await?;
+
+    let mut carol = t.stranger();
+    admit(&t, &carol, FUNDS).await?;
+    let _refusal = admit(&t, &carol, FUNDS).await;
+    carol.identity.rotate(Some(t.stranger().aid()), t.now());
+    t.send(carol.registration(json!({}))).await?;
+    t.advance(MINUTE).await?;
+    carol.identity.rotate(Some(t.hub().aid()), t.now());
+    for (rule, case, agent, credits) in [
+        ("LEAVE-04.c", "back after 40 days", &mut alice, FUNDS / 2),
+        ("PAY-47.a", "a spent grant, offered again", &mut bob, 0),
+        ("PAY-47.a", "admitted twice, and refused once", &mut carol, FUNDS),
+    ] {
+        agent.register(json!({})).await?;
+        has(&t.rule(rule).case(case), agent, credits).await?;
+    }
+    Ok(())
 }
 
 async fn ceiling(t: Trial) -> Step {

@@ -1,9 +1,11 @@
 //! An account's ledger and its list of redemptions.
 
+use hubcheck_wire::registry::constant;
+
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const WINDOW_DAYS: u64 = 14;
+const WINDOW_DAYS: u64 = constant::LEDGER_WINDOW_DAYS;
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 500;
 /// Each route with the member that holds its rows.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use hubcheck_wire::liability::{Leaf, Sibling, Subtotal};
+use hubcheck_wire::registry::constant;
 use hubcheck_wire::supply::Record;
 use hubcheck_wire::{Invalid, hex};
 use serde::Deserialize;
@@ -13,9 +14,9 @@ use crate::checks::prelude::*;
 
 /// The rules that [`proven`] cites.
 const FOLDED: &[&str] = &["LIAB-06", "LIAB-01", "LIAB-02", "LIAB-05.a"];
-const LEAST_DEPTH: u64 = 4;
+const LEAST_DEPTH: u64 = constant::LEAST_LIABILITY_DEPTH;
 const FEWEST_LEAVES: u64 = 1 << LEAST_DEPTH;
-const RETENTION: u64 = 14 * DAY;
+const RETENTION: u64 = constant::LEDGER_WINDOW_DAYS * DAY;
 
 pub(super) fn checks() -> Vec<Check> {
     [
@@ -129,7 +130,7 @@ async fn folds(t: Trial) -> Step {
         proven(&t, &reply, &penniless, &first, 0)?;
     }
 
-    let rule = t.rule("LIAB-07.a");
+    let rule = t.rule("LIAB-07.a").detail();
     for (case, request) in [
         ("joined since", late.signed(Route::LiabilityProof)),
         ("the day before", for_day(&alice, first.epoch.to_day.saturating_sub(1))),

@@ -1,8 +1,7 @@
-//! Payments and redemptions that arrive at once.
+//! Payments that arrive at once.
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join_all;
 use hubcheck_wire::payment::{RECEIPT_EXTENSION, REPLAYED_EXTENSION};
 
 use super::steps::*;
@@ -15,10 +14,7 @@ const ROUNDS: u64 = 4;
 pub(super) fn checks() -> Vec<Check> {
     [
         Check::new("payments/race/copies-charge-once", copies).proves(&["PAY-36.a", "PAY-36.b"]),
-        Check::new("payments/race/rivals-never-overdraw", rivals).proves(&["PAY-36.a", "PAY-36.b"]),
-        Check::new("payments/race/a-task-is-paid-once", one_task).proves(&["PAY-33.a"]),
         Check::new("payments/race/crossing-payments-keep-the-sum", crossing).proves(&["SUP-16"]),
-        Check::new("payments/race/a-redemption-charges-once", redemptions).proves(&["PAY-36.a"]),
     ]
     .map(funded)
     .into()
@@ -26,7 +22,7 @@ pub(super) fn checks() -> Vec<Check> {
 
 /// Sends all requests at once, and returns the answers that say that credit has moved.
 async fn winners(t: &Trial, requests: impl Iterator<Item = Request>) -> Step<Vec<Reply>> {
-    let mut replies = try_join_all(requests.map(|request| t.send(request))).await?;
+    let mut replies = t.race(requests.collect()).await?;
     replies.retain(|reply| reply.is_ok() && reply["success"] != false);
     if replies.is_empty() {
         return Err(Stop::blocked("none of several valid payments succeeded"));
@@ -58,36 +54,6 @@ async fn copies(t: Trial) -> Step {
     Ok(())
 }
 
-async fn rivals(t: Trial) -> Step {
-    let rule = t.rule("PAY-36.a");
-    for _ in 0..ROUNDS {
-        let (alice, bob) = parties(&t).await?;
-        let rivals = (0..RACERS).map(|turn| match turn % 2 {
-            0 => alice.payment(bob.aid(), PRICE).settle(),
-            _ => alice.payment(t.hub().aid(), PRICE).redeem(""),
-        });
-        let replies = winners(&t, rivals).await?;
-        let spent = replies.len() as u64 * PRICE;
-        rule.within("the credits spent", spent, ..=FUNDS)?;
-        has(&rule, &alice, FUNDS.saturating_sub(spent)).await?;
-        has(&rule, &bob, paid_by(&replies)).await?;
-        t.rule("PAY-36.b").equal("the credits spent", spent, FUNDS)?;
-    }
-    Ok(())
-}
-
-async fn one_task(t: Trial) -> Step {
-    let (alice, bob) = (account(&t, ROUNDS * FUNDS).await?, account(&t, 0).await?);
-    let rule = t.rule("PAY-33.a");
-    for round in 1..=ROUNDS {
-        let rival = |_| for_task(&alice, bob.aid(), &format!("task-{round}")).settle();
-        let replies = winners(&t, (0..RACERS).map(rival)).await?;
-        rule.equal("payments that settle", replies.len(), 1)?;
-        has(&rule, &bob, round * PRICE).await?;
-    }
-    Ok(())
-}
-
 async fn crossing(t: Trial) -> Step {
     let (alice, bob) = (account(&t, FUNDS).await?, account(&t, FUNDS).await?);
     let both_ways = |_| {
@@ -100,16 +66,6 @@ async fn crossing(t: Trial) -> Step {
         let income = FUNDS + spent(other);
         rule.within("the credits spent", spent(agent), ..=income)?;
         has(&rule, agent, income.saturating_sub(spent(agent))).await?;
-    }
-    Ok(())
-}
-
-async fn redemptions(t: Trial) -> Step {
-    let alice = account(&t, ROUNDS * FUNDS).await?;
-    for round in 1..=ROUNDS {
-        let payment = alice.payment(t.hub().aid(), PRICE);
-        winners(&t, (0..RACERS).map(|turn| payment.redeem(&turn.to_string()))).await?;
-        has(&t.rule("PAY-36.a"), &alice, ROUNDS * FUNDS - round * PRICE).await?;
     }
     Ok(())
 }

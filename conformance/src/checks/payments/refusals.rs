@@ -1,10 +1,12 @@
 //! Payments with one fault, or two, at verify and settle.
 
+use super::draft::Draft;
 use super::faults::*;
 use super::steps::*;
+use super::sweep;
 use crate::checks::prelude::*;
 
-const GROUPS: [(&str, &[Fault]); 4] = [
+const GROUPS: [(&str, &[BadPayment]); 4] = [
     ("payee", OF_THE_PAYEE),
     ("payload", OF_THE_PAYLOAD),
     ("terms", OF_THE_TERMS),
@@ -16,11 +18,12 @@ const FIRST_NAMING_RULE: &str = "PAY-20";
 const FORWARDING_RULE: &str = "PAY-17";
 
 pub(super) fn checks() -> Vec<Check> {
-    let of_group = |(name, faults): (&str, &'static [Fault])| {
+    let of_group = |(name, faults): (&str, &'static [BadPayment])| {
         let id = format!("payments/refusal/faulty-{name}-moves-nothing");
         funded(Check::new(id, move |t| with_funds(t, faults)))
             .proves_each(faults.iter().map(|fault| fault.rule))
-            .proves(&["PAY-08.a", "PAY-36.a"])
+            .proves_each(sweep::rules_of(faults))
+            .proves(&["PAY-08.a"])
     };
     let others = [
         Check::new("payments/refusal/names-its-reason", without_funds)
@@ -33,13 +36,19 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("payments/refusal/amounts-have-one-spelling", spellings)
             .proves(&["PAY-05"])
             .agents(2),
+        Check::new("payments/refusal/authorization-is-text", not_text)
+            .proves(&["PAY-18"])
+            .agents(2),
+        Check::new("payments/refusal/no-redemption-without-funds", unfunded_redemption)
+            .proves(&["PAY-34"])
+            .agents(1),
         funded(Check::new("payments/refusal/departed-agents-take-no-part", departed))
             .proves(&["PAY-14", "PAY-22"]),
     ];
     GROUPS.map(of_group).into_iter().chain(others).collect()
 }
 
-fn every_fault() -> impl Iterator<Item = &'static Fault> {
+fn every_fault() -> impl Iterator<Item = &'static BadPayment> {
     GROUPS.into_iter().flat_map(|(_, faults)| faults)
 }
 
@@ -49,19 +58,39 @@ async fn unaffordable(t: &Trial, payer: &Agent, payee: &Agent) -> Step<Draft> {
     Ok(Draft::new(t, payer, payee, payee.aid(), amount))
 }
 
-async fn with_funds(t: Trial, faults: &[Fault]) -> Step {
-    let (alice, bob) = parties(&t).await?;
-    let valid = Draft::new(&t, &alice, &bob, bob.aid(), PRICE);
-    for fault in faults {
+async fn with_funds(t: Trial, faults: &'static [BadPayment]) -> Step {
+    let explains = |fault: &BadPayment, reply: &Reply| {
+        names_the_fault(&t, fault, reply)?;
+        t.rule("PAY-08.a").case(fault.name).answered(reply, &[Answer::Ok])
+    };
+    sweep::move_nothing(&t, &FACILITATOR, faults, explains).await
+}
+
+fn names_the_fault(t: &Trial, fault: &BadPayment, reply: &Reply) -> Step {
+    let rule = t.rule(fault.rule).case(fault.name);
+    if fault.is_harmful { rule } else { rule.detail() }.declined(reply, fault.reasons)
+}
+
+/// A member of the wrong type may also be a 400 (PAY-11), so the status is left open.
+async fn not_text(t: Trial) -> Step {
+    let (alice, bob) = (t.agent().await?, t.agent().await?);
+    let valid = unaffordable(&t, &alice, &bob).await?.body();
+    in_any_order!(for value in [json!(1), json!(true), json!([]), json!({})] {
+        let (rule, mut body) = (t.rule("PAY-18").case(&value), valid.clone());
+        body["paymentPayload"]["payload"]["authorization"] = value;
         for route in FACILITATOR {
-            let reply = t.send(valid.with(fault).request(route)).await?;
-            t.rule(fault.rule).case(fault.name).declined(&reply, fault.reasons)?;
-            t.rule("PAY-08.a").case(fault.name).answered(&reply, &[Answer::Ok])?;
+            rule.declined(&t.send(Request::to(route).json(body.clone())).await?, &[MALFORMED])?;
         }
-    }
-    has(&t.rule("PAY-36.a"), &alice, FUNDS).await?;
-    has(&t.rule("PAY-36.a"), &bob, 0).await?;
-    pay(&t, &valid.payment).await.map(drop)
+    });
+    Ok(())
+}
+
+async fn unfunded_redemption(t: Trial) -> Step {
+    let alice = t.agent().await?;
+    let amount = alice.balance().await?.min(MOST_CREDITS - PRICE) + PRICE;
+    let reply = t.send(alice.payment(t.hub().aid(), amount).redeem("")).await?;
+    Stop::excusing(&reply).map_or(Ok(()), Err)?;
+    t.rule("PAY-34").holds(!is_granted(&reply), "a refusal", reply.summary())
 }
 
 async fn without_funds(t: Trial) -> Step {
@@ -71,19 +100,19 @@ async fn without_funds(t: Trial) -> Step {
         let reply = t.send(twin.request(route)).await?;
         t.rule("PAY-34").declined(&reply, &[INSUFFICIENT_FUNDS])?;
         describes(&t, &reply, Some(&twin.payment))?;
-        for fault in every_fault() {
+        in_any_order!(for fault in every_fault() {
             let draft = twin.with(fault);
             let reply = t.rule("PAY-08.a").case(fault.name).accepts(draft.request(route)).await?;
             // A hub that looks at the funds first has said nothing about the fault.
             if reply.payment_reason() != Some(INSUFFICIENT_FUNDS) {
-                t.rule(fault.rule).case(fault.name).declined(&reply, fault.reasons)?;
+                names_the_fault(&t, fault, &reply)?;
             }
             is_first(&t, fault, "no funds", &reply)?;
             if fault.rule != FORWARDING_RULE {
                 let named = (fault.rule >= FIRST_NAMING_RULE).then_some(&draft.payment);
                 describes(&t, &reply, named)?;
             }
-        }
+        });
     }
     Ok(())
 }
@@ -101,7 +130,7 @@ fn describes(t: &Trial, reply: &Reply, payment: Option<&Payment>) -> Step {
     has_members(&rule.on(reply), reply.json(), due)
 }
 
-fn is_first(t: &Trial, fault: &Fault, beside: &str, reply: &Reply) -> Step {
+fn is_first(t: &Trial, fault: &BadPayment, beside: &str, reply: &Reply) -> Step {
     let rule = t.rule("PAY-08.b").case(format!("{}, and {beside}", fault.name));
     rule.declined(reply, fault.reasons.get(..1).unwrap_or_default())
 }
@@ -111,16 +140,16 @@ async fn in_order(t: Trial) -> Step {
     let twin = unaffordable(&t, &alice, &bob).await?;
     let faults: Vec<_> = every_fault().filter(|it| it.rule != FORWARDING_RULE).collect();
     // Each fault meets the next one that has another reason.
-    for (at, first) in faults.iter().enumerate() {
+    in_any_order!(for (at, first) in faults.iter().enumerate() {
         let mut later = faults.iter().skip(at);
         let Some(next) = later.find(|it| it.reasons.first() != first.reasons.first()) else {
-            break;
+            return Ok(());
         };
         for route in FACILITATOR {
             let reply = t.send(twin.with(next).with(first).request(route)).await?;
             is_first(&t, first, next.name, &reply)?;
         }
-    }
+    });
 
     let to_the_hub = alice.payment(t.hub().aid(), twin.payment.authorization.body.amount);
     is_declined(&t, &t.rule("PAY-13"), &to_the_hub, PAYEE_MISMATCH).await?;
@@ -136,7 +165,7 @@ async fn spellings(t: Trial) -> Step {
     let (alice, bob) = (t.agent().await?, t.agent().await?);
     let twin = unaffordable(&t, &alice, &bob).await?.payment;
     let amount = twin.authorization.body.amount;
-    for text in [
+    in_any_order!(for text in [
         format!("0{amount}"),
         format!("+{amount}"),
         format!("-{amount}"),
@@ -151,7 +180,7 @@ async fn spellings(t: Trial) -> Step {
         accepted.accepted["amount"] = json!(text);
         is_declined(&t, &rule, &required, BAD_REQUIREMENTS).await?;
         is_declined(&t, &rule, &accepted, INVALID_AMOUNT).await?;
-    }
+    });
     Ok(())
 }
 

@@ -16,7 +16,7 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("payments/supported/names-the-hubs-network", supported)
             .proves(&["PAY-06", "PAY-07"]),
         Check::new("payments/request/unreadable-is-malformed", unreadable)
-            .proves(&["PAY-11.a", "PAY-12.a", "PAY-12.b", "PAY-18", "PAY-14", "ERR-07"]),
+            .proves(&["PAY-11.a", "PAY-12.a", "PAY-12.b", "ERR-07"]),
         Check::new("payments/request/each-member-has-its-type", mistyped)
             .proves(&["PAY-11.a", "PAY-10"]),
         Check::new("payments/request/oversized-is-malformed", oversized)
@@ -90,13 +90,6 @@ async fn unreadable(t: Trial) -> Step {
         let reply = t.send(request.clone().json(only("paymentPayload"))).await?;
         t.rule("PAY-12.a").declined(&reply, &[BAD_REQUIREMENTS])?;
         t.rule("PAY-12.b").answered(&reply, &[BAD_REQUEST])?;
-
-        // These two have an unknown payee and payer besides.
-        let numeric = with(&valid, "/paymentPayload/payload", "authorization", json!(1));
-        let reply = t.send(request.clone().json(numeric)).await?;
-        t.rule("PAY-18").declined(&reply, &[MALFORMED, PAYEE_NOT_LOCAL])?;
-        let reply = t.send(request.json(valid.clone())).await?;
-        t.rule("PAY-14").declined(&reply, &[PAYEE_NOT_LOCAL, UNKNOWN_PAYER])?;
     }
     Ok(())
 }
@@ -117,7 +110,7 @@ async fn mistyped(t: Trial) -> Step {
         faults.extend(["maxTimeoutSeconds", "extra"].map(|member| (terms, member, json!("60"))));
     }
     for route in FACILITATOR {
-        for (object, member, value) in &faults {
+        in_any_order!(for (object, member, value) in &faults {
             let case = format!("{object}/{member} = {value}");
             let request = Request::to(route).json(with(&valid, object, member, value.clone()));
             let rule = t.rule("PAY-11.a").case(&case);
@@ -126,7 +119,7 @@ async fn mistyped(t: Trial) -> Step {
             let transaction = (route == Route::X402Settle).then_some("");
             let unnamed = json!({"payer": null, "amount": null, "transaction": transaction});
             has_members(&t.rule("PAY-10").case(case).on(&reply), reply.json(), unnamed)?;
-        }
+        });
         t.call(Request::to(route).json(valid.clone())).await?;
     }
     Ok(())

@@ -2,23 +2,28 @@
 
 use hubcheck_wire::b64;
 use hubcheck_wire::payment::RECEIPT_EXTENSION;
+use hubcheck_wire::registry::constant;
 
+use super::books::Books;
 use super::steps::*;
 use crate::checks::prelude::*;
-
-const TASK: &str = "task-1";
 
 pub(super) fn checks() -> Vec<Check> {
     [
         Check::new("payments/settle/moves-the-signed-amount", moves)
             .proves(&["PAY-35", "PAY-01", "PAY-02", "PAY-04", "SUP-16", "PAY-29", "PAY-20"]),
-        Check::new("payments/settle/repeat-moves-nothing", repeat).proves(&["PAY-30.a", "PAY-03"]),
+        Check::new("payments/settle/repeat-moves-nothing", repeat)
+            .proves(&["PAY-30.a", "PAY-36.a", "PAY-03"]),
         Check::new("payments/settle/spends-no-more-than-the-balance", whole_balance)
-            .proves(&["PAY-34", "SUP-16", "PAY-36.b"]),
+            .proves(&["PAY-34", "SUP-16", "PAY-36.a", "PAY-33.a", "PAY-36.b"]),
         Check::new("payments/settle/pays-a-task-once", once_a_task)
             .proves(&["PAY-33.a", "PAY-30.a", "PAY-33.b", "PAY-08.b"]),
-        Check::new("payments/settle/pays-oneself", oneself).proves(&["PAY-36.a", "PAY-37"]),
-        Check::new("payments/settle/ignores-what-it-does-not-use", lenient).proves(&["PAY-09"]),
+        Check::new("payments/settle/no-payer-blocks-another", no_blocking)
+            .proves(&["PAY-33.b", "PAY-36.a"]),
+        Check::new("payments/settle/pays-oneself", oneself)
+            .proves(&["PAY-36.a", "PAY-34", "PAY-37"]),
+        Check::new("payments/settle/ignores-what-it-does-not-use", lenient)
+            .proves(&["PAY-09", "PAY-36.a"]),
         Check::new("payments/settle/speaks-standard-base64", alphabet).proves(&["JSON-18.b"]),
     ]
     .map(funded)
@@ -27,7 +32,7 @@ pub(super) fn checks() -> Vec<Check> {
 
 async fn moves(t: Trial) -> Step {
     let ((alice, bob), rule) = (parties(&t).await?, t.rule("PAY-35"));
-    let payment = for_task(&alice, bob.aid(), TASK);
+    let payment = for_task(&alice, bob.aid(), &unique_text(&t));
     for _ in 0..2 {
         is_valid(&rule, &payment).await?;
         is_valid(&rule, &alice.payment(bob.aid(), FUNDS)).await?;
@@ -45,8 +50,10 @@ async fn moves(t: Trial) -> Step {
     has(&rule, &alice, FUNDS - 2 * PRICE).await?;
     has(&rule, &bob, 2 * PRICE).await?;
 
-    let all_day = altered(&bob, alice.aid(), |it| it.not_after = it.issued_at + DAY.cast_signed());
-    settles(&t, &t.rule("PAY-20").case("exactly 24 h"), &all_day).await?;
+    let all_day = altered(&bob, alice.aid(), |it| {
+        it.not_after = it.issued_at + constant::AUTHORIZATION_WINDOW_MS.cast_signed()
+    });
+    settles(&t, &t.rule("PAY-20").case("the longest window"), &all_day).await?;
     settles(&t, &t.rule("PAY-04").case("1 credit"), &bob.payment(alice.aid(), 1)).await.map(drop)
 }
 
@@ -60,31 +67,51 @@ async fn repeat(t: Trial) -> Step {
 
     let mut sibling = payment.authorization.body.clone();
     sibling.amount = FUNDS - PRICE;
-    settles(&t, &t.rule("PAY-03"), &Payment::new(sibling, &alice.identity)).await?;
+    let sibling = Payment::new(sibling, &alice.identity);
+    let mut books = Books::open(&t, &[&alice, &bob]).await?;
+    let moving = t.rule("PAY-36.a").case("another payment with the same nonce");
+    is_taken(&t.rule("PAY-03"), &books.follows(&moving, &sibling, sibling.settle()).await?)?;
     repeats(&t, &rule.case("after another payment"), &payment, &first).await
+}
+
+fn is_taken(rule: &Judge, reply: &Reply) -> Step {
+    rule.on(reply).holds(is_granted(reply), "a success", json!(reply.payment_reason()))
 }
 
 async fn whole_balance(t: Trial) -> Step {
     let ((alice, bob), rule) = (parties(&t).await?, t.rule("PAY-34"));
-    for amount in [FUNDS + 1, MOST_CREDITS] {
+    for amount in [FUNDS + 1, (1 << 32) + 1, MOST_CREDITS] {
         let payment = alice.payment(bob.aid(), amount);
-        is_declined(&t, &rule.case(amount), &payment, INSUFFICIENT_FUNDS).await?;
+        // A refusal that is remembered as a settlement shows the second time.
+        for _ in 0..2 {
+            is_declined(&t, &rule.case(amount), &payment, INSUFFICIENT_FUNDS).await?;
+        }
     }
+    let (task, other_task) = (unique_text(&t), unique_text(&t));
+    let [early, given_up] = [&task, &other_task].map(|task| for_task(&alice, bob.aid(), task));
+    is_valid(&rule, &early).await?;
     settles(&t, &rule, &alice.payment(bob.aid(), FUNDS)).await?;
-    let early = for_task(&alice, bob.aid(), TASK);
-    is_declined(&t, &rule, &early, INSUFFICIENT_FUNDS).await?;
+    for payment in [&early, &given_up] {
+        is_declined(&t, &rule, payment, INSUFFICIENT_FUNDS).await?;
+    }
     has(&t.rule("SUP-16"), &alice, 0).await?;
     has(&t.rule("SUP-16"), &bob, FUNDS).await?;
-    grant(&t, &alice, PRICE).await?;
-    settles(&t, &t.rule("PAY-36.b"), &early).await.map(drop)
+
+    grant(&t, &alice, 2 * PRICE).await?;
+    let mut books = Books::open(&t, &[&alice, &bob]).await?;
+    let moving = t.rule("PAY-36.a").case("refused before, and funded since");
+    is_taken(&t.rule("PAY-36.b"), &books.follows(&moving, &early, early.settle()).await?)?;
+    let anew = for_task(&alice, bob.aid(), &other_task);
+    settles(&t, &t.rule("PAY-33.a").case("a task that was never paid"), &anew).await.map(drop)
 }
 
 async fn once_a_task(t: Trial) -> Step {
     let ((alice, bob), carol) = (parties(&t).await?, account(&t, FUNDS).await?);
-    let (paid, rule) = (for_task(&alice, bob.aid(), TASK), t.rule("PAY-33.a"));
+    let task = unique_text(&t);
+    let (paid, rule) = (for_task(&alice, bob.aid(), &task), t.rule("PAY-33.a"));
     let first = pay(&t, &paid).await?;
     let again = |pay_to, amount| {
-        altered(&alice, pay_to, |it| (it.interaction_id, it.amount) = (TASK.to_owned(), amount))
+        altered(&alice, pay_to, |it| (it.interaction_id, it.amount) = (task.clone(), amount))
     };
     for (case, second) in [
         ("another nonce", again(bob.aid(), PRICE)),
@@ -92,20 +119,34 @@ async fn once_a_task(t: Trial) -> Step {
         ("another payee", again(carol.aid(), PRICE)),
     ] {
         let reply = is_declined(&t, &rule.case(case), &second, DUPLICATE_BINDING).await?;
-        rule.case(case).equal(ORIGINAL, &reply["extensions"][ORIGINAL], paid.id())?;
+        rule.detail().case(case).equal(ORIGINAL, &reply["extensions"][ORIGINAL], paid.id())?;
     }
     repeats(&t, &t.rule("PAY-30.a"), &paid, &first).await?;
     has(&rule, &alice, FUNDS - PRICE).await?;
-    settles(&t, &rule.case("another task"), &for_task(&alice, bob.aid(), "task-2")).await?;
+    settles(&t, &rule.case("another task"), &for_task(&alice, bob.aid(), &format!("{task}2")))
+        .await?;
 
     let rule = t.rule("PAY-08.b").case("paid before, and no funds");
     is_declined(&t, &rule, &again(bob.aid(), FUNDS), DUPLICATE_BINDING).await?;
-    let rule = t.rule("PAY-33.b");
-    let with_nul = for_task(&carol, bob.aid(), "task\0");
+    let rule = t.rule("PAY-33.b").detail();
+    let with_nul = for_task(&carol, bob.aid(), &format!("{}\0", unique_text(&t)));
     is_declined(&t, &rule.case("U+0000"), &with_nul, MALFORMED).await?;
-    for task in [TASK, "", ""] {
-        let rule = rule.case(format!("another payer, for `{task}`"));
-        settles(&t, &rule, &for_task(&carol, bob.aid(), task)).await?;
+    for _ in 0..2 {
+        settles(&t, &rule.case("no task"), &carol.payment(bob.aid(), PRICE)).await?;
+    }
+    Ok(())
+}
+
+/// Mallory gets in first, with Alice's task and nonce.
+async fn no_blocking(t: Trial) -> Step {
+    let ((alice, bob), mallory) = (parties(&t).await?, account(&t, FUNDS).await?);
+    let mut books = Books::open(&t, &[&alice, &bob, &mallory]).await?;
+    let (alices, moving) = (for_task(&alice, bob.aid(), &unique_text(&t)), t.rule("PAY-36.a"));
+    let copy =
+        Authorization { payer: mallory.aid().to_owned(), ..alices.authorization.body.clone() };
+    books.takes(&moving, &Payment::new(copy, &mallory.identity), Route::X402Settle).await?;
+    for request in [alices.verify(), alices.settle()] {
+        is_taken(&t.rule("PAY-33.b"), &books.follows(&moving, &alices, request).await?)?;
     }
     Ok(())
 }
@@ -113,10 +154,11 @@ async fn once_a_task(t: Trial) -> Step {
 async fn oneself(t: Trial) -> Step {
     let (alice, rule) = (account(&t, FUNDS).await?, t.rule("PAY-37"));
     let too_much = alice.payment(alice.aid(), FUNDS + 1);
+    let books = Books::open(&t, &[&alice]).await?;
+    books.refuses(&t.rule("PAY-34").case("to oneself"), too_much.settle()).await?;
     is_declined(&t, &rule, &too_much, INSUFFICIENT_FUNDS).await?;
-    let settled = settles(&t, &rule, &alice.payment(alice.aid(), PRICE)).await;
+    settles(&t, &rule, &alice.payment(alice.aid(), PRICE)).await?;
     has(&t.rule("PAY-36.a"), &alice, FUNDS).await?;
-    settled?;
     let ledger = t.call(alice.signed(Route::Ledger)).await?;
     let due = json!([FUNDS, -PRICE.cast_signed(), PRICE]);
     rule.equal("each delta", column(&ledger["entries"], "delta"), due)
@@ -137,11 +179,12 @@ async fn lenient(t: Trial) -> Step {
     body["paymentPayload"]["x402Version"] = json!(0);
     body["paymentPayload"]["resource"] = json!({"url": "urn:example:echo"});
     body["paymentPayload"]["payload"]["unheard_of"] = json!({});
-    for (route, verdict) in FACILITATOR.into_iter().zip(["isValid", "success"]) {
-        let reply = rule.accepts(Request::to(route).json(body.clone())).await?;
-        rule.equal(verdict, &reply[verdict], true)?;
+    let mut books = Books::open(&t, &[&alice, &bob]).await?;
+    for route in FACILITATOR {
+        let request = Request::to(route).json(body.clone());
+        is_taken(&rule, &books.follows(&t.rule("PAY-36.a"), &payment, request).await?)?;
     }
-    has(&rule, &bob, PRICE).await
+    Ok(())
 }
 
 /// Amounts of one, two and three bytes give a receipt each length of padding.

@@ -1,19 +1,19 @@
 //! The credit that an agent earns by sitting out its probation.
 
 use hubcheck_client::Challenge;
-use hubcheck_wire::registry::Limit;
+use hubcheck_wire::registry::{Limit, constant};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const PROBATION: u64 = 72 * HOUR;
-const TRIAL_CREDIT: u64 = 20;
+const PROBATION: u64 = constant::PROBATION_MS;
+const TRIAL_CREDIT: u64 = constant::TRIAL_CREDITS;
 /// A hundred proofs of the default size would take minutes.
 const FEW_POW_BITS: u64 = 4;
 
 /// A daily budget: its name, its size, and the address of each claimant. They are only header text.
-type Budget = (&'static str, u8, fn(u8) -> String);
-const BUDGETS: [Budget; 4] = [
+type DailyBudget = (&'static str, u8, fn(u8) -> String);
+const BUDGETS: [DailyBudget; 4] = [
     ("ipv4-24", 3, |turn| format!("198.18.1.{}", turn * 64 + 1)),
     ("ipv6-48", 3, |turn| format!("2001:db8:1:{:x}000::1", turn * 4)),
     ("ipv6-32", 10, |turn| format!("2001:db8:{turn:x}000::1")),
@@ -24,7 +24,7 @@ const OUTSIDERS: [Option<&str>; 4] =
     [Some("198.18.0.1"), Some("2001:db8::1"), Some("3fff::1"), None];
 
 pub(super) fn checks() -> Vec<Check> {
-    let of_budget = |(budget, outsider): (Budget, _)| {
+    let of_budget = |(budget, outsider): (DailyBudget, _)| {
         let id = format!("payments/trial/daily-budget-per-{}", budget.0);
         let check = Check::new(id, move |t| daily_budget(t, budget, outsider));
         check.proves(&["PAY-49.a"]).sets(Limit::PowBits, FEW_POW_BITS)
@@ -38,6 +38,8 @@ pub(super) fn checks() -> Vec<Check> {
             "REG-36.b",
             "LEDG-02.c",
         ]),
+        funded(Check::new("payments/trial/is-not-earned-again", not_again))
+            .proves(&["PAY-48.a", "PAY-50.a"]),
         funded(Check::new("payments/trial/is-not-for-listed-agents", listed)).proves(&[
             "PAY-50.a",
             "LEDG-02.b",
@@ -63,7 +65,7 @@ async fn shows(rule: &Judge, agent: &Agent, due: Value) -> Step {
 }
 
 async fn earned(t: Trial) -> Step {
-    let (alice, bob, carol) =
+    let (mut alice, bob, carol) =
         (on_probation(&t).await?, on_probation(&t).await?, on_probation(&t).await?);
     let until = t.now() + PROBATION;
     let pending = json!({"probation_until": until, "trial": "pending"});
@@ -79,6 +81,11 @@ async fn earned(t: Trial) -> Step {
     has_entries(&finer, &bob, &[(TRIAL_CREDIT.cast_signed(), "trial credit")]).await?;
 
     t.advance(MINUTE).await?;
+    let mut forger = carol.signer();
+    forger.key = t.stranger().identity.key().clone();
+    t.send(carol.signed(Route::Balance).signed_by(forger)).await?;
+    let spends = t.send(carol.payment(bob.aid(), TRIAL_CREDIT).verify()).await?;
+    rule.case("after a forged request").holds(!is_granted(&spends), "no credit", "credit")?;
     let reply = t.call(carol.registration(json!({}))).await?;
     t.rule("REG-36.b").equal("trial", &reply["trial"], "pending")?;
     // A payment is no signed request, so it shows whether the poll alone has earned the credit.
@@ -88,7 +95,12 @@ async fn earned(t: Trial) -> Step {
     alice.mail().await?;
     has(&rule.case("a day later"), &alice, TRIAL_CREDIT).await?;
     let reply = t.call(alice.registration(json!({}))).await?;
-    rule.equal("trial", &reply["trial"], "granted")?;
+    rule.detail().equal("trial", &reply["trial"], "granted")?;
+    alice.identity.rotate(Some(t.hub().aid()), t.now());
+    t.call(alice.push()).await?;
+    t.advance(PROBATION + MINUTE).await?;
+    alice.mail().await?;
+    has(&rule.case("registered again, and rotated"), &alice, TRIAL_CREDIT).await?;
     let granted = json!({"probation_until": until, "trial": "granted"});
     shows(&t.rule("LEDG-02.c"), &alice, granted).await
 }
@@ -96,7 +108,7 @@ async fn earned(t: Trial) -> Step {
 async fn listed(t: Trial) -> Step {
     let (alice, bob) = (account(&t, 0).await?, on_probation(&t).await?);
     let neither = json!({"probation_until": null, "trial": null});
-    shows(&t.rule("LEDG-02.b").and("PAY-50.a"), &alice, neither.clone()).await?;
+    shows(&t.rule("LEDG-02.b").and("PAY-50.a").detail(), &alice, neither.clone()).await?;
     grant(&t, &bob, PRICE).await?;
     let rule = t.rule("PAY-37").case("on probation");
     settles(&t, &rule, &bob.payment(alice.aid(), PRICE)).await?;
@@ -110,6 +122,30 @@ async fn listed(t: Trial) -> Step {
         has(&t.rule(rule), agent, credits).await?;
     }
     Ok(())
+}
+
+async fn not_again(t: Trial) -> Step {
+    let (mut alice, mut bob) = (on_probation(&t).await?, on_probation(&t).await?);
+    let rule = t.rule("PAY-48.a");
+    grant(&t, &alice, PRICE).await?;
+    alice.rotate().await?;
+    has(&rule.case("funded and rotated on probation"), &alice, PRICE).await?;
+    bob.leave().await?;
+    admit(&t, &bob, 0).await?;
+    bob.join().await?;
+
+    t.advance(PROBATION + MINUTE).await?;
+    alice.mail().await?;
+    has(&rule.case("beside other credit"), &alice, PRICE + TRIAL_CREDIT).await?;
+    redeem(&t, &alice, PRICE + TRIAL_CREDIT).await?;
+    alice.identity.rotate(Some(t.hub().aid()), t.now());
+    alice.register(json!({})).await?;
+    bob.mail().await?;
+    // By then the ledger no longer shows the first one.
+    t.advance(15 * DAY).await?;
+    alice.mail().await?;
+    has(&rule.case("spent, and 15 days later"), &alice, 0).await?;
+    has(&t.rule("PAY-50.a").case("left on probation, and came back listed"), &bob, 0).await
 }
 
 /// An agent that registers and signs from one address.
@@ -135,7 +171,7 @@ impl Claimant {
     }
 }
 
-async fn daily_budget(t: Trial, (_, size, address): Budget, outsider: Option<&str>) -> Step {
+async fn daily_budget(t: Trial, (_, size, address): DailyBudget, outsider: Option<&str>) -> Step {
     if !t.has_own_address() {
         return Err(Stop::skipped("the hub ignores X-Real-IP; reach it over loopback"));
     }
@@ -150,6 +186,8 @@ async fn daily_budget(t: Trial, (_, size, address): Budget, outsider: Option<&st
     let rule = t.rule("PAY-49.a");
     for claimant in lucky {
         claimant.claims(&rule.case("within the budget"), "granted", TRIAL_CREDIT).await?;
+        // Leaving gives no place back.
+        claimant.agent.leave().await?;
     }
     t.advance_to((t.now() + 1).next_multiple_of(DAY) - 1).await?;
     late.claims(&rule.case("beyond the budget"), "pending", 0).await?;

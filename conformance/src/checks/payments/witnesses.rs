@@ -9,7 +9,7 @@ use super::chain::next_epoch;
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const BODY_CAP: usize = 16 << 10;
+const BODY_CAP: usize = Route::Witness.body_cap().unwrap();
 const MOST_LISTED: u64 = 100;
 
 pub(super) fn checks() -> Vec<Check> {

@@ -39,6 +39,12 @@ pub(super) fn checks() -> Vec<Check> {
             .operates(ActionKind::Admit)
             .operates(ActionKind::RevokeAdmission)
             .newcomers(),
+        Check::new("registration/admission/revoking-reaches-the-absent", revoking_the_absent)
+            .proves(&["LEAVE-07.a", "REG-21.a"])
+            .admission(Admission::Closed)
+            .operates(ActionKind::Admit)
+            .operates(ActionKind::RevokeAdmission)
+            .newcomers(),
         Check::new("registration/admission/revoked-may-prove-work", revoked_returns)
             .proves(&["LEAVE-07.a"])
             .proves_work()
@@ -63,7 +69,7 @@ async fn closed(t: Trial) -> Step {
         let reply = knock(&t, &mallory, mallory.registration(members)).await?;
         let rule = t.rule("REG-24").and("REG-09.a").case(case);
         rule.answered(&reply, &[Reason::AdmissionRequired.into()])?;
-        rule.equal("aid", &reply["aid"], mallory.aid())?;
+        rule.detail().equal("aid", &reply["aid"], mallory.aid())?;
     }
     is_unknown(&t.rule("REG-09.a"), &mallory).await
 }
@@ -108,10 +114,15 @@ async fn mode_changes(t: Trial) -> Step {
     let challenge = challenge(&t).await?;
     let (mut alice, mut bob) = (proven(&t, &challenge).await, proven(&t, &challenge).await);
     alice.join().await?;
+    let carol = proven(&t, &challenge).await;
+    t.call(plain(&carol)).await?;
 
     set_mode(&t, Admission::Closed).await?;
     let rule = t.rule("REG-20.a");
     rule.clone().and("REG-24").refuses(plain(&bob), Reason::AdmissionRequired).await?;
+    carol.leave().await?;
+    let returning = t.rule("REG-24").case("an agent that has left");
+    returning.refuses(plain(&carol), Reason::AdmissionRequired).await?;
     rule.accepts(alice.poll(json!({}))).await?;
     t.rule("REG-20.b").accepts(plain(&alice)).await?;
     enquires(&t.rule("REG-26.a"), &alice, "admitted").await?;
@@ -132,9 +143,27 @@ async fn revoking(t: Trial) -> Step {
     rule.refuses(plain(&alice), Reason::AdmissionRequired).await?;
     rule.case("another agent").accepts(bob.poll(json!({}))).await?;
 
-    let patience = std::time::Duration::from_secs(2);
-    let reply = t.send_until(patience, send, |reply| !reply.is_ok()).await?;
-    t.rule("LEAVE-07.b").answered(&reply, &[Reason::SessionInvalid.into()])
+    // Only upstream's code says how soon, so a slower hub still keeps the promise.
+    let rule = t.rule("LEAVE-07.b");
+    for (rule, seconds) in [(rule.detail(), 2), (rule, 10)] {
+        let patience = std::time::Duration::from_secs(seconds);
+        let reply = t.send_until(patience, send.clone(), |reply| !reply.is_ok()).await?;
+        rule.answered(&reply, &[Reason::SessionInvalid.into()])?;
+    }
+    Ok(())
+}
+
+async fn revoking_the_absent(t: Trial) -> Step {
+    let (departed, enquirer) = (t.newcomer().await?, t.applicant().await?);
+    let neighbour = t.applicant().await?;
+    departed.leave().await?;
+    t.call(enquiry(&enquirer)).await?;
+    for (case, agent) in [("an agent that has left", departed), ("one yet to come", enquirer)] {
+        admit(&t, &agent).await?;
+        t.operate(Action::RevokeAdmission { aid: agent.aid().to_owned() }).await?;
+        t.rule("LEAVE-07.a").case(case).refuses(plain(&agent), Reason::AdmissionRequired).await?;
+    }
+    t.rule("REG-21.a").case("another listed agent").accepts(plain(&neighbour)).await.map(drop)
 }
 
 async fn revoked_returns(t: Trial) -> Step {

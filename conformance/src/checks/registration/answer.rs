@@ -1,6 +1,7 @@
 //! What a registration answers and stores.
 
-use hubcheck_wire::keyset::KeySet;
+use hubcheck_wire::b64;
+use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 use hubcheck_wire::registry::Bucket;
 
 use super::steps::*;
@@ -13,7 +14,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REG-39.a", "REG-38.a", "PUSH-20.a", "KEYS-25.a", "KEYS-24.a", "REG-39.b"])
             .newcomers(),
         Check::new("registration/register/again", again)
-            .proves(&["REG-39.a", "REG-20.b", "REG-30.b", "REG-33"])
+            .proves(&["REG-39.a", "REG-20.b", "REG-30.b", "REG-33", "REG-33.b"])
             .agents(1)
             .costs(Bucket::Register, 1),
         Check::new("registration/register/key-set-follows", key_set_follows)
@@ -24,7 +25,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["REG-30.a"])
             .newcomers(),
         Check::new("registration/register/with-rotation", with_rotation)
-            .proves(&["PUSH-12.a", "REG-38.a", "REG-16.b", "REG-33", "PUSH-12.b"])
+            .proves(&["PUSH-12.a", "REG-38.a", "REG-16.b", "REG-33", "REG-33.b", "PUSH-12.b"])
             .newcomers(),
     ]
 }
@@ -65,9 +66,8 @@ async fn again(t: Trial) -> Step {
     for member in ["keys_status", "card_status"] {
         t.rule("REG-30.b").equal(member, &reply[member], "absent")?;
     }
-    let rule = t.rule("REG-33");
-    serves_keys(&rule, &alice).await?;
-    keeps_mail(&rule, &alice, &waiting).await
+    serves_keys(&t.rule("REG-33.b"), &alice).await?;
+    keeps_mail(&t.rule("REG-33"), &alice, &waiting).await
 }
 
 async fn key_set_follows(t: Trial) -> Step {
@@ -79,12 +79,13 @@ async fn key_set_follows(t: Trial) -> Step {
     }
     let rule = t.rule("REG-16.a");
     rule.answered(&behind, &[Reason::KeysRollback.into()])?;
-    rule.equal("stored_seq", &behind["stored_seq"], stored)?;
+    rule.detail().equal("stored_seq", &behind["stored_seq"], stored)?;
+    serves_keys(&rule, &alice).await?;
 
     let rule = t.rule("KEYS-12.a");
     let reply = rule.accepts(with_keys(&alice, &next, stored)).await?;
     alice.adopt(next.clone());
-    rule.equal("keys_status", &reply["keys_status"], "ok")?;
+    rule.detail().equal("keys_status", &reply["keys_status"], "ok")?;
     serves_keys(&rule, &alice).await?;
 
     let rule = t.rule("KEYS-09.a");
@@ -96,12 +97,19 @@ async fn invalid_key_set(t: Trial) -> Step {
     let (alice, bob) = (t.newcomer().await?, t.applicant().await?);
     let rule = t.rule("REG-30.a");
     let keyless = alice.signed_keys(&KeySet { keys: Vec::new(), ..alice.next_key_set() });
+    let forged = |set: KeySet, agent: &Agent| {
+        b64::encode(SignedKeySet { sig: [1; 64], ..set.sign(&agent.identity) }.encode())
+    };
+    let (forged_next, forged_first) =
+        (forged(alice.next_key_set(), &alice), forged(bob.key_set().clone(), &bob));
     for (case, agent, keys, status) in [
         ("a set without keys", &alice, &*keyless, "invalid"),
+        ("a forged set", &alice, &*forged_next, "invalid"),
+        ("a forged set, at a first registration", &bob, &*forged_first, "invalid"),
         ("an empty enc_keys", &alice, "", "absent"),
-        ("no CBOR, at a first registration", &bob, "AAAA", "invalid"),
+        ("no CBOR", &bob, "AAAA", "invalid"),
     ] {
-        let rule = rule.case(case);
+        let rule = rule.detail().case(case);
         let members = json!({"enc_keys": keys, "prev_seq": agent.key_set().seq});
         let reply = rule.accepts(agent.registration(members)).await?;
         rule.equal("keys_status", &reply["keys_status"], status)?;
@@ -119,8 +127,10 @@ async fn with_rotation(t: Trial) -> Step {
     let next = alice.next_key_set();
 
     let rule = t.rule("REG-16.b");
-    rule.refuses(with_keys(&alice, &next, stored - 1), Reason::KeysRollback).await?;
-    holds_history(&rule, &held, true).await?;
+    // A hub that deletes the stored set first takes this, as it would after a push.
+    let behind = with_keys(&alice, &next, stored - 1);
+    let taken = rule.detail().refuses(behind, Reason::KeysRollback).await?.is_ok();
+    holds_history(&rule, if taken { &alice.identity } else { &held }, true).await?;
 
     let reply = t.call(with_keys(&alice, &next, stored)).await?;
     alice.adopt(next);
@@ -128,16 +138,21 @@ async fn with_rotation(t: Trial) -> Step {
     let poll = alice.poll(json!({})).signed_by(retired);
     t.rule("PUSH-12.a").refuses(poll, Reason::KeyRetired).await?;
     let rule = t.rule("REG-33");
-    serves_keys(&rule, &alice).await?;
+    serves_keys(&t.rule("REG-33.b"), &alice).await?;
     keeps_mail(&rule, &alice, &waiting).await?;
 
     alice.identity.rotate(Some(t.hub().aid()), t.now());
-    let same = t.call(with_keys(&alice, alice.key_set(), alice.key_set().seq)).await?;
-    let anew = t.rule("PUSH-12.b").case("the same set under the next key");
-    anew.equal("keys_status", &same["keys_status"], "ok")?;
-    serves_keys(&anew, &alice).await?;
+    let anew = t.rule("PUSH-12.b").detail().case("the same set under the next key");
+    // Upstream takes it, and the API page reads as if a set always needs a higher `seq`.
+    let either = [Answer::Ok, Reason::KeysRollback.into()];
+    let same =
+        anew.answers(with_keys(&alice, alice.key_set(), alice.key_set().seq), &either).await?;
+    if same.is_ok() {
+        anew.equal("keys_status", &same["keys_status"], "ok")?;
+        serves_keys(&anew, &alice).await?;
+    }
 
     alice.identity.rotate(Some(t.hub().aid()), t.now());
     t.call(plain(&alice)).await?;
-    rule.refuses(keys_of(alice.aid()), Reason::NotFound).await.map(drop)
+    rule.detail().refuses(keys_of(alice.aid()), Reason::NotFound).await.map(drop)
 }

@@ -5,12 +5,18 @@ use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::time::{DAY, HOUR};
 
 use super::steps::*;
-use crate::checks::identity::{holds_history, rotated};
+use crate::checks::identity::{deactivated, holds_history, push_of, rotated};
 use crate::checks::prelude::*;
+use crate::checks::transport::stake::still_passes;
 
 const EARLIEST_SWEEP: u64 = 7 * DAY;
 
 pub(super) fn checks() -> Vec<Check> {
+    let ending = |claim: &str, end: fn(&Trial, &Agent) -> Request| {
+        let check =
+            Check::new(format!("registration/leave/{claim}"), move |t| ends_its_own(t, end));
+        check.proves(&["REG-33.e", "LEAVE-05"]).newcomers()
+    };
     vec![
         Check::new("registration/leave/leaves-a-tombstone", leaves_a_tombstone)
             .proves(&["LEAVE-09", "LEAVE-04.a", "PUSH-20.a", "LEAVE-02", "LEAVE-05", "LEAVE-01"])
@@ -21,6 +27,13 @@ pub(super) fn checks() -> Vec<Check> {
             .agents(2),
         Check::new("registration/leave/returning-starts-afresh", starts_afresh)
             .proves(&["LEAVE-03", "LEAVE-06", "LEAVE-01", "LEAVE-02", "REG-13.b"])
+            .newcomers(),
+        ending("leaving-ends-only-its-own", |_, agent| agent.departure()),
+        ending("deactivation-ends-only-its-own", |t, agent| {
+            push_of(agent.aid(), &deactivated(agent, t.now()).kel_bytes())
+        }),
+        Check::new("registration/leave/returning-revives-nothing", revives_nothing)
+            .proves(&["LEAVE-03.b", "LEAVE-05", "REG-13.b"])
             .newcomers(),
         Check::new("registration/leave/tombstone-and-admission-last", tombstone_lasts)
             .proves(&["LEAVE-08", "LEAVE-04.b", "LEAVE-06"])
@@ -76,14 +89,11 @@ async fn needs_own_signature(t: Trial) -> Step {
 }
 
 async fn starts_afresh(t: Trial) -> Step {
-    let (mut alice, bob) = (t.newcomer().await?, t.newcomer().await?);
+    let mut alice = t.newcomer().await?;
     let (first_set, first_history) = (alice.key_set().clone(), alice.identity.clone());
     alice.rotate().await?;
     alice.start_mailbox_epoch().await?;
-    let bobs_mail = fill_mailbox(&t, &bob).await?;
-    fill_mailbox(&t, &alice).await?;
     t.call(alice.revocation(&[t.entropy().array()])).await?;
-    let send = alice.first_contact(&bob.envelope()).await?;
     alice.leave().await?;
 
     let mut alice = t.vouch_for(alice).await?;
@@ -95,9 +105,6 @@ async fn starts_afresh(t: Trial) -> Step {
     let rule = t.rule("LEAVE-03");
     rule.equal("revocations", &reply["revocations"], 0)?;
     rule.refuses(keys_of(alice.aid()), Reason::NotFound).await?;
-    keeps_mail(&rule.case("after returning"), &alice, &[]).await?;
-    rule.refuses(send, Reason::SessionInvalid).await?;
-    keeps_mail(&rule.case("another agent"), &bob, &bobs_mail).await?;
     let earlier_set = publication(&alice, &alice.signed_keys(&first_set), 0);
     returns.case("an earlier key set").accepts(earlier_set).await?;
 
@@ -106,6 +113,41 @@ async fn starts_afresh(t: Trial) -> Step {
     let rule = t.rule("LEAVE-02");
     rule.equal("undelivered", &reply["undelivered"], 0)?;
     rule.equal("warning", &reply["warning"], ())
+}
+
+async fn ends_its_own(t: Trial, end: fn(&Trial, &Agent) -> Request) -> Step {
+    let ((alice, _), (bob, _)) = (victim(&t).await?, victim(&t).await?);
+    let revoked = bob.grant(Class::Contact);
+    t.call(bob.revocation(&[revoked.id])).await?;
+    t.call(alice.first_contact(&bob.envelope()).await?).await?;
+    let in_her_session = alice.first_contact(&bob.envelope()).await?;
+    let in_his_session = bob.first_contact(&bob.envelope()).await?;
+    let held = Holdings::of(&t, &bob).await?;
+
+    t.call(end(&t, &alice)).await?;
+    t.rule("LEAVE-05").case("her session").refuses(in_her_session, Reason::SessionInvalid).await?;
+    let rule = t.rule("REG-33.e");
+    let send = Parcel::under(&revoked, &bob.envelope()).send();
+    rule.case("his revocation").refuses(send, Reason::AccessInvalid).await?;
+    held.untouched(&t, &bob, &rule).await?;
+    still_passes(&t, &rule.case("his session"), in_his_session).await
+}
+
+async fn revives_nothing(t: Trial) -> Step {
+    let mut alice = t.newcomer().await?;
+    let first_history = alice.identity.clone();
+    alice.rotate().await?;
+    fill_mailbox(&t, &alice).await?;
+    let in_her_session = alice.first_contact(&alice.envelope()).await?;
+    alice.leave().await?;
+
+    let mut alice = t.vouch_for(alice).await?;
+    t.call(plain(&alice)).await?;
+    alice.renew_keys().await?;
+    t.rule("LEAVE-05").case("her session").refuses(in_her_session, Reason::SessionInvalid).await?;
+    keeps_mail(&t.rule("LEAVE-03.b"), &alice, &[]).await?;
+    alice.identity = first_history;
+    t.rule("REG-13.b").refuses(plain(&alice), Reason::KelRollback).await.map(drop)
 }
 
 async fn tombstone_lasts(t: Trial) -> Step {
@@ -117,7 +159,7 @@ async fn tombstone_lasts(t: Trial) -> Step {
     t.advance(400 * DAY).await?;
     let rule = t.rule("LEAVE-04.b");
     holds_history(&rule, &alice.identity, false).await?;
-    enquires(&rule, &alice, "admitted").await?;
+    enquires(&rule.detail(), &alice, "admitted").await?;
     alice.identity = rotated(&alice, t.now());
     let rule = t.rule("LEAVE-06");
     rule.accepts(plain(&alice)).await?;

@@ -13,7 +13,7 @@ use crate::checks::identity::{loosely_encoded, unused_aid};
 use crate::checks::prelude::*;
 
 /// The rule broken, a name for the case, and the SignedEncKeySet.
-type Fault = (&'static str, &'static str, fn(&Draft) -> Map);
+type BadKeySet = (&'static str, &'static str, fn(&Draft) -> Map);
 
 const TAG: u64 = 0;
 const KEYS: u64 = 3;
@@ -23,12 +23,19 @@ const KEY_STATE: u64 = 2;
 const SIG: u64 = 3;
 const UNDEFINED: u64 = 9;
 
-const SIGNATURE: &[Fault] = &[
+const SIGNATURE: &[BadKeySet] = &[
     ("KEYS-02.a", "signed by another key", |d| {
         d.valid().with(SIG, d.agent.mailbox_key().sign(&d.set.to_map().encode()))
     }),
     ("KEYS-02.a", "an earlier key state", |d| {
         d.valid().with(KEY_STATE, d.agent.identity.seq() - 1)
+    }),
+    ("KEYS-02.a", "signed by the inception's key", |d| {
+        let signature = d.agent.identity.key_at(0).sign(&d.set.to_map().encode());
+        d.valid().with(KEY_STATE, 0).with(SIG, signature)
+    }),
+    ("KEYS-02.a", "the signature of the stored set", |d| {
+        d.valid().with(SIG, d.agent.key_set().sign(&d.agent.identity).sig)
     }),
     ("KEYS-02.a", "a later key state", |d| d.valid().with(KEY_STATE, d.agent.identity.seq() + 1)),
     ("KEYS-02.b", "another AID", |d| {
@@ -36,7 +43,7 @@ const SIGNATURE: &[Fault] = &[
     }),
 ];
 
-const ENCODING: &[Fault] = &[
+const ENCODING: &[BadKeySet] = &[
     ("KEYS-01.a", "an older type tag", |d| d.signed(d.set.to_map().with(TAG, "anet.enckeys/1"))),
     ("KEYS-01.a", "no mailbox key", |d| d.signed(d.set.to_map().without(MAILBOX))),
     ("KEYS-01.a", "an unknown key around the set", |d| d.valid().with(UNDEFINED, 1)),
@@ -52,7 +59,7 @@ const ENCODING: &[Fault] = &[
     }),
 ];
 
-const ENCRYPTION_KEYS: &[Fault] = &[
+const ENCRYPTION_KEYS: &[BadKeySet] = &[
     ("KEYS-03.a", "no key", |d| d.with_keys([])),
     ("KEYS-03.a", "33 keys", |d| d.with_keys((0..=MOST_KEYS as u64).map(|later| d.key(later)))),
     ("KEYS-03.a", "descending order", |d| d.with_keys([d.key(1), d.key(0)])),
@@ -61,6 +68,10 @@ const ENCRYPTION_KEYS: &[Fault] = &[
     ("KEYS-05.a", "two days and 1 ms", |d| {
         let key = d.key(0);
         d.with_keys([EncKey { not_after: key.not_before + LONGEST_VALIDITY + 1, ..key }])
+    }),
+    ("KEYS-05.a", "a second key of two days and 1 ms", |d| {
+        let key = d.key(1);
+        d.with_keys([d.key(0), EncKey { not_after: key.not_before + LONGEST_VALIDITY + 1, ..key }])
     }),
     ("KEYS-03.b", "one key twice", |d| {
         let key = d.key(0);
@@ -78,7 +89,7 @@ const ENCRYPTION_KEYS: &[Fault] = &[
     }),
 ];
 
-const MAILBOX_KEYS: &[Fault] = &[
+const MAILBOX_KEYS: &[BadKeySet] = &[
     ("KEYS-08.a", "a new key in the same epoch", |d| d.with_mailbox(d.new_mailbox(0).to_map())),
     ("KEYS-07.a", "a key of 31 bytes", |d| {
         d.with_mailbox(d.new_mailbox(1).to_map().with(MAILBOX_KEY, [1; 31]))
@@ -89,8 +100,16 @@ const MAILBOX_KEYS: &[Fault] = &[
     }),
 ];
 
+/// Faults under a rule with a promise that a hub could let pass without breaking it.
+const HARMLESS: [&str; 3] = ["no key", "descending order", "the same key in a new epoch"];
+
 pub(super) fn checks() -> Vec<Check> {
-    let table = |name: &str, faults: &'static [Fault]| {
+    let on_register = |name: &str, faults: &'static [BadKeySet]| {
+        Check::new(format!("registration/register/{name}"), move |t| stores_none(t, faults))
+            .proves_each(faults.iter().map(|fault| fault.0))
+            .newcomers()
+    };
+    let table = |name: &str, faults: &'static [BadKeySet]| {
         Check::new(format!("registration/keys/{name}"), move |t| refuses_each(t, faults))
             .proves_each(faults.iter().map(|fault| fault.0).chain(["KEYS-12.a"]))
             .agents(1)
@@ -100,6 +119,9 @@ pub(super) fn checks() -> Vec<Check> {
         table("encoding-is-checked", ENCODING),
         table("encryption-keys-are-checked", ENCRYPTION_KEYS),
         table("mailbox-key-is-checked", MAILBOX_KEYS),
+        on_register("key-set-signature-is-checked", SIGNATURE),
+        on_register("encryption-keys-are-checked", ENCRYPTION_KEYS),
+        on_register("mailbox-key-is-checked", MAILBOX_KEYS),
         Check::new("registration/keys/epoch-starts-at-one", epoch_starts_at_one)
             .proves(&["KEYS-07.a"])
             .newcomers(),
@@ -107,6 +129,9 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["KEL-33.a", "KEYS-02.a"])
             .agents(1)
             .costs(Bucket::KelPush, 1),
+        Check::new("registration/register/retired-key-signs-no-key-set", no_grace_on_register)
+            .proves(&["KEL-33.a"])
+            .newcomers(),
     ]
 }
 
@@ -152,7 +177,7 @@ impl Draft<'_> {
     }
 }
 
-async fn refuses_each(t: Trial, faults: &[Fault]) -> Step {
+async fn refuses_each(t: Trial, faults: &[BadKeySet]) -> Step {
     let mut alice = t.agent().await?;
     // From epoch 2 on, an earlier epoch is not also an impossible one.
     t.rule("KEYS-12.a").case("a new mailbox epoch").completes(alice.start_mailbox_epoch().await)?;
@@ -169,10 +194,34 @@ async fn refuses_each(t: Trial, faults: &[Fault]) -> Step {
                 alice.spoil();
             }
         }
-        t.rule(rule).case(case).answered(&reply, &[Reason::BadRequest.into()])?;
+        judge(&t, rule, case).answered(&reply, &[Reason::BadRequest.into()])?;
     }
     serves_keys(&t.rule("KEYS-12.a"), &alice).await?;
     Ok(alice.renew_keys().await.map(drop)?)
+}
+
+/// `/register` reports such a set inside a 200 (REG-30), so only the stored set tells.
+async fn stores_none(t: Trial, faults: &[BadKeySet]) -> Step {
+    for (rule, case, forge) in faults {
+        let mut alice = t.newcomer().await?;
+        alice.start_mailbox_epoch().await?;
+        let forged = forge(&Draft { t: &t, agent: &alice, set: alice.next_key_set() });
+        let members =
+            json!({"enc_keys": b64::encode(forged.encode()), "prev_seq": alice.key_set().seq});
+        let (reply, rule) = (t.send(alice.registration(members)).await?, judge(&t, rule, case));
+        // Reading a malformed set back would break the rule that every served set verifies.
+        let is_taken = reply["keys_status"] == "ok";
+        rule.holds(!is_taken, "a key set that is not stored", "keys_status ok")?;
+        if !is_taken {
+            serves_keys(&rule, &alice).await?;
+        }
+    }
+    Ok(())
+}
+
+fn judge(t: &Trial, rule: &'static str, case: &str) -> Judge {
+    let rule = t.rule(rule).case(case);
+    if HARMLESS.contains(&case) { rule.detail() } else { rule }
 }
 
 async fn epoch_starts_at_one(t: Trial) -> Step {
@@ -197,4 +246,20 @@ async fn no_grace(t: Trial) -> Step {
     }
     alice.renew_keys().await?;
     t.rule("KEL-33.a").and("KEYS-02.a").answered(&reply, &[Reason::BadRequest.into()])
+}
+
+/// The key set is signed by the key that the same request retires.
+async fn no_grace_on_register(t: Trial) -> Step {
+    let (mut alice, rule) = (t.newcomer().await?, t.rule("KEL-33.a"));
+    let keys = alice.signed_keys(&alice.next_key_set());
+    alice.identity.rotate(Some(t.hub().aid()), t.now());
+    let members = json!({"enc_keys": keys, "prev_seq": alice.key_set().seq});
+    let reply = t.send(alice.registration(members)).await?;
+    rule.holds(reply["keys_status"] != "ok", "a key set that is not stored", "keys_status ok")?;
+    let served = t.send(keys_of(alice.aid())).await?;
+    rule.holds(served["keys"] != keys, "no key set of the retired key", "that set")?;
+
+    t.call(alice.push()).await?;
+    alice.renew_keys().await?;
+    serves_keys(&rule.case("under the new key"), &alice).await.map(drop)
 }

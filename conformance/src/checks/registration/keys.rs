@@ -148,7 +148,7 @@ async fn validity_bounds(t: Trial) -> Step {
 
     t.advance(3 * DAY).await?;
     serves_keys(&t.rule("KEYS-24.b"), &alice).await?;
-    let rule = t.rule("KEYS-09.b").case("expired");
+    let rule = t.rule("KEYS-09.b").detail().case("expired");
     rule.refuses(alice.publication(alice.key_set()), Reason::BadRequest).await.map(drop)
 }
 

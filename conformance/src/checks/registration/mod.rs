@@ -3,8 +3,11 @@
 mod admission;
 mod answer;
 mod departure;
+mod floors;
+mod impersonation;
 mod invalid_keys;
 mod keys;
+mod places;
 mod probation;
 mod profile;
 mod proof;
@@ -15,6 +18,8 @@ mod refusals;
 mod register;
 mod steps;
 mod succession;
+pub(super) mod turns;
+mod updates;
 mod window;
 
 use crate::Check;
@@ -24,15 +29,19 @@ pub(super) fn checks() -> Vec<Check> {
         refusals::checks(),
         register::checks(),
         answer::checks(),
+        updates::checks(),
+        impersonation::checks(),
         admission::checks(),
         window::checks(),
         quota::checks(),
+        places::checks(),
         proof::checks(),
         probation::checks(),
         rate::checks(),
         keys::checks(),
         invalid_keys::checks(),
         succession::checks(),
+        floors::checks(),
         push::checks(),
         profile::checks(),
         departure::checks(),

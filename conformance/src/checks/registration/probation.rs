@@ -1,13 +1,13 @@
 //! The first 72 hours of an agent that entered by proof of work.
 
 use hubcheck_client::operator::ActionKind;
-use hubcheck_wire::registry::Limit;
-use hubcheck_wire::time::{HOUR, MINUTE};
+use hubcheck_wire::registry::{Limit, constant};
+use hubcheck_wire::time::MINUTE;
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const PROBATION: u64 = 72 * HOUR;
+const PROBATION: u64 = constant::PROBATION_MS;
 const SMALL_BURST: u64 = 3;
 
 pub(super) fn checks() -> Vec<Check> {
@@ -20,6 +20,11 @@ pub(super) fn checks() -> Vec<Check> {
             .proves_work(),
         limited(Check::new("registration/probation/slows-sends-for-72-hours", slows_sends))
             .proves(&["REG-35.a", "REG-34.a", "REG-34.c", "LEAVE-03", "LEAVE-06"]),
+        limited(Check::new(
+            "registration/probation/outlasts-rotating-and-leaving",
+            outlasts_updates,
+        ))
+        .proves(&["REG-35.a"]),
         limited(Check::new("registration/probation/ends-on-admission", ends_on_admission))
             .proves(&["REG-37.a", "REG-37.b"])
             .operates(ActionKind::Admit),
@@ -52,6 +57,10 @@ async fn slows_sends(t: Trial) -> Step {
     let (rule, limited) = (t.rule("REG-35.a"), Reason::RateLimited.into());
     sends(&rule.case("the burst"), &alice, SMALL_BURST, Answer::Ok).await?;
     sends(&rule.case("beyond the burst"), &alice, 1, limited).await?;
+    t.call(plain(&alice)).await?;
+    sends(&rule.case("after registering again"), &alice, 1, limited).await?;
+    alice.open_session().await?;
+    sends(&rule.case("in a new session"), &alice, 1, limited).await?;
     t.advance(MINUTE.div_ceil(t.limit(Limit::ProbationSendPerMinute).max(1))).await?;
     sends(&rule.case("one token later"), &alice, 1, Answer::Ok).await?;
     sends(&rule.case("beyond that token"), &alice, 1, limited).await?;
@@ -68,9 +77,27 @@ async fn slows_sends(t: Trial) -> Step {
 
     alice.leave().await?;
     let rule = t.rule("LEAVE-06").and("LEAVE-03");
-    let returned = rule.completes(alice.join().await)?;
+    let returned = alice.join().await?;
     rule.equal("probation_until", &returned["probation_until"], t.now() + PROBATION)?;
     rule.equal("trial", &returned["trial"], "pending")
+}
+
+async fn outlasts_updates(t: Trial) -> Step {
+    let (mut alice, rule) = (t.stranger(), t.rule("REG-35.a"));
+    alice.join().await?;
+    for (case, leaves) in [("after a rotation", false), ("after leaving and returning", true)] {
+        if leaves {
+            alice.leave().await?;
+            alice.join().await?;
+        } else {
+            alice.rotate().await?;
+        }
+        t.advance(MINUTE).await?;
+        alice.open_session().await?;
+        sends(&rule.case(case), &alice, SMALL_BURST, Answer::Ok).await?;
+        sends(&rule.case(case), &alice, 1, Reason::RateLimited.into()).await?;
+    }
+    Ok(())
 }
 
 async fn ends_on_admission(t: Trial) -> Step {

@@ -12,8 +12,11 @@ const MISSING: Answer = Answer::Status(Reason::NotFound.status());
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("registration/profile/is-updated", is_updated)
-            .proves(&["PROF-03.a", "PROF-01.a", "PROF-03.b", "PROF-01.b", "PROF-02"])
+            .proves(&["PROF-03.a", "PROF-01.a", "PROF-03.b", "PROF-01.b"])
             .agents(1),
+        Check::new("registration/profile/is-the-agents-own", own_profile)
+            .proves(&["PROF-02"])
+            .agents(2),
         Check::new("registration/profile/name-and-caps", name_and_caps)
             .proves(&["PROF-04.a", "PROF-04.b"])
             .agents(1),
@@ -37,19 +40,27 @@ async fn is_updated(t: Trial) -> Step {
     rule.case("unsigned").refuses(unsigned(&update), Reason::Unauthorized).await?;
     let misdirected = update.clone().signed_by(for_polling(&alice));
     rule.case("another action").refuses(misdirected, Reason::Unauthorized).await?;
-    rule.refuses(profile(&alice, json!({"pricing": "free"})), Reason::BadRequest).await?;
+    rule.detail().refuses(profile(&alice, json!({"pricing": "free"})), Reason::BadRequest).await?;
 
     let rule = t.rule("PROF-03.b").on(&reply);
     rule.equal("aid", &reply["aid"], alice.aid())?;
     rule.equal("status", &reply["status"], "profile_updated")?;
-    let foreign = profile(&alice, json!({"aid": t.stranger().aid()}));
-    t.rule("PROF-02").refuses(foreign, Reason::Unauthorized).await?;
     let rule = t.rule("PROF-01.b");
     rule.case("no body").refuses(update.body(""), Reason::BadRequest).await?;
     for body in [json!({"aid": alice.aid()}), json!({"aid": ""}), json!({})] {
         rule.case(&body).accepts(profile(&alice, body)).await?;
     }
     Ok(())
+}
+
+async fn own_profile(t: Trial) -> Step {
+    let (alice, mallory) = (t.agent().await?, t.agent().await?);
+    let (held, rule) = (furnish(&t, &alice).await?, t.rule("PROF-02"));
+    let naming = |aid: &str| profile(&mallory, json!({"aid": aid, "summary": "Overwritten"}));
+    // A hub that ignores `aid` and changes the signer's own profile harms nobody.
+    rule.detail().refuses(naming(alice.aid()), Reason::Unauthorized).await?;
+    held.untouched(&t, &alice, &rule).await?;
+    rule.detail().refuses(naming(t.stranger().aid()), Reason::Unauthorized).await.map(drop)
 }
 
 async fn name_and_caps(t: Trial) -> Step {
@@ -107,7 +118,7 @@ async fn own_visibility(t: Trial) -> Step {
     t.call(set).await?;
 
     let nobody = unsigned(&visibility(&t.stranger(), body));
-    let reply = rule.answers(nobody, &[MISSING]).await?;
+    let reply = rule.detail().answers(nobody, &[MISSING]).await?;
     t.rule("PROF-13.b").answered(&reply, &[Reason::NotFound.into(), Reason::UnknownAid.into()])
 }
 

@@ -5,7 +5,7 @@ use hubcheck_client::{Challenge, Reply};
 use hubcheck_wire::b64;
 use hubcheck_wire::pow::Puzzle;
 use hubcheck_wire::registry::{Bucket, Limit};
-use hubcheck_wire::time::{HOUR, MINUTE};
+use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
 use super::steps::*;
 use crate::checks::identity::unused_aid;
@@ -35,6 +35,10 @@ pub(super) fn checks() -> Vec<Check> {
             .prefers(Limit::PowBits, ODD_BITS),
         Check::new("registration/proof/seed-lasts-two-hours", seed_lasts)
             .proves(&["POW-04.a", "POW-03.a", "POW-02.b", "POW-04.b"])
+            .proves_work()
+            .frozen_clock(),
+        Check::new("registration/proof/accepted-one-still-expires", still_expires)
+            .proves(&["POW-04.a"])
             .proves_work()
             .frozen_clock(),
     ]
@@ -92,6 +96,8 @@ async fn is_bound(t: Trial) -> Step {
     alice.prove(&challenge).await;
     t.call(plain(&alice)).await?;
     alice.leave().await?;
+    let unproven = alice.registration(json!({"pow": worthless_proof()}));
+    is_challenged(&t.rule("POW-05").case("returning without a proof"), unproven).await?;
     t.rule("POW-06").accepts(plain(&alice)).await.map(drop)
 }
 
@@ -135,6 +141,18 @@ async fn seed_lasts(t: Trial) -> Step {
     edge.case("at not_after").refuses(old_proof().await, Reason::PowRequired).await?;
     t.advance(MINUTE).await?;
     is_challenged(&rule.case("a seed of two hours ago"), old_proof().await).await.map(drop)
+}
+
+async fn still_expires(t: Trial) -> Step {
+    let (alice, began) = (proven(&t, &challenge(&t).await?).await, t.now());
+    t.call(plain(&alice)).await?;
+    alice.leave().await?;
+    for (case, wait) in [("2 hours", 2 * HOUR + MINUTE), ("a day", DAY)] {
+        t.advance_to(began + wait).await?;
+        let rule = t.rule("POW-04.a").case(format!("a return with the same proof, {case} later"));
+        is_challenged(&rule, plain(&alice)).await?;
+    }
+    Ok(())
 }
 
 /// The request is refused with a challenge that can be read.

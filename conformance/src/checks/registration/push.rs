@@ -6,8 +6,9 @@ use hubcheck_wire::registry::Bucket;
 use super::steps::*;
 use crate::checks::identity::{deactivated, holds_history, offer, rotated, unused_aid};
 use crate::checks::prelude::*;
+use crate::checks::transport::stake::Stake;
 
-const PUSH_CAP: usize = 1 << 17;
+const PUSH_CAP: usize = Route::KelPush.body_cap().unwrap();
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -16,7 +17,7 @@ pub(super) fn checks() -> Vec<Check> {
             .agents(1)
             .costs(Bucket::KelPush, 2),
         Check::new("registration/push/equal-history-changes-nothing", equal_history)
-            .proves(&["PUSH-10", "PUSH-12.b", "PUSH-15"])
+            .proves(&["PUSH-10", "PUSH-10.b", "PUSH-15"])
             .agents(1)
             .costs(Bucket::KelPush, 2),
         Check::new("registration/push/rotation-drops-keys-and-sessions", drops_keys_and_sessions)
@@ -60,11 +61,9 @@ async fn rotation(t: Trial) -> Step {
 
 async fn equal_history(t: Trial) -> Step {
     let alice = t.agent().await?;
-    let send = alice.first_contact(&alice.envelope()).await?;
-    let rule = t.rule("PUSH-10");
-    states_tip(&rule, &t.send(alice.push()).await?, &alice, true)?;
-    serves_keys(&rule, &alice).await?;
-    t.rule("PUSH-12.b").case("a session outlives an equal history").accepts(send).await?;
+    let stake = Stake::of(&t, Route::RelaySession, &alice).await?;
+    states_tip(&t.rule("PUSH-10"), &t.send(alice.push()).await?, &alice, true)?;
+    stake.stays_intact(&t, &alice, &t.rule("PUSH-10.b")).await?;
     t.rule("PUSH-15").accepts(naming(&t.stranger(), alice.push())).await.map(drop)
 }
 
@@ -77,8 +76,8 @@ async fn drops_keys_and_sessions(t: Trial) -> Step {
     for (case, set) in [("the same set", alice.key_set().clone()), ("an earlier set", first_set)] {
         alice.identity.rotate_urgently(Some(t.hub().aid()), t.now());
         t.call(alice.push()).await?;
+        let rule = rule.detail().case(case);
         rule.refuses(keys_of(alice.aid()), Reason::NotFound).await?;
-        let rule = rule.case(case);
         let reply = rule.accepts(publication(&alice, &alice.signed_keys(&set), 0)).await?;
         rule.equal("keys_status", &reply["keys_status"], "ok")?;
     }
@@ -99,7 +98,7 @@ async fn moving(t: Trial) -> Step {
     rule.answered(&pushed, &[Answer::Ok])?;
     rule.answered(&away, &[Answer::Ok])?;
     let error = &away["key_state_notice_error"];
-    rule.on(&away).equal("key_state_notice_error", error, "not_witness")?;
+    rule.detail().on(&away).equal("key_state_notice_error", error, "not_witness")?;
     rule.completes(returned)?;
     keeps_mail(&rule, &alice, &waiting).await?;
     t.rule("KSN-11.b").on(&away).equal("key_state_notice", &away["key_state_notice"], ())
@@ -132,11 +131,14 @@ async fn extends_a_tombstone(t: Trial) -> Step {
     let before = alice.push();
     alice.leave().await?;
     let rule = t.rule("PUSH-14");
-    states_tip(&rule, &t.send(before.clone()).await?, &alice, true)?;
+    states_tip(&rule.detail(), &t.send(before.clone()).await?, &alice, true)?;
     alice.identity = rotated(&alice, t.now());
     states_tip(&rule, &t.send(alice.push()).await?, &alice, false)?;
     holds_history(&rule, &alice.identity, false).await?;
-    rule.refuses(before, Reason::KelRollback).await.map(drop)
+    rule.refuses(before, Reason::KelRollback).await?;
+    alice.identity.deactivate(t.now());
+    states_tip(&rule.case("a dip"), &t.send(alice.push()).await?, &alice, false)?;
+    holds_history(&rule, &alice.identity, false).await
 }
 
 async fn body_cap(t: Trial) -> Step {
@@ -148,6 +150,7 @@ async fn body_cap(t: Trial) -> Step {
 fn states_tip(rule: &Judge, reply: &Reply, agent: &Agent, unchanged: bool) -> Step {
     let rule = rule.on(reply);
     rule.answered(reply, &[Answer::Ok])?;
+    let rule = rule.detail();
     rule.equal("aid", &reply["aid"], agent.aid())?;
     rule.equal("seq", &reply["seq"], agent.identity.seq())?;
     rule.equal("head", &reply["head"], agent.identity.kel().head())?;

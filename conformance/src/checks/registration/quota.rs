@@ -3,22 +3,20 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use hubcheck_client::Challenge;
-use hubcheck_wire::registry::Limit;
+use hubcheck_targets::AMPLE;
+use hubcheck_wire::registry::{Limit, constant};
 use hubcheck_wire::time::{DAY, MINUTE, SECOND};
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-/// Keeps the `/register` bucket out of the way.
-const AMPLE_BURST: u64 = 10_000;
 const FEW_SIGNUPS: u64 = 2;
-const SIGNUPS_PER_IPV6_32: u64 = 1_000;
+const SIGNUPS_PER_IPV6_32: u64 = constant::SIGNUPS_PER_IPV6_32;
 /// How far a correct `Retry-After` may be from the runner's own reckoning, in seconds.
 const LEEWAY: u64 = 5;
 
 pub(super) fn checks() -> Vec<Check> {
-    let roomy =
-        |check: Check| check.proves_work().own_hub().sets(Limit::RegisterBurst, AMPLE_BURST);
+    let roomy = |check: Check| check.proves_work().own_hub().sets(Limit::RegisterBurst, AMPLE);
     let lowered = |check: Check| {
         let check = roomy(check).frozen_clock().sets(Limit::SignupsPerAddress, FEW_SIGNUPS);
         check.sets(Limit::SignupsPerNetwork, 2 * FEW_SIGNUPS)
@@ -67,11 +65,15 @@ async fn what_counts(t: Trial) -> Step {
     t.call(plain(&alice)).await?;
     t.call(enquiry(&bob)).await?;
     t.send(plain(&bob).signed_by(impostor(&bob))).await?;
+    t.send(plain(&t.stranger())).await?;
 
     let rule = t.rule("REG-25.c");
     rule.case("after a repeated and a refused registration").accepts(plain(&bob).once()).await?;
     bob.leave().await?;
-    rule.case("after a departure").refuses(plain(&bob), Reason::RegistrationQuota).await.map(drop)
+    // A hub that counts AIDs, not registrations, lets Bob return and keeps its quota too.
+    let carol = proven(&t, &challenge).await;
+    rule.case("after a departure").refuses(plain(&carol), Reason::RegistrationQuota).await?;
+    rule.detail().case("returning").refuses(plain(&bob), Reason::RegistrationQuota).await.map(drop)
 }
 
 async fn ends_at_midnight(t: Trial) -> Step {

@@ -10,6 +10,8 @@ use crate::checks::prelude::*;
 const SIZES_TO_DRAIN: u64 = 3;
 /// Tokens that registering the story's agent may have taken.
 const SPENT_ON_SETUP: u64 = 2;
+/// The refill is measured over so many halves of the bucket.
+const HALF_BUCKETS: u64 = 8;
 
 /// A route that takes a token from a bucket of the client address.
 #[derive(Clone, Copy)]
@@ -41,6 +43,13 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 impl Limited {
+    /// The judge of the bucket's size and rate. Those of the directory bind only if declared.
+    fn figures(self, t: &Trial) -> Judge {
+        let [rule, manner] = self.rules;
+        let is_known = self.bucket != Bucket::Directory || t.declares(self.bucket.burst());
+        if is_known { t.rule(rule) } else { t.rule(manner) }
+    }
+
     /// The bucket runs dry, and it refills.
     pub fn checks(self) -> [Check; 2] {
         let id = |what| format!("{}/{what}", self.topic);
@@ -56,28 +65,36 @@ impl Limited {
     }
 }
 
-async fn runs_dry(t: Trial, Limited { bucket, valid, rules: [rule, _], .. }: Limited) -> Step {
-    let (alice, rule) = (t.agent().await?, t.rule(rule));
+async fn runs_dry(t: Trial, limited: Limited) -> Step {
+    let Limited { bucket, valid, rules: [rule, _], .. } = limited;
+    let (alice, rule, figures) = (t.agent().await?, t.rule(rule), limited.figures(&t));
     let (size, started) = (t.limit(bucket.burst()), t.now());
     let mut served = 0;
     loop {
         let either = [Answer::Ok, Reason::RateLimited.into()];
         if !rule.answers(valid(&alice).once(), &either).await?.is_ok() {
-            return rule.within("requests served", served, size.saturating_sub(SPENT_ON_SETUP)..);
+            return figures.within(
+                "requests served",
+                served,
+                size.saturating_sub(SPENT_ON_SETUP)..,
+            );
         }
         served += 1;
         let refilled = t.now().saturating_sub(started).saturating_mul(t.limit(bucket.per_minute()));
         // A hub that refills in steps may add a whole bucket at once.
         let most = size.saturating_mul(2).saturating_add(refilled / MINUTE);
-        rule.within("requests served", served, ..=most)?;
+        figures.within("requests served", served, ..=most)?;
         if served >= size.saturating_mul(SIZES_TO_DRAIN) {
             return Err(Stop::skipped("the bucket refills faster than the runner sends; lower it"));
         }
     }
 }
 
-async fn refills(t: Trial, Limited { bucket, valid, rules: [rule, manner], .. }: Limited) -> Step {
-    let (alice, rule) = (t.agent().await?, t.rule(rule));
+async fn refills(t: Trial, limited: Limited) -> Step {
+    let Limited { bucket, valid, rules: [rule, manner], .. } = limited;
+    let (alice, either) = (t.agent().await?, [Answer::Ok, Reason::RateLimited.into()]);
+    t.rule(rule).answers(valid(&alice).once(), &either).await?;
+    let rule = limited.figures(&t);
     let size = t.limit(bucket.burst());
     let one_token = MINUTE.div_ceil(t.limit(bucket.per_minute()).max(1));
     let request = || valid(&alice).once();
@@ -89,6 +106,20 @@ async fn refills(t: Trial, Limited { bucket, valid, rules: [rule, manner], .. }:
         }
         rule.case("an empty bucket").refuses(request(), Reason::RateLimited).await?;
     }
+
+    let (half, mut served) = (size.div_ceil(2), 0);
+    for _ in 0..HALF_BUCKETS {
+        t.advance(one_token.saturating_mul(half)).await?;
+        for _ in 0..=size {
+            if !rule.answers(request(), &either).await?.is_ok() {
+                break;
+            }
+            served += 1;
+        }
+    }
+    // A hub that refills in steps may be a bucket ahead or behind.
+    let due = HALF_BUCKETS * half;
+    rule.within("requests served while it refills", served, due - size..=due + size)?;
 
     let rule = t.rule(manner);
     t.advance(one_token * 9 / 10).await?;

@@ -1,7 +1,7 @@
 //! A registered agent's requests with one fault each. None does harm if a hub accepts it.
 
-use hubcheck_wire::registry::Bucket;
 use hubcheck_wire::registry::Reason::*;
+use hubcheck_wire::registry::{Bucket, bound, constant};
 use hubcheck_wire::{b64, header};
 use serde_json::Value;
 
@@ -10,25 +10,27 @@ use crate::checks::identity::{push_of, unused_aid};
 use crate::checks::prelude::*;
 
 /// The rule, a name for the case, the refusal, and the request that draws it.
-type Fault = (&'static str, &'static str, Reason, fn(&Trial, &Agent) -> Request);
+type BadRegistration = (&'static str, &'static str, Reason, fn(&Trial, &Agent) -> Request);
 
-const MOST_CAPS: usize = 256;
-const LONGEST_CAP: usize = 256;
-const LONGEST_NONCE: usize = 32;
-const DEEPEST_NESTING: usize = 64;
+const MOST_CAPS: usize = bound::REGISTER_CAPS_MAX_ITEMS;
+const LONGEST_CAP: usize = bound::REGISTER_CAPS_ITEM_MAX_SIZE;
+const LONGEST_NONCE: usize = bound::REGISTER_POW_NONCE_MAX_SIZE;
+const DEEPEST_NESTING: usize = constant::JSON_DEPTH as usize;
+/// The case of a valid credential in another spelling, which a hub could take without harm.
+const RESPELT: &str = "standard base64";
 
-const INVITE: &[Fault] =
+const INVITE: &[BadRegistration] =
     &[("REG-03", "beside an unknown member, unsigned", InviteRemoved, |_, a| {
         unsigned(&a.registration(json!({"absent": 1, "invite": ""})))
     })];
 
-const UNKNOWN_MEMBERS: &[Fault] = &[
+const UNKNOWN_MEMBERS: &[BadRegistration] = &[
     ("REG-04.a", "pricing", BadRequest, |_, a| a.registration(json!({"pricing": "free"}))),
     ("REG-04.a", "card", BadRequest, |_, a| a.registration(json!({"card": {}}))),
     ("REG-04.a", "a number for a name", BadRequest, |_, a| a.registration(json!({"name": 1}))),
 ];
 
-const REQUIRED_MEMBERS: &[Fault] = &[
+const REQUIRED_MEMBERS: &[BadRegistration] = &[
     ("REG-06", "no kel", BadRequest, |_, a| {
         a.signed(Route::Register).json(json!({"aid": a.aid()}))
     }),
@@ -39,16 +41,16 @@ const REQUIRED_MEMBERS: &[Fault] = &[
     ("REG-06", "a short aid", BadRequest, |_, a| a.registration(json!({"aid": "bafyrei"}))),
 ];
 
-const SIGNATURE: &[Fault] = &[
+const SIGNATURE: &[BadRegistration] = &[
     ("REG-12.a", "another key", Unauthorized, |_, a| plain(a).signed_by(impostor(a))),
     ("REG-12.a", "another action", Unauthorized, |_, a| plain(a).signed_by(for_polling(a))),
-    ("REG-07", "another X-ANet-AID", Unauthorized, |t, a| {
+    ("REG-07", "another signer", Unauthorized, |t, a| {
         plain(a).signed_by(altered_signer(a, |signer| signer.aid = unused_aid(t)))
     }),
 ];
 
-const HISTORY: &[Fault] = &[
-    ("REG-10", "standard base64", KelInvalid, |_, a| {
+const HISTORY: &[BadRegistration] = &[
+    ("REG-10", RESPELT, KelInvalid, |_, a| {
         a.registration(json!({"kel": padded(&a.identity.kel_bytes())}))
     }),
     ("REG-10", "another agent's", KelInvalid, |t, a| {
@@ -57,7 +59,7 @@ const HISTORY: &[Fault] = &[
     ("REG-10", "no CBOR", KelInvalid, |_, a| a.registration(json!({"kel": b64::encode("text")}))),
 ];
 
-const KEY_SET_MEMBERS: &[Fault] = &[
+const KEY_SET_MEMBERS: &[BadRegistration] = &[
     ("REG-08.a", "enc_keys without prev_seq", BadRequest, |_, a| {
         a.registration(json!({"enc_keys": stored_keys(a)}))
     }),
@@ -66,7 +68,7 @@ const KEY_SET_MEMBERS: &[Fault] = &[
     }),
 ];
 
-const BOUNDS: &[Fault] = &[
+const BOUNDS: &[BadRegistration] = &[
     ("REG-08.b", "257 caps", BadRequest, |_, a| {
         a.registration(json!({"caps": vec!["c"; MOST_CAPS + 1]}))
     }),
@@ -80,7 +82,7 @@ const BOUNDS: &[Fault] = &[
     }),
 ];
 
-const DECODING: &[Fault] = &[
+const DECODING: &[BadRegistration] = &[
     ("REG-04.b", "a repeated name in the card", BadRequest, |_, a| {
         with_card(a, r#"{"a":1,"a":1}"#)
     }),
@@ -97,19 +99,19 @@ const DECODING: &[Fault] = &[
     }),
 ];
 
-const PUSHES: &[Fault] = &[
+const PUSHES: &[BadRegistration] = &[
     ("PUSH-03.a", "an unknown member", BadRequest, |_, a| {
         push(json!({"aid": a.aid(), "kel": a.kel_text(), "absent": 1}))
     }),
     ("PUSH-03.a", "a short aid", BadRequest, |_, a| push_of("bafyrei", &a.identity.kel_bytes())),
     ("PUSH-04.a", "a stranger", UnknownAid, |t, _| t.stranger().push()),
     ("PUSH-05", "no CBOR", KelInvalid, |_, a| push_of(a.aid(), b"text")),
-    ("PUSH-05", "standard base64", KelInvalid, |_, a| {
+    ("PUSH-05", RESPELT, KelInvalid, |_, a| {
         push(json!({"aid": a.aid(), "kel": padded(&a.identity.kel_bytes())}))
     }),
 ];
 
-const EMPTY_PUSHES: &[Fault] = &[
+const EMPTY_PUSHES: &[BadRegistration] = &[
     ("PUSH-03.b", "no kel", BadRequest, |_, a| push(json!({"aid": a.aid()}))),
     ("PUSH-03.b", "an empty kel", BadRequest, |_, a| push_of(a.aid(), &[])),
     ("PUSH-03.b", "no aid", BadRequest, |_, a| push(json!({"kel": a.kel_text()}))),
@@ -117,7 +119,7 @@ const EMPTY_PUSHES: &[Fault] = &[
     ("PUSH-04.b", "the hub", UnknownAid, |t, a| push_of(t.hub().aid(), &a.identity.kel_bytes())),
 ];
 
-const PUBLICATIONS: &[Fault] = &[
+const PUBLICATIONS: &[BadRegistration] = &[
     ("KEYS-20.a", "unsigned", Unauthorized, |_, a| unsigned(&republication(a))),
     ("KEYS-20.a", "another action", Unauthorized, |_, a| {
         republication(a).signed_by(for_polling(a))
@@ -127,9 +129,7 @@ const PUBLICATIONS: &[Fault] = &[
     ("KEYS-21", "keyset", BadRequest, |_, a| {
         publish(a, json!({"keys": stored_keys(a), "keyset": "", "prev_seq": a.key_set().seq}))
     }),
-    ("KEYS-21", "standard base64", BadRequest, |_, a| {
-        publication(a, &padded_keys(a), a.key_set().seq)
-    }),
+    ("KEYS-21", RESPELT, BadRequest, |_, a| publication(a, &padded_keys(a), a.key_set().seq)),
     ("KEYS-20.b", "a stranger", Unauthorized, |t, _| republication(&t.stranger())),
 ];
 
@@ -160,11 +160,13 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 /// Every fault is refused, and then `twin` is accepted under the first fault's rule.
-fn table(id: &str, faults: &'static [Fault], twin: fn(&Agent) -> Request) -> Check {
+fn table(id: &str, faults: &'static [BadRegistration], twin: fn(&Agent) -> Request) -> Check {
     let story = move |t: Trial| async move {
         let alice = t.agent().await?;
         for (rule, case, reason, request) in faults {
-            t.rule(rule).case(case).refuses(request(&t, &alice), *reason).await?;
+            let rule = t.rule(rule).case(case);
+            let rule = if *case == RESPELT { rule.detail() } else { rule };
+            rule.refuses(request(&t, &alice), *reason).await?;
         }
         if let Some((rule, ..)) = faults.first() {
             t.rule(rule).case("without a fault").accepts(twin(&alice)).await?;

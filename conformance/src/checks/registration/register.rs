@@ -8,7 +8,7 @@ use super::steps::*;
 use crate::checks::identity::{dated_stranger, deactivated, holds_history, push_of, unused_aid};
 use crate::checks::prelude::*;
 
-const REGISTER_CAP: usize = 1 << 20;
+const REGISTER_CAP: usize = Route::Register.body_cap().unwrap();
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -23,6 +23,9 @@ pub(super) fn checks() -> Vec<Check> {
             .newcomers(),
         Check::new("registration/register/check-only-judges", check_only_judges)
             .proves(&["REG-26.b"])
+            .newcomers(),
+        Check::new("registration/register/check-only-writes-nothing", check_only_writes_nothing)
+            .proves(&["REG-26.a", "REG-26.b"])
             .newcomers(),
         Check::new("registration/register/body-cap", body_cap)
             .proves(&["REG-02"])
@@ -99,6 +102,7 @@ async fn check_only_judges(t: Trial) -> Step {
     let rule = t.rule("REG-26.b");
     let forged = enquiry(&alice).signed_by(impostor(&alice));
     rule.case("another key").refuses(forged, Reason::Unauthorized).await?;
+    let rule = rule.detail();
     let late = t.vouch_for(dated_stranger(&t, t.now() - 2 * HOUR, t.now() - HOUR)).await?;
     rule.case("an old rot").refuses(enquiry(&late), Reason::KelTsOutOfWindow).await?;
 
@@ -113,6 +117,20 @@ async fn check_only_judges(t: Trial) -> Step {
     t.call(alice.push()).await?;
     alice.identity = held;
     rule.case("a prefix").refuses(enquiry(&alice), Reason::KelRollback).await.map(drop)
+}
+
+async fn check_only_writes_nothing(t: Trial) -> Step {
+    let (alice, held) = victim(&t).await?;
+    let members = json!({
+        "check_only": true, "summary": "Overwritten", "a2a_card": null,
+        "enc_keys": alice.signed_keys(&alice.next_key_set()), "prev_seq": alice.key_set().seq,
+    });
+    let (enquiry, rule) = (alice.registration(members), t.rule("REG-26.b"));
+    let forged = impostor(&alice).sign_at(enquiry.clone(), t.now() + 3 * MINUTE);
+    rule.case("a forgery dated ahead").refuses(forged, Reason::Unauthorized).await?;
+    held.untouched(&t, &alice, &rule).await?;
+    t.call(enquiry).await?;
+    held.untouched(&t, &alice, &t.rule("REG-26.a")).await
 }
 
 async fn body_cap(t: Trial) -> Step {

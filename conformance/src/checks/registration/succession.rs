@@ -1,6 +1,5 @@
 //! Which key set may replace the stored one.
 
-use futures_util::future::try_join_all;
 use hubcheck_wire::b64;
 use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 
@@ -9,12 +8,17 @@ use crate::checks::prelude::*;
 
 const RIVALS: u64 = 4;
 const ROLLBACK: Answer = Answer::Refusal(Reason::KeysRollback);
+/// A step that a comparison of 32 bits misses.
+const LEAP: u64 = 1 << 32;
 
 pub(super) fn checks() -> Vec<Check> {
+    let forward = |id: &str, route| {
+        let rules = ["KEYS-10.a", "KEYS-11.a", "KEYS-12.a", "KEYS-11.b", "KEYS-10.b"];
+        Check::new(id, move |t| never_rolls_back(t, route)).proves(&rules).agents(1)
+    };
     vec![
-        Check::new("registration/keys/never-rolls-back", never_rolls_back)
-            .proves(&["KEYS-10.a", "KEYS-11.a", "KEYS-12.a", "KEYS-11.b", "KEYS-10.b"])
-            .agents(1),
+        forward("registration/keys/never-rolls-back", Route::PublishKeys),
+        forward("registration/register/key-set-never-rolls-back", Route::Register).newcomers(),
         Check::new("registration/keys/comparison-and-signature", comparison_and_signature)
             .proves(&["KEYS-10.b", "KEYS-09.b"])
             .agents(1),
@@ -24,7 +28,7 @@ pub(super) fn checks() -> Vec<Check> {
     ]
 }
 
-async fn never_rolls_back(t: Trial) -> Step {
+async fn never_rolls_back(t: Trial, route: Route) -> Step {
     let mut alice = t.agent().await?;
     alice.renew_keys().await?;
     let stored = alice.key_set().seq;
@@ -32,18 +36,26 @@ async fn never_rolls_back(t: Trial) -> Step {
         ("KEYS-10.a", "prev_seq one below", stored + 1, stored - 1, ROLLBACK),
         ("KEYS-11.a", "seq one below", stored - 1, stored, ROLLBACK),
         ("KEYS-11.b", "the same seq", stored, stored, ROLLBACK),
-        ("KEYS-12.a", "a seq that skips", stored + 10, stored, Answer::Ok),
-        ("KEYS-10.b", "prev_seq above", stored + 11, stored + 20, Answer::Ok),
+        ("KEYS-10.a", "prev_seq 0", stored + 1, 0, ROLLBACK),
+        ("KEYS-11.a", "seq below, prev_seq above", stored - 1, stored + 1, ROLLBACK),
+        ("KEYS-12.a", "a seq that skips", stored + LEAP, stored, Answer::Ok),
+        ("KEYS-11.a", "seq far below", stored + 1, stored + LEAP, ROLLBACK),
+        ("KEYS-10.a", "a rival of the last", stored + LEAP + 1, stored, ROLLBACK),
+        ("KEYS-10.b", "prev_seq above", stored + LEAP + 1, stored + LEAP + 9, Answer::Ok),
     ] {
         let set = numbered(&alice, seq);
-        let reply = t.send(publication(&alice, &alice.signed_keys(&set), prev_seq)).await?;
+        let request = match route {
+            Route::Register => with_keys(&alice, &set, prev_seq),
+            _ => publication(&alice, &alice.signed_keys(&set), prev_seq),
+        };
+        let reply = t.send(request).await?;
         if reply.is_ok() {
             alice.adopt(set);
         }
         let rule = t.rule(rule).case(case);
         rule.answered(&reply, &[answer])?;
         if reply.is(Reason::KeysRollback) {
-            rule.equal("stored_seq", &reply["stored_seq"], alice.key_set().seq)?;
+            rule.detail().equal("stored_seq", &reply["stored_seq"], alice.key_set().seq)?;
         }
         serves_keys(&t.rule("KEYS-12.a").case(case), &alice).await?;
     }
@@ -59,16 +71,17 @@ async fn comparison_and_signature(t: Trial) -> Step {
     let behind = publication(&alice, &unsigned(&alice.next_key_set()), stored - 1);
     t.rule("KEYS-10.b").case("behind and badly signed").answers(behind, &[ROLLBACK]).await?;
     let copy = publication(&alice, &unsigned(alice.key_set()), stored);
-    t.rule("KEYS-09.b").case("badly signed").refuses(copy, Reason::BadRequest).await.map(drop)
+    // A hub may call the copy `unchanged`, as long as it keeps the good signature.
+    let rule = t.rule("KEYS-09.b").case("badly signed");
+    rule.detail().refuses(copy, Reason::BadRequest).await?;
+    serves_keys(&rule, &alice).await.map(drop)
 }
 
 async fn one_rival_wins(t: Trial) -> Step {
     let mut alice = t.agent().await?;
     let stored = alice.key_set().seq;
     let rivals: Vec<_> = (1..=RIVALS).map(|step| numbered(&alice, stored + step)).collect();
-    // Signed beforehand, so that they travel together. Overtaken ones may be stale (AUTH-23).
-    let requests = rivals.iter().map(|set| alice.signer().sign(alice.publication(set)));
-    let replies = try_join_all(requests.map(|request| t.send(request))).await?;
+    let replies = t.race(rivals.iter().map(|set| alice.publication(set)).collect()).await?;
 
     let accepted = rivals.into_iter().zip(&replies).filter(|(_, reply)| reply.is_ok());
     let mut winners: Vec<_> = accepted.map(|(set, _)| set).collect();

@@ -15,8 +15,10 @@ pub(super) fn checks() -> Vec<Check> {
         check.proves_work().admission(Admission::Closed).operates(ActionKind::OpenWindow)
     };
     let places = Check::new("registration/window/fills-up", fills_up)
-        .proves(&["REG-23.a", "REG-23.b", "REG-24", "REG-26.a", "REG-34.a", "REG-25.c"])
-        .prefers(Limit::SignupsPerAddress, 1);
+        .proves(&["REG-23.a", "REG-24", "REG-26.a", "REG-34.a", "REG-25.c"]);
+    let unrationed = Check::new("registration/window/has-no-address-quota", has_no_quota)
+        .proves(&["REG-23.b"])
+        .sets(Limit::SignupsPerAddress, 1);
     let closes = Check::new("registration/window/closes-on-time", closes_on_time)
         .proves(&["REG-24", "REG-23.c"])
         .frozen_clock();
@@ -27,7 +29,7 @@ pub(super) fn checks() -> Vec<Check> {
     let listed = Check::new("registration/window/listed-agent-takes-no-place", listed_is_free)
         .proves(&["REG-21.a"])
         .operates(ActionKind::Admit);
-    [places, closes, ignored, bounds, listed].map(windowed).into()
+    [places, unrationed, closes, ignored, bounds, listed].map(windowed).into()
 }
 
 async fn fills_up(t: Trial) -> Step {
@@ -41,18 +43,26 @@ async fn fills_up(t: Trial) -> Step {
     t.rule("REG-34.a").equal("trial", &reply["trial"], "pending")?;
 
     let (bob, carol) = (proven(&t, &challenge).await, proven(&t, &challenge).await);
-    rule.and("REG-23.b").case("the second place").accepts(plain(&bob)).await?;
+    t.call(plain(&alice)).await?;
+    t.send(plain(&bob).signed_by(impostor(&bob))).await?;
+    let second = rule.and("REG-25.c").case("after a repeated and a refused registration");
+    second.accepts(plain(&bob)).await?;
     let rule = t.rule("REG-24").case("a full window");
     rule.refuses(plain(&carol), Reason::AdmissionRequired).await?;
-    rule.refuses(enquiry(&carol), Reason::AdmissionRequired).await?;
+    rule.detail().refuses(enquiry(&carol), Reason::AdmissionRequired).await?;
 
     let rule = t.rule("REG-25.c");
     bob.leave().await?;
-    rule.case("after a departure").refuses(plain(&carol), Reason::AdmissionRequired).await?;
-    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 1 }).await?;
-    t.call(plain(&alice)).await?;
-    t.send(plain(&bob).signed_by(impostor(&bob))).await?;
-    rule.case("after a repeated and a refused registration").accepts(plain(&carol)).await.map(drop)
+    rule.case("after a departure").refuses(plain(&carol), Reason::AdmissionRequired).await.map(drop)
+}
+
+async fn has_no_quota(t: Trial) -> Step {
+    t.operate(Action::OpenWindow { duration_ms: HOUR, places: 2 }).await?;
+    let challenge = challenge(&t).await?;
+    for case in ["within the quota", "beyond it"] {
+        t.rule("REG-23.b").case(case).accepts(plain(&proven(&t, &challenge).await).once()).await?;
+    }
+    Ok(())
 }
 
 async fn closes_on_time(t: Trial) -> Step {
@@ -82,7 +92,7 @@ async fn ignored_when_open(t: Trial) -> Step {
 async fn bounds(t: Trial) -> Step {
     let rule = t.rule("REG-23.d");
     let open = |duration_ms, places| t.operate(Action::OpenWindow { duration_ms, places });
-    open(HOUR, 1).await?;
+    // The allowed one comes last, since an operator may refuse a window while another runs.
     for (case, duration_ms, places, allowed) in [
         ("7 days and a minute", LONGEST_WINDOW + MINUTE, 1, false),
         ("10,001 places", HOUR, MOST_PLACES + 1, false),

@@ -1,17 +1,17 @@
 //! Acknowledging mail.
 
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::registry::{Bucket, bound};
 use serde_json::Value;
 
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const MOST_ITEMS: u64 = 1_000;
+const MOST_ITEMS: u64 = bound::RELAY_ACK_ITEMS_MAX_ITEMS as u64;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("relay/ack/body-is-strict", strict_body)
-            .proves(&["ACK-01.a", "ACK-01.b"])
+            .proves(&["ACK-01.a", "ACK-01.b", "ACK-04"])
             .agents(1),
         Check::new("relay/ack/takes-1-to-1000-items", item_count)
             .proves(&["ACK-02.a", "ACK-02.b"])
@@ -25,7 +25,7 @@ pub(super) fn checks() -> Vec<Check> {
             .agents(2)
             .costs(Bucket::Status, 3),
         Check::new("relay/ack/repeated-id-counts-once", repeated_id)
-            .proves(&["ACK-07"])
+            .proves(&["ACK-07", "ACK-05"])
             .agents(1)
             .costs(Bucket::Status, 2),
         Check::new("relay/ack/needs-no-poll", needs_no_poll).proves(&["ACK-09"]).agents(1),
@@ -35,7 +35,7 @@ pub(super) fn checks() -> Vec<Check> {
 /// Acknowledges `items`, which has to give these `acked` and `stored`.
 pub(super) async fn acks(rule: &Judge, owner: &Agent, items: Value, counts: [u64; 2]) -> Step {
     let reply = rule.accepts(owner.ack(items)).await?;
-    rule.equal("acked and stored", [&reply["acked"], &reply["stored"]], counts)
+    rule.detail().equal("acked and stored", [&reply["acked"], &reply["stored"]], counts)
 }
 
 async fn strict_body(t: Trial) -> Step {
@@ -47,9 +47,8 @@ async fn strict_body(t: Trial) -> Step {
         ("ids beside items", valid.clone().json(json!({"items": [{"id": id}], "ids": [id]}))),
         ("an unknown member of an item", bob.ack(json!([{"id": id, "rid": waiting.rid}]))),
     ];
-    let rule = t.rule("ACK-01.a");
-    refuses_each(&rule, Reason::BadRequest, faults).await?;
-    rule.equal("envelopes waiting", bob.mail().await?.len(), 1)?;
+    refuses_each(&t.rule("ACK-01.a"), Reason::BadRequest, faults).await?;
+    keeps(&t.rule("ACK-04"), &bob, std::slice::from_ref(&waiting.parcel)).await?;
     let faults = [
         ("an empty body", valid.clone().body("")),
         ("an id in quotes", bob.ack(json!([{"id": id.to_string()}]))),
@@ -64,8 +63,8 @@ async fn item_count(t: Trial) -> Step {
     let first = Waiting::in_mailbox_of(&t, &bob).await?.id;
     let items = |count| (0..count).map(|n| json!({"id": first.saturating_add(n)})).collect();
     let rule = t.rule("ACK-02.a");
-    let faults = [0, MOST_ITEMS + 1].map(|count| (format!("{count} items"), bob.ack(items(count))));
-    refuses_each(&rule, Reason::BadAckItem, faults).await?;
+    rule.detail().case("no items").refuses(bob.ack(items(0)), Reason::BadAckItem).await?;
+    rule.case("1001 items").refuses(bob.ack(items(MOST_ITEMS + 1)), Reason::BadAckItem).await?;
     acks(&rule.case("1000 items"), &bob, items(MOST_ITEMS), [1, 0]).await?;
     let absent = bob.signed(Route::RelayAck).json(json!({}));
     t.rule("ACK-02.b").refuses(absent, Reason::BadAckItem).await.map(drop)
@@ -74,7 +73,7 @@ async fn item_count(t: Trial) -> Step {
 async fn bad_item(t: Trial) -> Step {
     let bob = t.agent().await?;
     let good = Waiting::in_mailbox_of(&t, &bob).await?;
-    let Waiting { id, handle, dack, .. } = &Waiting::in_mailbox_of(&t, &bob).await?;
+    let Waiting { id, handle, dack, parcel, .. } = &Waiting::in_mailbox_of(&t, &bob).await?;
     let beside_good = |item: Value| bob.ack(json!([good.confirmed(), item]));
     let whole = json!({"id": id, "handle": handle, "dack": dack});
     let mut faults = vec![
@@ -92,8 +91,9 @@ async fn bad_item(t: Trial) -> Step {
     t.rule("ACK-03.c").answers(beside_good(json!({"id": -1})), &either).await?;
 
     let rule = t.rule("ACK-04");
-    acks(&rule.case("nothing was deleted"), &bob, json!([good.bare()]), [1, 0]).await?;
-    good.is(&rule.case("nothing was stored"), "unknown").await?;
+    keeps(&rule.case("nothing was deleted"), &bob, &[good.parcel.clone(), parcel.clone()]).await?;
+    acks(&rule, &bob, json!([good.bare()]), [1, 0]).await?;
+    good.is(&rule.detail().case("nothing was stored"), "unknown").await?;
 
     let rule = t.rule("ACK-03.b");
     let faults = [
@@ -114,14 +114,16 @@ async fn own_mail(t: Trial) -> Step {
 
     // Ids may count per mailbox, but none of them names anything in an empty one.
     acks(&rule.case("another agent's id"), &carol, json!([kept.confirmed()]), [0, 0]).await?;
+    let all = [&plain, &kept, &confirmed].map(|it| it.parcel.clone());
+    keeps(&t.rule("ACK-05").case("after another agent's acknowledgement"), &bob, &all).await?;
     let unknown = json!({"id": confirmed.id.saturating_add(MOST_ITEMS)});
     acks(&rule, &bob, json!([plain.bare(), unknown, confirmed.confirmed()]), [2, 1]).await?;
     acks(&rule.case("a second time"), &bob, json!([plain.confirmed()]), [0, 0]).await?;
     delivers(&t.rule("ACK-05"), &bob, std::slice::from_ref(&kept.parcel)).await?;
 
     let rule = t.rule("ACK-06");
-    confirmed.is(&rule, "done").await?;
-    plain.is(&rule.case("confirmed too late"), "unknown").await?;
+    confirmed.is(&rule.detail(), "done").await?;
+    plain.is(&rule.detail().case("confirmed too late"), "unknown").await?;
     kept.is(&rule.case("confirmed by another agent"), "unknown").await
 }
 
@@ -129,10 +131,16 @@ async fn repeated_id(t: Trial) -> Step {
     let bob = t.agent().await?;
     let bare_first = Waiting::in_mailbox_of(&t, &bob).await?;
     let twice = Waiting::in_mailbox_of(&t, &bob).await?;
+    let unnamed = Waiting::in_mailbox_of(&t, &bob).await?;
     let other = with_member(twice.confirmed(), "dack", random_text(&t, 80));
     let items = json!([bare_first.bare(), twice.confirmed(), bare_first.confirmed(), other]);
     let rule = t.rule("ACK-07");
-    acks(&rule, &bob, items, [2, 1]).await?;
+    let reply = rule.accepts(bob.ack(items)).await?;
+    if !reply.is_ok() {
+        t.call(bob.ack(json!([bare_first.bare(), twice.confirmed()]))).await?;
+    }
+    keeps(&t.rule("ACK-05"), &bob, &[unnamed.parcel]).await?;
+    rule.on(&reply).equal("acked and stored", [&reply["acked"], &reply["stored"]], [2, 1])?;
     bare_first.is(&rule, "unknown").await?;
     twice.is(&rule, "done").await
 }

@@ -1,14 +1,14 @@
 //! How long a hub keeps delivery confirmations.
 
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::registry::{Bucket, Limit, constant};
 use hubcheck_wire::time::{DAY, MINUTE};
 
 use super::ack::acks;
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const KEPT: u64 = 7 * DAY;
-const KEPT_ONCE_FETCHED: u64 = 10 * MINUTE;
+pub(super) const KEPT: u64 = constant::CONFIRMATION_LIFETIME_MS;
+const KEPT_ONCE_FETCHED: u64 = constant::FETCHED_CONFIRMATION_MS;
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -104,12 +104,17 @@ async fn makes_room(t: Trial) -> Step {
         t.advance(MINUTE).await?;
         confirmed(&t, &bob).await
     };
-    let rule = t.rule("STAT-11");
+    let rule = t.rule("STAT-11").detail();
     let (oldest, second, third) = (next().await?, next().await?, next().await?);
     oldest.is(&rule.case("the oldest of three"), "unknown").await?;
     third.is(&rule.case("the newest of three"), "done").await?;
     let fourth = next().await?;
     third.is(&rule.case("fetched, so the first to expire"), "unknown").await?;
     second.is(&rule.case("older, but not fetched"), "done").await?;
-    fourth.is(&rule.case("the newest"), "done").await
+    fourth.is(&rule.case("the newest"), "done").await?;
+
+    let all = [oldest, second, third, fourth].map(|mail| mail.query());
+    let reply = t.call(status_query(json!(all))).await?;
+    let kept = reply.list("/items")?.iter().filter(|it| it["state"] == "done").count();
+    t.rule("STAT-11").within("confirmations kept", kept as u64, 1..=t.limit(Limit::Confirmations))
 }

@@ -18,6 +18,10 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SEND-21.a", "ENV-21", "SEND-22.a", "SEND-22.b", "SEND-22.c", "SEND-22.d"])
             .proves(&["SEND-23"])
             .agents(1),
+        Check::new("relay/poll/expired-mail-hides-no-other", hides_no_other)
+            .proves(&["POLL-03.c"])
+            .agents(1)
+            .frozen_clock(),
         Check::new("relay/poll/hides-expired-mail", hidden_in_real_time)
             .proves(&["POLL-08.a"])
             .agents(1)
@@ -68,7 +72,7 @@ async fn bounds(t: Trial) -> Step {
     }
     let either = [Reason::BadExp.into(), Reason::BadEnvelope.into()];
     for exp in [1 << 63, u64::MAX] {
-        t.rule("SEND-23").case(exp).answers(until(exp), &either).await?;
+        t.rule("SEND-23").detail().case(exp).answers(until(exp), &either).await?;
     }
     delivers(&t.rule("SEND-23"), &bob, &[]).await?;
 
@@ -88,6 +92,17 @@ async fn hidden_in_real_time(t: Trial) -> Step {
     t.rule("POLL-08.a").equal("envelopes returned", Mail::of(&page)?.len(), 0)
 }
 
+async fn hides_no_other(t: Trial) -> Step {
+    let bob = t.agent().await?;
+    let mut lasting = Vec::new();
+    for _ in 0..2 {
+        t.call(letter_until(&bob, t.now() + MINUTE).send()).await?;
+        lasting.push(Waiting::in_mailbox_of(&t, &bob).await?.parcel);
+    }
+    t.advance(HOUR).await?;
+    pages_through(&t.rule("POLL-03.c"), &bob, json!({"limit": 1}), &lasting).await.map(drop)
+}
+
 async fn hidden_at_exp(t: Trial) -> Step {
     let bob = t.agent().await?;
     let lasting = Waiting::in_mailbox_of(&t, &bob).await?;
@@ -100,6 +115,7 @@ async fn hidden_at_exp(t: Trial) -> Step {
     t.advance(MINUTE - 1).await?;
     rule.case("1 ms before exp").equal("ids", ids().await?, [lasting.id, fleeting.id])?;
     t.advance(1).await?;
+    let rule = rule.detail();
     rule.case("at exp").equal("ids", ids().await?, [lasting.id])?;
     rule.equal("more", &t.call(bob.poll(json!({"limit": 1}))).await?["more"], false)?;
     t.advance(1).await?;

@@ -16,10 +16,10 @@ const ACCESS_OVERHEAD: usize = 143;
 pub(super) fn checks() -> Vec<Check> {
     vec![
         Check::new("relay/send/content-type-is-exact", content_type)
-            .proves(&["SEND-02.a", "SEND-02.b"])
+            .proves(&["SEND-02.a", "SEND-02.b", "SEND-30"])
             .agents(1),
         Check::new("relay/send/names-no-sender", names_no_sender)
-            .proves(&["SEND-03.a", "SEND-03.b", "SEND-03.c"])
+            .proves(&["SEND-03.a", "SEND-03.b", "SEND-03.c", "SEND-30"])
             .agents(1),
         Check::new("relay/send/access-header-is-well-formed", access_header)
             .proves(&["SEND-04.a", "SEND-04.b", "SEND-04.c"])
@@ -29,10 +29,10 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SEND-05.a", "SEND-05.b"])
             .agents(1),
         Check::new("relay/send/session-headers-are-well-formed", session_headers)
-            .proves(&["SEND-06.a", "SEND-06.b", "SEND-06.c"])
+            .proves(&["SEND-06.a", "SEND-06.b", "SEND-06.c", "SEND-30"])
             .agents(1),
         Check::new("relay/send/home-hint-is-an-aid", home_hint)
-            .proves(&["SEND-08", "SEND-09"])
+            .proves(&["SEND-08", "SEND-09", "SEND-30", "ENV-17"])
             .agents(1),
     ]
 }
@@ -54,8 +54,7 @@ async fn content_type(t: Trial) -> Step {
     let wrong = ["application/json", "application/cbor"].map(|value| (value, typed(value)));
     let missing = ("none", valid.clone().without_header(CONTENT_TYPE));
     let rule = t.rule("SEND-02.a");
-    refuses_each(&rule, Reason::BadRequest, wrong.into_iter().chain([missing])).await?;
-    delivers(&rule, &bob, &[]).await?;
+    turns_away(&t, &rule, Reason::BadRequest, &bob, wrong.into_iter().chain([missing])).await?;
     t.call(valid.clone()).await?;
 
     let rule = t.rule("SEND-02.b");
@@ -77,15 +76,15 @@ async fn names_no_sender(t: Trial) -> Step {
         ("SEND-03.b", header::SEQ, "1"),
         ("SEND-03.b", header::SIG, &signature),
     ];
-    for (rule, name, value) in identity {
+    in_any_order!(for (rule, name, value) in identity {
         t.rule(rule).case(name).refuses(valid.clone().header(name, value), refusal).await?;
-    }
+    });
     for (_, name, value) in identity {
         let faults = [
             (format!("{name} in a session"), session.write_to(&bob).header(name, value)),
             (format!("an empty {name}"), valid.clone().header(name, "")),
         ];
-        refuses_each(&t.rule("SEND-03.c"), refusal, faults).await?;
+        turns_away(&t, &t.rule("SEND-03.c"), refusal, &bob, faults).await?;
     }
     t.call(valid).await.map(drop)
 }
@@ -146,7 +145,9 @@ async fn session_headers(t: Trial) -> Step {
         (format!("{name} with {change:+} bytes"), respelled(&valid, name, resize))
     };
     let lengths = [header::SESSION, header::MAC].map(|name| [resized(name, -1), resized(name, 1)]);
-    refuses_each(&t.rule("SEND-06.b"), Reason::SessionInvalid, lengths.concat()).await?;
+    let empty = ("an empty MAC".to_owned(), valid.clone().header(header::MAC, ""));
+    let faults = lengths.into_iter().flatten().chain([empty]);
+    turns_away(&t, &t.rule("SEND-06.b"), Reason::SessionInvalid, &bob, faults).await?;
 
     let rule = t.rule("SEND-06.c");
     let repeated = SESSION_HEADERS.map(|name| (format!("{name} twice"), doubled(&valid, name)));
@@ -172,13 +173,17 @@ async fn home_hint(t: Trial) -> Step {
         ("two lines", doubled(&hinted(here), header::HOME)),
         ("a word, in a session", in_session(bob.envelope(), "home")),
     ];
-    refuses_each(&t.rule("SEND-08"), Reason::BadRequest, faults).await?;
+    turns_away(&t, &t.rule("SEND-08"), Reason::BadRequest, &bob, faults).await?;
 
     for (name, home) in [("this hub", here), ("no peer", elsewhere.aid())] {
         let rule = t.rule("SEND-09").case(name);
-        queues(&rule, hinted(home)).await?;
-        let reply = queues(&rule, in_session(bob.envelope(), home)).await?;
-        rule.equal("via_hub", &reply["via_hub"], ())?;
+        for request in [hinted(home), in_session(bob.envelope(), home)] {
+            let parcel = Parcel { body: request.body.clone(), access: Vec::new() };
+            let reply = queues(&rule, request).await?;
+            rule.equal("via_hub", &reply["via_hub"], ())?;
+            let due = reply.is_ok().then_some(parcel);
+            delivers(&t.rule("ENV-17").case(name), &bob, due.as_slice()).await?;
+        }
         rule.refuses(in_session(elsewhere.envelope(), home), Reason::RecipientUnknown).await?;
     }
     Ok(())

@@ -33,16 +33,16 @@ async fn count(t: Trial) -> Step {
     let (edge, room) = (t.rule("BOX-01.b"), t.limit(Limit::MailboxEnvelopes));
     let first = Waiting::in_mailbox_of(&t, &bob).await?;
     let mut held = fill(&t.rule("BOX-14.a"), &bob, Class::Contact, room.saturating_sub(2)).await?;
-    held.extend(offer(&edge.case("the last place"), &bob, Class::Contact).await?);
+    held.extend(fill(&edge, &bob, Class::Contact, 1).await?);
 
     let surplus = letter(&bob, Class::Contact);
     let refusal = t.rule("BOX-01.a").refuses(surplus.send(), Reason::MailboxFull).await?;
-    edge.equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)?;
+    edge.detail().equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)?;
 
     let kept = t.rule("BOX-07.a");
     let acked = t.call(bob.ack(json!([first.bare()]))).await?;
     kept.case("the oldest envelope").equal("acked", &acked["acked"], 1)?;
-    held.extend(offer(&t.rule("BOX-07.b"), &bob, Class::Contact).await?);
+    held.extend(fill(&t.rule("BOX-07.b"), &bob, Class::Contact, 1).await?);
     delivers(&kept, &bob, &held).await
 }
 
@@ -60,15 +60,17 @@ async fn bytes(t: Trial) -> Step {
     queues(&t.rule("BOX-07.b"), sized(room * 3 / 4)?.send()).await?;
     let edge = t.rule("BOX-01.b");
     let refusal = edge.refuses(sized(room / 4 + 1)?.send(), Reason::MailboxFull).await?;
-    edge.equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)?;
+    edge.detail().equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)?;
     queues(&edge.case("to the last byte"), sized(room / 4)?.send()).await.map(drop)
 }
 
 async fn envelope_size(t: Trial) -> Step {
     let bob = t.doomed_agent().await?;
     let (rule, most) = (t.rule("SEND-12"), t.limit(Limit::EnvelopeBytes));
-    let refusal = t.send_oversized(letter_of_size(&bob, Class::Contact, most + 1)?.send()).await?;
-    rule.answered(&refusal, &[Reason::TooLarge.into()])?;
+    let oversized = letter_of_size(&bob, Class::Contact, most + 1)?.send();
+    for (case, request) in [("declared", oversized.clone()), ("in chunks", oversized.chunked())] {
+        rule.case(case).answered(&t.send_oversized(request).await?, &[Reason::TooLarge.into()])?;
+    }
     delivers(&rule, &bob, &[]).await?;
     let largest = letter_of_size(&bob, Class::Contact, most)?;
     queues(&rule.case("exactly the limit"), largest.send()).await.map(drop)

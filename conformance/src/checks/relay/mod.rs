@@ -1,16 +1,21 @@
 //! Sessions, sending and mailboxes.
 
 mod ack;
+mod after;
 mod confirmations;
 pub(super) mod duplicates;
+mod expected_bucket;
 pub(super) mod expiry;
 mod headers;
+mod lanes;
 mod mailbox;
-mod meter;
 mod order;
+pub(super) mod pasts;
 mod poll;
+mod privacy;
 mod quota;
 mod rates;
+mod reading;
 mod recipients;
 mod retention;
 mod revoke;
@@ -43,6 +48,10 @@ pub(super) fn checks() -> Vec<Check> {
         status::checks(),
         confirmations::checks(),
         revoke::checks(),
+        lanes::checks(),
+        after::checks(),
+        pasts::checks(pasts::Via::Client),
+        privacy::checks(),
     ]
     .concat()
 }

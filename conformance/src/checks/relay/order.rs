@@ -137,8 +137,8 @@ async fn late_steps(t: Trial) -> Step {
     bob.collect().await?;
 
     // These two empty the first-contact bucket and fill the mailbox.
-    t.call(session.write_to(&bob)).await?;
-    t.call(session.write_to(&bob)).await?;
+    queues(&rule, session.write_to(&bob).once()).await?;
+    queues(&rule, session.write_to(&bob).once()).await?;
     withdraw_key(&t, &mut bob).await?;
     let cases = [
         ("stranger size, tokens", session.send(&large).once(), Reason::TooLargeForStranger),

@@ -19,7 +19,7 @@ pub(super) fn checks() -> Vec<Check> {
         .proves(&["POLL-02.a", "POLL-02.b", "POLL-10"])
         .agents(2);
     let budget = Check::new("relay/poll/page-has-a-byte-budget", byte_budget)
-        .proves(&["POLL-05"])
+        .proves(&["POLL-05", "POLL-03.c"])
         .doomed_agents(1)
         .sets(Limit::PollBytes, 20_000);
     vec![
@@ -38,7 +38,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["POLL-03.b", "POLL-07"])
             .agents(1),
         Check::new("relay/poll/limit-has-a-default-and-a-cap", page_length)
-            .proves(&["POLL-04"])
+            .proves(&["POLL-04", "POLL-03.c"])
             .agents(1)
             .leaves_traces(),
         budget.at_full_size(),
@@ -84,10 +84,10 @@ async fn entry(t: Trial) -> Step {
     }
     let rule = t.rule("POLL-02.a");
     let reply = rule.accepts(bob.poll(json!({}))).await?;
-    rule.equal("envelopes waiting", rule.completes(Mail::of(&reply))?.len(), 1)?;
-    rule.equal("more", &reply["more"], false)?;
+    rule.detail().equal("envelopes waiting", rule.completes(Mail::of(&reply))?.len(), 1)?;
+    rule.detail().equal("more", &reply["more"], false)?;
     let entry = reply["messages"][0].to_string();
-    rule.holds(!entry.contains(sent.text("/rid")?), "an entry without the rid", &entry)?;
+    rule.detail().holds(!entry.contains(sent.text("/rid")?), "an entry without the rid", &entry)?;
     rule.holds(!entry.contains(alice.aid()), "an entry without the sender", &entry)?;
     let accepted_at = rule.completes(reply.uint("/messages/0/accepted_at"))?;
     t.rule("POLL-10").within("accepted_at", accepted_at, before - doubt..=after + doubt)
@@ -98,7 +98,13 @@ async fn own_mail(t: Trial) -> Step {
     let rule = t.rule("POLL-03.a");
     let for_bob = fill(&rule, &bob, Class::Contact, 2).await?;
     let for_carol = fill(&rule, &carol, Class::Contact, 1).await?;
+    // A cursor may be any number, and so one from another's mailbox.
+    let before = bob.mail().await?.iter().map(|mail| mail.id).min().unwrap_or_default();
+    let page = Mail::of(&t.call(carol.poll(json!({"after_id": before}))).await?)?;
+    let leaked = page.iter().filter(|mail| for_bob.iter().any(|it| it.body == mail.envelope));
+    rule.case("after another's id").equal("the other's envelopes", leaked.count(), 0)?;
     delivers(&rule, &carol, &for_carol).await?;
+    keeps(&rule.case("an empty mailbox"), &carol, &[]).await?;
 
     let (rule, first) = (t.rule("POLL-09"), bob.mail().await?);
     let last = first.iter().map(|mail| mail.id).max();
@@ -122,8 +128,11 @@ async fn pages(t: Trial) -> Step {
             let (expected, found) = (format!("1 to {limit} of {later:?}"), format!("{ids:?}"));
             let count_fits = (later.len().min(1)..=limit).contains(&ids.len());
             let fits = count_fits && ids.iter().all(|id| later.contains(id));
-            rule.case(&body).holds(fits, expected, found)?;
-            more.case(&body).equal("more", has_more, later.len() > ids.len())?;
+            rule.detail().case(&body).holds(fits, expected, found)?;
+            // One `more` too many hides nothing.
+            let follows = later.len() > ids.len();
+            let more = if follows { more.clone() } else { more.detail() };
+            more.case(&body).equal("more", has_more, follows)?;
             t.rule("POLL-03.b").case(&body).equal("ids", ids, &later[..later.len().min(limit)])?;
         }
     }
@@ -143,6 +152,9 @@ async fn ids_grow(t: Trial) -> Step {
 
     let (rule, next) = (t.rule("POLL-07"), Waiting::in_mailbox_of(&t, &bob).await?);
     let ids: Vec<_> = [0].into_iter().chain(mail.iter().map(|it| it.id)).chain([next.id]).collect();
+    let is_new = mail.iter().all(|it| it.id < next.id);
+    rule.holds(is_new, "an id above those of the emptied mailbox", format!("{ids:?}"))?;
+    let rule = rule.detail();
     rule.holds(ids.is_sorted_by(|a, b| a < b), "positive, growing ids", format!("{ids:?}"))?;
     for (after_id, rest) in [(next.id.saturating_sub(1), vec![next.id]), (i64::MAX as u64, vec![])]
     {
@@ -160,8 +172,11 @@ async fn page_length(t: Trial) -> Step {
     }
     // One after another, a thousand sends to a distant hub would outlast the check's deadline.
     let share = |lane| (count + lane) / SENDS_AT_ONCE;
-    try_join_all((0..SENDS_AT_ONCE).map(|lane| fill(&rule, &bob, Class::Contact, share(lane))))
-        .await?;
+    let fills = (0..SENDS_AT_ONCE).map(|lane| fill(&rule, &bob, Class::Contact, share(lane)));
+    let sent = try_join_all(fills).await?.concat();
+    for body in [json!({}), json!({"limit": count})] {
+        pages_through(&t.rule("POLL-03.c").case(&body), &bob, body, &sent).await?;
+    }
     let lengths = [
         (json!({}), USUAL_PAGE),
         (json!({"limit": 0}), USUAL_PAGE),
@@ -178,7 +193,8 @@ async fn page_length(t: Trial) -> Step {
 
 async fn byte_budget(t: Trial) -> Step {
     let bob = t.doomed_agent().await?;
-    let (rule, budget) = (t.rule("POLL-05"), t.limit(Limit::PollBytes));
+    let (rule, budget) =
+        (if_declared(&t, "POLL-05", &[Limit::PollBytes]), t.limit(Limit::PollBytes));
     if budget >= t.limit(Limit::EnvelopeBytes) {
         return Err(Stop::skipped("needs an envelope limit above the poll budget"));
     }
@@ -188,14 +204,25 @@ async fn byte_budget(t: Trial) -> Step {
         t.call(letter_of_size(&bob, Class::Contact, bytes)?.send()).await?;
     }
     let (mut after_id, room) = (0, usize::try_from(2 * budget).unwrap_or(usize::MAX));
-    for (number, sizes) in (1..).zip(&pages) {
+    let (sent, mut found) = (pages.concat(), Vec::new());
+    for _ in 0..=sent.len() {
         let reply = t.call(bob.poll(json!({"after_id": after_id})).answer_up_to(room)).await?;
-        let (rule, mail) = (rule.case(format_args!("page {number}")), Mail::of(&reply)?);
-        rule.equal("sizes", mail.iter().map(|it| it.envelope.len()).collect::<Vec<_>>(), sizes)?;
-        rule.equal("more", &reply["more"], number < pages.len())?;
-        after_id = mail.last().map_or(after_id, |mail| mail.id);
+        let mail = Mail::of(&reply)?;
+        let sizes: Vec<_> = mail.iter().map(|it| it.envelope.len() as u64).collect();
+        if sizes.len() > 1 {
+            rule.within("the bytes of a page", sizes.iter().sum(), ..=budget)?;
+        }
+        found.push(sizes);
+        after_id = mail.iter().fold(after_id, |last, mail| last.max(mail.id));
+        if reply["more"] != true {
+            break;
+        }
     }
-    Ok(())
+    let [mut read, mut sent] = [found.concat(), sent];
+    read.sort_unstable();
+    sent.sort_unstable();
+    t.rule("POLL-03.c").equal("the sizes on all pages", read, sent)?;
+    rule.detail().equal("the sizes on each page", found, pages)
 }
 
 async fn notice(t: Trial) -> Step {

@@ -7,7 +7,7 @@ use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_wire::registry::Limit;
 use hubcheck_wire::time::MINUTE;
 
-use super::meter::Meter;
+use super::expected_bucket::ExpectedBucket;
 use super::steps::*;
 use crate::checks::prelude::*;
 
@@ -46,7 +46,7 @@ pub(super) fn checks() -> Vec<Check> {
     ]
 }
 
-fn quota(agent: &Agent, figures: [u64; 3]) -> Action {
+pub(super) fn quota(agent: &Agent, figures: [u64; 3]) -> Action {
     let [first_contacts_per_minute, stranger_envelopes, stranger_bytes] = figures;
     let aid = agent.aid().to_owned();
     Action::SetQuota { aid, first_contacts_per_minute, stranger_envelopes, stranger_bytes }
@@ -85,8 +85,8 @@ async fn raises(t: Trial) -> Step {
     }
     bob.collect().await?;
     t.advance(2 * MINUTE).await?;
-    let meter = Meter::first_contacts_at(&t, rate);
-    meter.yields(&unmoved, meter.size, || session.write_to(&bob)).await
+    let expected = ExpectedBucket::first_contacts_at(&t, rate);
+    expected.has_tokens(&unmoved.detail(), expected.size, || session.write_to(&bob)).await
 }
 
 async fn outlasts_departure(t: Trial) -> Step {

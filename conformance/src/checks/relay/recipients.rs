@@ -3,7 +3,7 @@
 use hubcheck_wire::envelope::Envelope;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::keyset::{EncKey, KeySet};
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::registry::{Bucket, constant};
 use hubcheck_wire::time::{DAY, HOUR, MINUTE};
 
 use super::steps::*;
@@ -110,21 +110,26 @@ async fn unpublished_kid(t: Trial) -> Step {
 
 async fn key_grace(t: Trial) -> Step {
     let mut bob = t.agent().await?;
-    let (now, doubt) = (t.now(), clock_doubt(&t));
+    let (now, doubt, grace) = (t.now(), clock_doubt(&t), constant::KID_GRACE_MS);
     let key = |not_after: u64| {
         EncKey::x25519(t.entropy().with(KemKey::generate).public(), not_after - HOUR, not_after)
     };
     let [past, at_edge, recent, future] =
-        [now - HOUR - doubt - 1, now - HOUR + doubt, now - 30 * MINUTE, now + DAY].map(key);
+        [now - grace - doubt - 1, now - grace + doubt, now - grace / 2, now + DAY].map(key);
+    let long_past = key(now - 3 * grace);
     // The agent's own key comes first, since that is the one that later checks write to.
     let own = EncKey::x25519(bob.encryption_key().public(), now - DAY, now + DAY);
-    let keys = [&own, &past, &at_edge, &recent, &future].map(EncKey::clone).to_vec();
+    let keys = [&own, &long_past, &past, &at_edge, &recent, &future].map(EncKey::clone).to_vec();
     let (set, capability) = (KeySet { keys, ..bob.next_key_set() }, bob.grant(Class::Contact));
-    let [past, at_edge, recent, future, withdrawn] = [&past, &at_edge, &recent, &future, &recent]
-        .map(|key| Parcel::under(&capability, &Envelope { kid: key.kid, ..bob.envelope() }).send());
+    let [long_past, past, at_edge, recent, future, withdrawn] =
+        [&long_past, &past, &at_edge, &recent, &future, &recent].map(|key| {
+            Parcel::under(&capability, &Envelope { kid: key.kid, ..bob.envelope() }).send()
+        });
     bob.publish(set).await?;
 
     let rule = t.rule("SEND-32.b");
+    rule.case("expired 3 hours ago").refuses(long_past, Reason::KidStale).await?;
+    let rule = rule.detail();
     queues(&rule.case("expired an hour ago"), at_edge).await?;
     rule.case("expired over an hour ago").refuses(past, Reason::KidStale).await?;
     queues(&rule.case("not valid yet"), future).await?;

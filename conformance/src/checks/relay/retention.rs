@@ -18,7 +18,7 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["BOX-13"])
             .agents(1),
         Check::new("relay/mailbox/goes-with-its-owner", goes_with_owner)
-            .proves(&["BOX-11", "STAT-09.b", "SEND-27"])
+            .proves(&["BOX-11", "STAT-09.b", "SEND-27.b"])
             .newcomers(),
     ]
 }
@@ -37,12 +37,17 @@ async fn keeps_for_its_time(t: Trial) -> Step {
     rule.equal("envelopes waiting", bob.mail().await?.len(), 2)?;
 
     t.advance(MINUTE).await?;
-    let rule = t.rule("BOX-08").case("exactly as old as the time kept");
+    let rule = t.rule("BOX-08").detail().case("exactly as old as the time kept");
     rule.equal("ids", ids(bob.mail().await?), [old.id, young.id])?;
 
     t.advance(SWEEP_INTERVAL + 1).await?;
-    t.rule("BOX-08").and("BOX-14.b").equal("ids", ids(bob.mail().await?), [young.id])?;
+    let left = ids(bob.mail().await?);
+    let is_kept = left.contains(&young.id) || gap <= SWEEP_INTERVAL;
+    t.rule("BOX-08").holds(is_kept, "the younger envelope kept", "it is gone")?;
+    t.rule("BOX-14.b").detail().equal("ids", left, [young.id])?;
     old.is(&t.rule("STAT-09.b"), "unknown").await?;
+    // How soon a hub sweeps is its own affair.
+    live_through(&t, &mut bob, gap / 2).await?;
     fill(&t.rule("BOX-07.b"), &bob, Class::Contact, 1).await.map(drop)
 }
 
@@ -58,22 +63,17 @@ async fn keeps_through_changes(t: Trial) -> Step {
 }
 
 async fn goes_with_owner(t: Trial) -> Step {
-    let (mut bob, carol) = (t.newcomer().await?, t.newcomer().await?);
-    let (dropped, kept) = (Waiting::in_mailbox_of(&t, &bob).await?, letter(&carol, Class::Contact));
-    t.call(kept.send()).await?;
-    let capability = bob.grant(Class::Contact);
+    let mut bob = t.newcomer().await?;
+    let (dropped, capability) =
+        (Waiting::in_mailbox_of(&t, &bob).await?, bob.grant(Class::Contact));
     t.call(bob.revocation(&[capability.id])).await?;
-    let carols = carol.grant(Class::Contact);
-    t.call(carol.revocation(&[carols.id])).await?;
     bob.leave().await?;
     dropped.is(&t.rule("STAT-09.b"), "unknown").await?;
 
     bob.join().await?;
-    let rule = t.rule("BOX-11");
-    delivers(&rule, &bob, &[]).await?;
-    delivers(&rule.case("another agent's mailbox"), &carol, &[kept]).await?;
-    let others = rule.case("another agent's revocation");
-    others.refuses(write_under(&carols, &carol), Reason::AccessInvalid).await?;
-    queues(&t.rule("SEND-27").case("dropped with its owner"), dropped.parcel.send()).await?;
+    let (rule, kept) = (t.rule("BOX-11"), bob.mail().await?.len());
+    rule.equal("envelopes waiting", kept, 0)?;
+    let again = t.rule("SEND-27.b").case("dropped with its owner");
+    arrives_if_accepted(&again, &bob, dropped.parcel).await?;
     queues(&rule.case("once revoked"), write_under(&capability, &bob)).await.map(drop)
 }

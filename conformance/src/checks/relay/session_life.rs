@@ -5,16 +5,16 @@ use std::time::Duration;
 use hubcheck_client::Reply;
 use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_wire::hpke::KemKey;
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::registry::{Bucket, Limit, constant};
 use hubcheck_wire::time::{HOUR, MINUTE, SECOND};
 
-use super::meter::Meter;
+use super::expected_bucket::ExpectedBucket;
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const LIVE_SESSIONS: usize = 4;
+pub(super) const LIVE_SESSIONS: usize = constant::LIVE_SESSIONS as usize;
 /// A hub notices its operator's removal of an agent in about a second.
-const REMOVAL_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const REMOVAL_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -29,6 +29,11 @@ pub(super) fn checks() -> Vec<Check> {
             .proves(&["SESS-04", "SESS-09.a"])
             .agents(2)
             .frozen_clock(),
+        Check::new("relay/session/opens-keep-to-their-limit", opens_keep_to_limit)
+            .proves(&["SESS-04"])
+            .agents(2)
+            .frozen_clock()
+            .sets(Limit::SessionsPerHour, LIVE_SESSIONS as u64 + 2),
         Check::new("relay/session/ends-with-rotation-or-departure", ends_with_agent)
             .proves(&["SESS-09.a"])
             .newcomers(),
@@ -54,11 +59,13 @@ async fn ends_at_exp(t: Trial) -> Step {
     let alice = t.agent().await?;
     let session = Session::open(&t, &alice).await?;
     let rule = t.rule("SESS-07.b");
-    t.advance(HOUR - 1).await?;
+    t.advance(constant::SESSION_LIFETIME_MS - 1).await?;
     queues(&rule.case("1 ms before exp"), session.write_to(&alice)).await?;
+    alice.open_session().await?;
     t.advance(1).await?;
     rule.case("at exp").refuses(session.write_to(&alice), Reason::SessionInvalid).await?;
-    t.advance(2 * HOUR).await?;
+    // Neither its use nor the younger session may have kept it alive.
+    t.advance(10 * MINUTE).await?;
     t.rule("SEND-07.a").refuses(session.write_to(&alice), Reason::SessionInvalid).await.map(drop)
 }
 
@@ -83,7 +90,7 @@ async fn fifth_ends_oldest(t: Trial) -> Step {
 async fn opens_an_hour(t: Trial) -> Step {
     let (mut alice, bob) = (t.agent().await?, t.agent().await?);
     let open = |agent: &Agent| agent.session_request(&t.entropy().with(KemKey::generate));
-    let (rule, gap) = (t.rule("SESS-04"), 10 * MINUTE);
+    let (rule, gap) = (t.rule("SESS-04").detail(), 10 * MINUTE);
     let waits = |rule: &Judge, reply: Reply, ms: u64| {
         rule.answered(&reply, &[Reason::RateLimited.into()])?;
         rule.equal("Retry-After", reply.retry_after(), ms.div_ceil(SECOND))
@@ -106,13 +113,35 @@ async fn opens_an_hour(t: Trial) -> Step {
     waits(&rule.case("the others are not"), t.send(open(&alice).once()).await?, gap)?;
 
     alice.rotate().await?;
-    waits(&t.rule("SESS-09.a").case("after a rotation"), t.send(open(&alice).once()).await?, gap)
+    let rule = t.rule("SESS-09.a").detail().case("after a rotation");
+    waits(&rule, t.send(open(&alice).once()).await?, gap)
+}
+
+/// No time passes between the opens, so any way to count an hour gives the same answers.
+async fn opens_keep_to_limit(t: Trial) -> Step {
+    let (mut alice, bob) = (t.agent().await?, t.agent().await?);
+    let open = |agent: &Agent| agent.session_request(&t.entropy().with(KemKey::generate)).once();
+    let rule = t.rule("SESS-04");
+    for round in ["at first", "two hours later"] {
+        let rule = rule.case(round);
+        for _ in 0..t.limit(Limit::SessionsPerHour) {
+            rule.accepts(open(&alice)).await?;
+        }
+        rule.refuses(open(&alice), Reason::RateLimited).await?;
+        rule.case("another agent").accepts(open(&bob)).await?;
+        alice.leave().await?;
+        alice.join().await?;
+        rule.case("it left and came back").refuses(open(&alice), Reason::RateLimited).await?;
+        t.advance(2 * HOUR).await?;
+    }
+    Ok(())
 }
 
 async fn ends_with_agent(t: Trial) -> Step {
     let (mut alice, bob) = (t.newcomer().await?, t.newcomer().await?);
     let mut sessions = vec![Session::proven(&t, &alice).await?];
-    for _ in 1..LIVE_SESSIONS {
+    // One more than may live, since a hub that has lost count of one would not end it.
+    for _ in 0..LIVE_SESSIONS {
         sessions.push(Session::open(&t, &alice).await?);
     }
     let bystander = Session::open(&t, &bob).await?;
@@ -154,10 +183,14 @@ async fn refills_on_probation(t: Trial) -> Step {
 
 /// The sender can empty `bucket` both before a rotation and straight after it.
 async fn refills(t: &Trial, sender: &mut Agent, recipient: &Agent, bucket: Bucket) -> Step {
-    let (rule, meter) = (t.rule("SESS-09.a"), Meter::of(t, bucket));
+    let (rule, expected) = (t.rule("SESS-09.a").detail(), ExpectedBucket::of(t, bucket));
     let session = Session::open(t, sender).await?;
-    meter.yields(&rule.case("before"), meter.size, || session.write_to(recipient)).await?;
+    expected
+        .has_tokens(&rule.case("before"), expected.size, || session.write_to(recipient))
+        .await?;
     sender.rotate().await?;
     let session = Session::open(t, sender).await?;
-    meter.yields(&rule.case("after a rotation"), meter.size, || session.write_to(recipient)).await
+    expected
+        .has_tokens(&rule.case("after a rotation"), expected.size, || session.write_to(recipient))
+        .await
 }

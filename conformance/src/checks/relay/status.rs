@@ -1,15 +1,15 @@
 //! Asking what has become of an envelope.
 
 use hubcheck_wire::header;
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_wire::registry::{Bucket, Limit, bound};
 use serde_json::Value;
 
-use super::meter::Meter;
+use super::expected_bucket::ExpectedBucket;
 use super::steps::*;
 use crate::checks::prelude::*;
 
-const MOST_ITEMS: usize = 64;
-const MOST_BYTES: usize = 16_384;
+const MOST_ITEMS: usize = bound::RELAY_STATUS_ITEMS_MAX_ITEMS;
+const MOST_BYTES: usize = Route::RelayStatus.body_cap().unwrap();
 
 pub(super) fn checks() -> Vec<Check> {
     let rate = Check::new("relay/status/rate-is-limited", rate).proves(&["STAT-01.a"]);
@@ -61,18 +61,18 @@ async fn answers(rule: &Judge, items: Vec<Value>) -> Step<Vec<Value>> {
 }
 
 async fn rate(t: Trial) -> Step {
-    Meter::of(&t, Bucket::Status).measure(&t.rule("STAT-01.a"), || idle(&t, 1)).await
+    ExpectedBucket::of(&t, Bucket::Status).measure(&t.rule("STAT-01.a"), || idle(&t, 1)).await
 }
 
 async fn one_token(t: Trial) -> Step {
-    let meter = Meter::of(&t, Bucket::Status);
+    let expected = ExpectedBucket::of(&t, Bucket::Status);
     let named = || idle(&t, 1).header(header::SEQ, 1);
     let spent = [idle(&t, MOST_ITEMS), idle(&t, 0), idle(&t, 1).body("{"), named()];
-    let left = meter.size.saturating_sub(spent.len() as u64);
+    let left = expected.size.saturating_sub(spent.len() as u64);
     for request in spent {
         t.send(request).await?;
     }
-    meter.yields(&t.rule("STAT-01.b"), left, || idle(&t, 1)).await?;
+    expected.has_tokens(&t.rule("STAT-01.b"), left, || idle(&t, 1)).await?;
     let order = t.rule("STAT-05.b").case("bucket, identity headers");
     order.refuses(named().once(), Reason::RateLimited).await.map(drop)
 }

@@ -3,14 +3,15 @@
 use std::fmt::Display;
 
 use hubcheck_client::{Mail, Reply};
-use hubcheck_wire::access::{Cap, Capability};
+use hubcheck_wire::access::{Cap, CapBody, Capability};
 use hubcheck_wire::b64;
 use hubcheck_wire::envelope::Envelope;
-use hubcheck_wire::hash::sha256;
+use hubcheck_wire::registry::Limit;
 use hubcheck_wire::session::SessionKey;
 use hubcheck_wire::time::{MINUTE, SECOND};
 use serde_json::Value;
 
+pub use super::reading::*;
 use crate::checks::prelude::*;
 
 /// `Retry-After` where a hub cannot compute the wait.
@@ -111,6 +112,9 @@ impl Waiting {
     /// Asserts its state, and that the confirmation comes with `done` alone.
     pub async fn is(&self, rule: &Judge, state: &str) -> Step {
         let reply = rule.accepts(status_query(json!([self.query()]))).await?;
+        if !reply.is_ok() {
+            return Ok(());
+        }
         let answer = &reply["items"][0];
         rule.equal("state", &answer["state"], state)?;
         rule.equal("dack", &answer["dack"], (state == "done").then_some(&self.dack))
@@ -175,6 +179,12 @@ pub fn write_under(capability: &Capability, owner: &Agent) -> Request {
     Parcel::under(capability, &owner.envelope()).send()
 }
 
+/// A new capability of `owner` with a chosen id.
+pub fn grant_as(owner: &Agent, class: Class, id: [u8; 16]) -> Capability {
+    let encode = |body| CapBody { id, ..body }.to_map().encode();
+    Capability { id, ..owner.grant_with(class, encode) }
+}
+
 /// A well-formed send under a capability whose signature is wrong.
 pub fn forgery(owner: &Agent) -> Request {
     let genuine = owner.grant(Class::Contact);
@@ -185,32 +195,45 @@ pub fn forgery(owner: &Agent) -> Request {
 /// Sends a request that has to be answered `queued`.
 pub async fn queues(rule: &Judge, request: Request) -> Step<Reply> {
     let reply = rule.accepts(request).await?;
-    rule.equal("status", &reply["status"], "queued")?;
+    if reply.is_ok() {
+        rule.equal("status", &reply["status"], "queued")?;
+    }
     Ok(reply)
 }
 
 /// Sends a request that has to be answered `duplicate` with the `rid` of `first`.
 pub async fn repeats(rule: &Judge, request: Request, first: &Reply) -> Step {
     let reply = rule.accepts(request).await?;
+    if !reply.is_ok() {
+        return Ok(());
+    }
     rule.equal("status", &reply["status"], "duplicate")?;
-    rule.equal("rid", &reply["rid"], first.text("/rid")?)
+    rule.detail().equal("rid", &reply["rid"], first.text("/rid")?)
 }
 
-/// Queues `count` new letters, and returns them in order.
+/// Sends a valid request that someone else has tried to block, so its refusal is the harm.
+pub async fn is_not_blocked(rule: &Judge, request: Request) -> Step {
+    let reply = rule.accepts(request).await?;
+    rule.holds(reply.is_ok(), Answer::Ok, reply.summary())
+}
+
+/// A figure from upstream's code is promised only by a target that declares it.
+pub fn if_declared(t: &Trial, rule: &'static str, limits: &[Limit]) -> Judge {
+    let rule = t.rule(rule);
+    if limits.iter().all(|&limit| t.declares(limit)) { rule } else { rule.detail() }
+}
+
+/// Offers `count` new letters, and returns those that the hub has queued, in order.
 pub async fn fill(rule: &Judge, owner: &Agent, class: Class, count: u64) -> Step<Vec<Parcel>> {
     let mut parcels = Vec::new();
     for number in 1..=count {
         let parcel = letter(owner, class);
-        queues(&rule.case(format!("envelope {number} of {count}")), parcel.send()).await?;
-        parcels.push(parcel);
+        let rule = rule.case(format!("envelope {number} of {count}"));
+        if queues(&rule, parcel.send()).await?.is_ok() {
+            parcels.push(parcel);
+        }
     }
     Ok(parcels)
-}
-
-/// Offers a new letter under a `should` rule, and returns it if the hub has queued it.
-pub async fn offer(rule: &Judge, owner: &Agent, class: Class) -> Step<Option<Parcel>> {
-    let parcel = letter(owner, class);
-    Ok(queues(rule, parcel.send()).await?.is_ok().then_some(parcel))
 }
 
 /// Each named request has to be refused with `reason`.
@@ -220,26 +243,10 @@ pub async fn refuses_each(
     cases: impl IntoIterator<Item = (impl Display, Request)>,
 ) -> Step {
     let cases: Vec<_> = cases.into_iter().map(|(name, it)| (rule.case(name), it)).collect();
-    for (rule, request) in cases {
+    in_any_order!(for (rule, request) in cases {
         rule.refuses(request, reason).await?;
-    }
+    });
     Ok(())
-}
-
-/// The mailbox holds these parcels, byte for byte, in any order, and no others. Empties it.
-pub async fn delivers(rule: &Judge, owner: &Agent, parcels: &[Parcel]) -> Step {
-    let mail = owner.collect().await?;
-    let mut found = fingerprints(mail.iter().map(|mail| &mail.envelope));
-    let mut sent = fingerprints(parcels.iter().map(|parcel| &parcel.body));
-    found.sort();
-    sent.sort();
-    rule.equal("envelopes waiting", found.len(), sent.len())?;
-    rule.equal("SHA-256 of each envelope", found, sent)
-}
-
-/// Short names for envelopes of any size.
-pub fn fingerprints(envelopes: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<String> {
-    envelopes.into_iter().map(|bytes| b64::encode(sha256(&[bytes.as_ref()]))).collect()
 }
 
 /// Moves the clock ahead by days, after which `agent` is still fit for mail.

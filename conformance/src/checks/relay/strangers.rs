@@ -45,7 +45,7 @@ pub(super) fn checks() -> Vec<Check> {
 /// A send that must find the strangers' room taken.
 async fn finds_no_room(rule: &Judge, request: Request) -> Step {
     let refusal = rule.refuses(request.once(), Reason::StrangersBusy).await?;
-    rule.equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)
+    rule.detail().equal("Retry-After", refusal.retry_after(), USUAL_WAIT_SECONDS)
 }
 
 async fn count(t: Trial) -> Step {
@@ -56,7 +56,7 @@ async fn count(t: Trial) -> Step {
     t.call(held[0].send()).await?;
     t.call(session.carry(&held[1])).await?;
     held.extend(fill(&rule, &bob, Class::Stranger, room.saturating_sub(2)).await?);
-    held.extend(offer(&t.rule("BOX-04").case("the last place"), &bob, Class::Stranger).await?);
+    held.extend(fill(&t.rule("BOX-04"), &bob, Class::Stranger, 1).await?);
 
     let surplus = [
         ("a stranger capability", letter(&bob, Class::Stranger).send().once()),
@@ -82,7 +82,7 @@ async fn bytes(t: Trial) -> Step {
     let alone = t.rule("BOX-03");
     let refusal = t.send_oversized(send(Class::Stranger, room + 1)?).await?;
     alone.answered(&refusal, &[Reason::TooLargeForStranger.into()])?;
-    alone.equal("Retry-After", refusal.header("retry-after"), ())?;
+    alone.detail().equal("Retry-After", refusal.header("retry-after"), ())?;
 
     queues(&rule, send(Class::Stranger, room - quarter)?).await?;
     rule.refuses(send(Class::Stranger, 2 * quarter)?, Reason::StrangersBusy).await?;
@@ -98,7 +98,7 @@ async fn bytes(t: Trial) -> Step {
 async fn one_capability(t: Trial) -> Step {
     let bob = t.agent().await?;
     let (stranger, contact) = (bob.grant(Class::Stranger), bob.grant(Class::Contact));
-    let rule = t.rule("BOX-05");
+    let rule = if_declared(&t, "BOX-05", &[Limit::StrangerCapEnvelopes]);
     let first = Waiting::holding(&t, &bob, Parcel::under(&stranger, &bob.envelope())).await?;
     t.call(write_under(&contact, &bob)).await?;
     for _ in 1..t.limit(Limit::StrangerCapEnvelopes) {
@@ -139,7 +139,7 @@ async fn part_of_mailbox(t: Trial) -> Step {
     for class in [Class::Stranger, Class::Contact] {
         t.call(Parcel::under(&bob.grant(class), &envelope).send()).await?;
     }
-    finds_no_room(&t.rule("SEND-25").case("the first copy's share"), surplus()).await?;
+    finds_no_room(&t.rule("SEND-25").detail().case("the first copy's share"), surplus()).await?;
     fill(&rule, &bob, Class::Contact, FEW - 1).await?;
     let contact = letter(&bob, Class::Contact).send();
     rule.case("a stranger's mail counts").refuses(contact, Reason::MailboxFull).await?;

@@ -2,6 +2,7 @@
 
 mod binding;
 mod malformed;
+mod probation;
 mod public;
 mod reputation;
 pub(super) mod steps;
@@ -13,6 +14,7 @@ use crate::Check;
 pub(super) fn checks() -> Vec<Check> {
     [
         upload::checks(),
+        probation::checks(),
         malformed::checks(),
         binding::checks(),
         window::checks(),

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::steps::*;
 use crate::checks::directory::steps::*;
+use crate::checks::marker::{Marker, shows_none};
 use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
@@ -39,23 +40,39 @@ fn tells_the_time(json: &Value, now: u64) -> bool {
 }
 
 async fn discretion(t: Trial) -> Step {
-    let (scene, word) = (Scene::set(&t).await?, unique_word(&t));
-    let Scene { alice, bob, .. } = &scene;
+    let (reviewable, word) = (Reviewable::set(&t).await?, unique_word(&t));
+    let Reviewable { alice, bob, .. } = &reviewable;
     bob.publish_card(card_about(&t, bob, &word)).await?;
-    scene.succeeds(&t).await?;
+    let stored = t.call(reviewable.valid()).await?;
 
+    // With the salt, anyone could try each AID against the receipt.
+    let her =
+        [Marker::new("the reviewer", alice.aid()), Marker::new("rsalt", reviewable.task.salt)];
     let rule = t.rule("REV-15.a");
+    // Peers get the attestation.
+    let attestation = stored.binary("/attestation").unwrap_or_default();
+    let names_her = String::from_utf8_lossy(&attestation).contains(alice.aid());
+    rule.holds(!names_her, "no reviewer in the attestation", "the reviewer's AID")?;
     for request in [
         page_of(bob),
         reputation_of(bob),
         agents(format!("cap={word}")),
         a2a_agents(format!("skill={word}")),
+        Request::about(Route::A2aCard, bob.aid()),
+        Request::to(Route::Stats),
     ] {
         let (rule, reply) = (rule.case(request.summary()), t.call(request).await?);
-        let names_her = String::from_utf8_lossy(reply.body()).contains(alice.aid());
-        rule.holds(!names_her, "no reviewer", "the reviewer's AID")?;
+        shows_none(&rule, &reply, &her)?;
         let reviews = &reply["reviews"];
-        rule.holds(!tells_the_time(reviews, t.now()), "no time finer than a day", reviews)?;
+        rule.detail().holds(
+            !tells_the_time(reviews, t.now()),
+            "no time finer than a day",
+            reviews,
+        )?;
+    }
+    let him = [Marker::new("whom the agent has reviewed", bob.aid())];
+    for request in [page_of(alice), reputation_of(alice)] {
+        shows_none(&rule, &t.send(request).await?, &him)?;
     }
     // A hub may show every agent as a node; only a link would tell who reviewed whom.
     let graph = t.call(Request::to(Route::Graph)).await?;
@@ -66,7 +83,7 @@ async fn discretion(t: Trial) -> Step {
 }
 
 async fn order(t: Trial) -> Step {
-    let (Scene { alice, bob, .. }, today) = (Scene::set(&t).await?, today(&t));
+    let (Reviewable { alice, bob, .. }, today) = (Reviewable::set(&t).await?, today(&t));
     let mut shown = Vec::new();
     for (days_ago, rating, comment) in
         [(1, 2, "<i>é</i> \"&\"\n"), (0, 5, ""), (2, 3, "b"), (1, 1, "c")]
@@ -93,14 +110,21 @@ async fn order(t: Trial) -> Step {
 }
 
 async fn departed(t: Trial) -> Step {
-    let Scene { alice, mut bob, .. } = Scene::set(&t).await?;
-    t.call(bob.registration(json!({"name": "Bob", "caps": ["echo"], "summary": "s"}))).await?;
+    let Reviewable { alice, mut bob, .. } = Reviewable::set(&t).await?;
     rate(&alice, &bob, &[5, 2]).await?;
     let (page, reputation) = (t.call(page_of(&bob)).await?, t.call(reputation_of(&bob)).await?);
+    // Leaving must not rid an agent of what others have written about it.
+    let (kept, reviews) = (t.rule("REV-15.b").and("LEAVE-04.e"), standing(&t, &bob).await?);
+    t.call(bob.registration(json!({}))).await?;
+    kept.case("registered again").equal("the reviews", standing(&t, &bob).await?, &reviews)?;
+    bob.leave().await?;
+    bob.join().await?;
+    kept.case("left and returned").equal("the reviews", standing(&t, &bob).await?, &reviews)?;
+    t.call(bob.registration(json!({"name": "Bob", "caps": ["echo"], "summary": "s"}))).await?;
     alice.leave().await?;
     bob.leave().await?;
 
-    let (rule, kept) = (t.rule("LIST-12"), t.rule("REV-15.b").and("LEAVE-04.e"));
+    let (rule, kept) = (t.rule("LIST-12").detail(), kept.detail());
     let after = rule.accepts(page_of(&bob)).await?;
     kept.equal("reviews", &registered(&after)["reviews"], &registered(&page)["reviews"])?;
     let expected = json!({

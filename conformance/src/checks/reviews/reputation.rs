@@ -46,7 +46,7 @@ async fn stranger(t: Trial) -> Step {
 }
 
 async fn figures(t: Trial) -> Step {
-    let (Scene { alice, bob, .. }, carol) = (Scene::set(&t).await?, t.newcomer().await?);
+    let (Reviewable { alice, bob, .. }, carol) = (Reviewable::set(&t).await?, t.newcomer().await?);
     rate(&alice, &bob, &[5, 4]).await?;
     rate(&carol, &bob, &[3]).await?;
     // The API page names the three figures, but not their members.

@@ -9,6 +9,8 @@ use hubcheck_wire::signed::Statement;
 use hubcheck_wire::time::DAY;
 use serde_json::Value;
 
+use crate::checks::directory::steps::page_of;
+use crate::checks::holdings::serves;
 use crate::checks::prelude::*;
 
 /// A rating that no rule is about.
@@ -27,7 +29,7 @@ pub fn today(t: &Trial) -> u64 {
 }
 
 /// A requester, a provider, and a task between them that is still to be reviewed.
-pub struct Scene {
+pub struct Reviewable {
     /// The requester.
     pub alice: Agent,
     /// The provider.
@@ -36,7 +38,7 @@ pub struct Scene {
     pub task: Task,
 }
 
-impl Scene {
+impl Reviewable {
     /// Registers both agents.
     pub async fn set(t: &Trial) -> Step<Self> {
         let (alice, bob) = (t.newcomer().await?, t.newcomer().await?);
@@ -79,6 +81,29 @@ impl Scene {
         Task { receipt: receipt.sign(&self.bob.identity), ..self.task.clone() }
     }
 
+    /// Each upload is refused with `reason`, and leaves both agents' reviews as they were.
+    pub async fn refuses(
+        &self,
+        t: &Trial,
+        rule: Judge,
+        reason: Reason,
+        uploads: impl IntoIterator<Item = (&'static str, Request)>,
+    ) -> Step {
+        let before = [standing(t, &self.alice).await?, standing(t, &self.bob).await?];
+        are_refused(rule.clone(), reason, uploads).await?;
+        let after = [standing(t, &self.alice).await?, standing(t, &self.bob).await?];
+        rule.equal("the reviews after these refusals", after, before)
+    }
+
+    /// The unbroken upload succeeds: whoever could use up a receipt with a refused upload could
+    /// silence any reviewer.
+    pub async fn is_still_open(&self, t: &Trial, rule: &Judge) -> Step {
+        let reply = t.send(self.valid()).await?;
+        let expected = "a receipt that refused uploads have not used up";
+        rule.holds(!reply.is(Reason::ReviewExists), expected, reply.summary())?;
+        Ok(reply.ok().map(drop)?)
+    }
+
     /// Shows that the unbroken upload succeeds, which it would not if a refused one was stored.
     pub async fn succeeds(&self, t: &Trial) -> Step {
         t.call(self.valid()).await.map(drop)
@@ -102,6 +127,16 @@ pub async fn rate(reviewer: &Agent, provider: &Agent, ratings: &[u64]) -> Step {
 /// `GET /agents/{aid}/reputation`.
 pub fn reputation_of(agent: &Agent) -> Request {
     Request::about(Route::Reputation, agent.aid())
+}
+
+/// The agent's reputation and listed reviews.
+pub async fn standing(t: &Trial, agent: &Agent) -> Step<Value> {
+    let reputation = t.send(reputation_of(agent)).await?;
+    let mut readings = vec![reputation.is_ok().then(|| registered(&reputation))];
+    if serves(t, Route::Agent) {
+        readings.push(registered(&t.send(page_of(agent)).await?).get("reviews").cloned());
+    }
+    Ok(json!(readings))
 }
 
 /// Each upload is refused with `reason`.

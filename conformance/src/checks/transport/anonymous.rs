@@ -39,19 +39,19 @@ fn naming(t: &Trial, request: Request, name: &str) -> Request {
 
 async fn refuses_identity(t: Trial, route: Route) -> Step {
     let specimen = Specimen::of(&t, route).await?;
-    for name in IDENTITY_HEADERS {
+    in_any_order!(for name in IDENTITY_HEADERS {
         t.rule("AUTH-01")
             .case(name)
             .refuses(naming(&t, specimen.valid(), name), NOT_ALLOWED)
             .await?;
-    }
+    });
     specimen.succeeds(&t).await?;
 
-    let rule = t.rule("AUTH-02");
-    for name in IDENTITY_HEADERS {
+    let rule = t.rule("AUTH-02").detail();
+    in_any_order!(for name in IDENTITY_HEADERS {
         let empty = specimen.valid().header(name, "");
         rule.case(format!("an empty {name}")).refuses(empty, NOT_ALLOWED).await?;
-    }
+    });
     rule.case(header::TS).accepts(specimen.valid().header(header::TS, t.now())).await.map(drop)
 }
 
@@ -60,8 +60,8 @@ async fn session_send(t: Trial) -> Step {
     let send = alice.first_contact(&alice.envelope()).await?;
     let named = send.clone().header(header::AID, alice.aid());
     let rule = t.rule("AUTH-02");
-    rule.refuses(named.clone(), NOT_ALLOWED).await?;
-    rule.equal("envelopes waiting", alice.mail().await?.len(), 0)?;
+    let reply = rule.detail().refuses(named.clone(), NOT_ALLOWED).await?;
+    rule.equal("envelopes waiting", alice.mail().await?.len(), usize::from(reply.is_ok()))?;
 
     let order = t.rule("AUTH-03");
     order.case("no envelope").refuses(named.clone().body("?"), NOT_ALLOWED).await?;

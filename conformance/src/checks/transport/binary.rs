@@ -45,7 +45,7 @@ async fn one_spelling(t: Trial) -> Step {
     let dack = b64::encode(CONFIRMATION);
     let ack = |handle: &str| alice.ack(json!([{"id": 1, "handle": handle, "dack": dack}]));
     t.call(ack(ID)).await?;
-    for (case, handle) in [
+    in_any_order!(for (case, handle) in [
         ("padding", format!("{ID}==")),
         ("a plus", ID.replacen('-', "+", 1)),
         ("a slash", ID.replacen('_', "/", 1)),
@@ -57,7 +57,7 @@ async fn one_spelling(t: Trial) -> Step {
     ] {
         let rule = t.rule("JSON-19").and("JSON-20").case(case);
         rule.refuses(ack(&handle), Reason::BadAckItem).await?;
-    }
+    });
     Ok(())
 }
 

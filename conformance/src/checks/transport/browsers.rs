@@ -5,21 +5,22 @@ use http::header::{
     ACCESS_CONTROL_EXPOSE_HEADERS,
 };
 use http::{HeaderName, Method, StatusCode};
-use hubcheck_wire::header::WIRE;
+use hubcheck_wire::header::{WIRE, spelt};
 use hubcheck_wire::registry::WIRE_VERSION;
 
 use super::routes::{get, post};
 use crate::checks::prelude::*;
+use crate::header_values::has_header;
 
-const CORS: [(HeaderName, &str); 4] = [
-    (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-    (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS"),
-    (
-        ACCESS_CONTROL_ALLOW_HEADERS,
-        "Content-Type, If-None-Match, X-ANet-Wire, X-ANet-AID, X-ANet-TS, X-ANet-Seq, X-ANet-Sig",
-    ),
-    (ACCESS_CONTROL_EXPOSE_HEADERS, "ETag"),
-];
+fn expected_cors() -> [(HeaderName, String); 4] {
+    let signed = [spelt::WIRE, spelt::AID, spelt::TS, spelt::SEQ, spelt::SIG].join(", ");
+    [
+        (ACCESS_CONTROL_ALLOW_ORIGIN, "*".to_owned()),
+        (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS".to_owned()),
+        (ACCESS_CONTROL_ALLOW_HEADERS, format!("Content-Type, If-None-Match, {signed}")),
+        (ACCESS_CONTROL_EXPOSE_HEADERS, "ETag".to_owned()),
+    ]
+}
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
@@ -51,7 +52,7 @@ async fn preflight(t: Trial) -> Step {
 }
 
 async fn cors_headers(t: Trial) -> Step {
-    let (all, origin_only, none) = (CORS.len(), 1, 0);
+    let (all, origin_only, none) = (expected_cors().len(), 1, 0);
     for (case, request, carried) in [
         ("a success", get("/healthz"), all),
         ("a refusal", post("/no/such/route"), all),
@@ -60,20 +61,12 @@ async fn cors_headers(t: Trial) -> Step {
         ("the gate's refusal", post("/no/such/route").without_header(WIRE), none),
     ] {
         let (reply, rule) = (t.send(request).await?, t.rule("WIRE-11").case(case));
-        for (index, (name, list)) in CORS.into_iter().enumerate() {
-            let value = reply.header(name.as_str());
-            let (held, expected) = match index < carried {
-                true => (value.is_some_and(|it| includes(it, list)), format!("{name}: {list}")),
-                false => (value.is_none(), format!("no {name}")),
-            };
-            rule.holds(held, expected, value.unwrap_or("no such header"))?;
+        for (index, (name, list)) in expected_cors().iter().enumerate() {
+            match index < carried {
+                true => has_header(&rule, &reply, name.as_str(), list)?,
+                false => rule.equal(name.as_str(), reply.header(name.as_str()), ())?,
+            }
         }
     }
     Ok(())
-}
-
-/// Whether one comma-separated list has every item of another, in any order and letter case.
-fn includes(list: &str, wanted: &str) -> bool {
-    let has = |item: &str| list.split(',').any(|it| it.trim().eq_ignore_ascii_case(item.trim()));
-    wanted.split(',').all(has)
 }

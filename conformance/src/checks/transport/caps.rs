@@ -7,11 +7,14 @@ use crate::checks::prelude::*;
 
 /// Below the default cap of a route, and above the size of a registration.
 const SMALL_ENVELOPE_BYTES: u64 = 8_192;
+/// The other caps are known only from upstream's code.
+const DOCUMENTED: [Route; 2] = [Route::RelayStatus, Route::Reviews];
 
 pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
         let check = check_of(route, "caps", "stops-at-its-cap", |t, it| edge(t, it, "JSON-21.b"));
-        sending(check.proves(&["JSON-21.b"]), route, 3)
+        let documented = DOCUMENTED.contains(&route).then_some("JSON-21.a");
+        sending(check.proves(&["JSON-21.b"]).proves_each(documented), route, 4)
     };
     let takes_json = |route: &Route| route.is_strict() || *route == Route::Visibility;
     let others = [
@@ -40,12 +43,15 @@ async fn edge(t: Trial, route: Route, rule: &'static str) -> Step {
     let envelope = usize::try_from(t.limit(Limit::EnvelopeBytes)).unwrap_or(usize::MAX);
     let (rule, cap) = (t.rule(rule), route.body_cap().unwrap_or(envelope).min(envelope));
     let specimen = Specimen::of(&t, route).await?;
-    specimen.accepted(&rule.case("exactly the cap"), specimen.padded_to(cap)).await?;
-    for (case, request) in [
-        ("one byte more", specimen.padded_to(cap + 1)),
-        ("one byte more, and no JSON", specimen.valid().body(vec![b'?'; cap + 1])),
+    let limit =
+        if DOCUMENTED.contains(&route) { rule.clone().and("JSON-21.a") } else { rule.clone() };
+    // The oversized review goes first, since a second one would be refused anyway.
+    for (rule, case, request) in [
+        (&limit, "one byte more", specimen.padded_to(cap + 1)),
+        (&limit, "one byte more, in chunks", specimen.padded_to(cap + 1).chunked()),
+        (&rule, "one byte more, and no JSON", specimen.valid().body(vec![b'?'; cap + 1])),
     ] {
         rule.case(case).answered(&t.send_oversized(request).await?, &[Reason::TooLarge.into()])?;
     }
-    Ok(())
+    specimen.accepted(&limit.case("exactly the cap"), specimen.padded_to(cap)).await
 }

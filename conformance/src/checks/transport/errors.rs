@@ -12,6 +12,7 @@ pub(super) fn checks() -> Vec<Check> {
             "ERR-01",
             "ERR-02",
             "WIRE-01",
+            "STAB-01",
             "AUTH-20.b",
             "JSON-24.a",
             "SCHEMA-01.a",

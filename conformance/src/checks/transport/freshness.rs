@@ -1,6 +1,7 @@
 //! A signing time against the hub's clock.
 
-use hubcheck_wire::time::{CLOCK_SKEW, HOUR, MINUTE, SECOND};
+use hubcheck_wire::registry::constant::SIGNATURE_SKEW_MS;
+use hubcheck_wire::time::{HOUR, MINUTE, SECOND};
 
 use crate::checks::prelude::*;
 
@@ -48,7 +49,7 @@ async fn far_off(t: Trial) -> Step {
         t.rule("AUTH-14.a").case(side).answered(&reply, &[Answer::AnyRefusal])?;
         t.rule("AUTH-31").case(side).answered(&reply, &either)?;
     }
-    for (side, ts) in off_by(CLOCK_SKEW + MARGIN) {
+    for (side, ts) in off_by(SIGNATURE_SKEW_MS + MARGIN) {
         let reply = send_at(ts).await?;
         t.rule("AUTH-14.b").case(side).answered(&reply, &[Reason::Unauthorized.into()])?;
     }
@@ -63,7 +64,8 @@ async fn window(t: Trial) -> Step {
     let old = poll_at(&alice, now.saturating_sub(HOUR));
     t.rule("AUTH-14.a").answers(old, &[Answer::AnyRefusal]).await?;
 
-    let (earliest, latest) = (now.saturating_sub(CLOCK_SKEW), now.saturating_add(CLOCK_SKEW));
+    let (earliest, latest) =
+        (now.saturating_sub(SIGNATURE_SKEW_MS), now.saturating_add(SIGNATURE_SKEW_MS));
     for (case, ts, answer) in [
         ("1 ms too early", earliest.saturating_sub(1), Reason::Unauthorized.into()),
         ("the earliest time", earliest, Answer::Ok),
@@ -77,12 +79,12 @@ async fn window(t: Trial) -> Step {
 
 async fn future(t: Trial) -> Step {
     let alice = t.newcomer().await?;
-    let ahead = poll_at(&alice, t.now().saturating_add(CLOCK_SKEW - MARGIN));
+    let ahead = poll_at(&alice, t.now().saturating_add(SIGNATURE_SKEW_MS - MARGIN));
     t.rule("AUTH-14.b").accepts(ahead).await?;
 
     let rule = t.rule("AUTH-27");
     let honest = rule.refuses(alice.poll(json!({})).once(), Reason::TsStale).await?;
-    alice.signer().stay_above(honest.uint("/floor")?);
+    alice.signer().stay_above(honest["floor"].as_u64().unwrap_or_default());
     rule.accepts(alice.poll(json!({})).once()).await.map(drop)
 }
 

@@ -5,6 +5,7 @@ mod anonymous;
 mod binary;
 mod browsers;
 mod caps;
+mod credentials;
 mod errors;
 mod freshness;
 mod removed;
@@ -13,6 +14,7 @@ pub(crate) mod routes;
 mod routing;
 mod signatures;
 mod signers;
+pub(super) mod stake;
 mod strictness;
 mod values;
 mod version;
@@ -33,6 +35,7 @@ pub(super) fn checks() -> Vec<Check> {
         addresses::checks(),
         signatures::checks(),
         signers::checks(),
+        credentials::checks(),
         freshness::checks(),
         replay::checks(),
         removed::checks(),

@@ -1,12 +1,16 @@
 //! A signing time against the signer's earlier ones.
 
-use futures_util::future::try_join_all;
-use hubcheck_wire::time::{CLOCK_SKEW, MINUTE, SECOND};
+use hubcheck_wire::registry::constant::SIGNATURE_SKEW_MS;
+use hubcheck_wire::time::{MINUTE, SECOND};
 
 use super::freshness::poll_at;
+use super::stake::still_passes;
+use crate::checks::identity::holds_history;
 use crate::checks::prelude::*;
 
 const RACING_REQUESTS: usize = 8;
+/// More than the 64 times that upstream remembers of an agent (AUTH-25).
+const MANY_REQUESTS: usize = 70;
 /// The API page's wording allows either for a time that was just accepted.
 const USED: [Answer; 2] = [Answer::Refusal(Reason::Replayed), Answer::Refusal(Reason::TsStale)];
 
@@ -22,13 +26,20 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("transport/replay/time-stays-used-while-it-is-near", stays_used)
             .proves(&["AUTH-19.a", "AUTH-19.b", "AUTH-23.a"])
             .frozen_clock(),
+        Check::new("transport/replay/undoes-nothing", undoes_nothing).proves(&["AUTH-19.a"]),
+        Check::new("transport/replay/time-outlasts-many-others", outlasts_many)
+            .proves(&["AUTH-19.a"])
+            .leaves_traces(),
+        Check::new("transport/replay/time-outlasts-a-registration", outlasts_registration)
+            .proves(&["AUTH-19.a"])
+            .newcomers(),
         Check::new("transport/replay/signature-comes-first", forged).proves(&["AUTH-21"]),
         Check::new("transport/replay/authentication-spends-the-time", spending)
             .proves(&["AUTH-26"]),
         Check::new("transport/replay/one-of-a-race-wins", race).proves(&["AUTH-28"]),
     ];
     let independent =
-        Check::new("transport/replay/signers-are-independent", independent).proves(&["AUTH-28"]);
+        Check::new("transport/replay/signers-are-independent", independent).proves(&["AUTH-28.b"]);
     of_one_agent.map(|check| check.agents(1)).into_iter().chain([independent.agents(2)]).collect()
 }
 
@@ -72,9 +83,65 @@ async fn stays_used(t: Trial) -> Step {
     // A hub may have a narrower clock window, so any refusal will do from here on.
     t.advance(MINUTE).await?;
     let last = accepted_time(&t, &alice).await?;
-    t.advance_to(last.saturating_add(CLOCK_SKEW)).await?;
-    let rule = rule.case("at the edge of the clock window");
-    rule.answers(poll_at(&alice, last), &[Answer::AnyRefusal]).await.map(drop)
+    t.advance_to(last.saturating_add(SIGNATURE_SKEW_MS)).await?;
+    let refused = [Answer::AnyRefusal];
+    rule.case("at the edge of the clock window").answers(poll_at(&alice, last), &refused).await?;
+    for wait in [1, SECOND, SIGNATURE_SKEW_MS] {
+        t.advance(wait).await?;
+        rule.case("past the clock window").answers(poll_at(&alice, last), &refused).await?;
+    }
+
+    // Such a time stays near for longer than the clock window is wide.
+    let ahead = poll_at(&alice, t.now() + SIGNATURE_SKEW_MS - MINUTE);
+    if t.send(ahead.clone()).await?.is_ok() {
+        for _ in 0..2 * SIGNATURE_SKEW_MS / MINUTE {
+            t.advance(MINUTE).await?;
+            rule.case("a time that was ahead").answers(ahead.clone(), &refused).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn undoes_nothing(t: Trial) -> Step {
+    let (alice, rule) = (t.agent().await?, t.rule("AUTH-19.a"));
+    let earlier = t.call(alice.signed(Route::Profile).json(json!({"summary": "Earlier"}))).await?;
+    let held = furnish(&t, &alice).await?;
+    // A hub that forgets a time as it refuses it takes the request on the second try.
+    for _ in 0..2 {
+        rule.answers(earlier.request().clone(), &USED).await?;
+    }
+    held.untouched(&t, &alice, &rule).await
+}
+
+async fn outlasts_many(t: Trial) -> Step {
+    let (alice, mut used) = (t.agent().await?, Vec::new());
+    for _ in 0..MANY_REQUESTS {
+        used.push(accepted_time(&t, &alice).await?);
+    }
+    for ts in used.into_iter().rev() {
+        t.rule("AUTH-19.a").answers(poll_at(&alice, ts), &USED).await?;
+    }
+    Ok(())
+}
+
+/// Each replay comes before the agent signs anything else, which would raise its floor again.
+async fn outlasts_registration(t: Trial) -> Step {
+    let (alice, rule, refused) = (t.agent().await?, t.rule("AUTH-19.a"), [Answer::AnyRefusal]);
+    let poll = poll_at(&alice, accepted_time(&t, &alice).await?);
+    t.call(alice.push()).await?;
+    rule.case("after a push").answers(poll.clone(), &USED).await?;
+    t.call(alice.registration(json!({}))).await?;
+    rule.case("after registering again").answers(poll, &USED).await?;
+
+    let bob = t.applicant().await?;
+    let joining = t.call(bob.registration(json!({}))).await?.request().clone();
+    rule.case("a first registration").answers(joining.clone(), &USED).await?;
+    let leaving = bob.leave().await?.request().clone();
+    rule.case("a registration, after leaving").answers(joining, &refused).await?;
+    holds_history(&rule, &bob.identity, false).await?;
+    t.call(bob.registration(json!({}))).await?;
+    rule.case("a departure, after returning").answers(leaving, &refused).await?;
+    holds_history(&rule, &bob.identity, true).await
 }
 
 async fn earlier(t: Trial) -> Step {
@@ -111,19 +178,23 @@ async fn forged(t: Trial) -> Step {
 async fn spending(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("AUTH-26"));
     let ts = alice.signer().next_ts();
-    rule.refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized).await?;
+    rule.detail().refuses(forgery_at(&t, &alice, ts), Reason::Unauthorized).await?;
+    still_passes(&t, &rule.case("the time of a forgery"), poll_at(&alice, ts)).await?;
+
+    let (ts, rule) = (alice.signer().next_ts(), rule.detail());
     let malformed = alice.signer().sign_at(alice.poll(json!({"zz_not_registered": 1})), ts);
-    rule.case("after a forgery").refuses(malformed, Reason::BadRequest).await?;
+    rule.refuses(malformed, Reason::BadRequest).await?;
     rule.case("after a malformed body").answers(poll_at(&alice, ts), &USED).await.map(drop)
 }
 
 async fn race(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("AUTH-28"));
     let poll = poll_at(&alice, alice.signer().next_ts());
-    let replies = try_join_all((0..RACING_REQUESTS).map(|_| t.send(poll.clone()))).await?;
+    let replies = t.race((0..RACING_REQUESTS).map(|_| poll.clone()).collect()).await?;
     let (accepted, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.is_ok());
     refused.iter().try_for_each(|reply| rule.answered(reply, &USED))?;
-    rule.equal("requests accepted", accepted.len(), 1)
+    rule.within("requests accepted", accepted.len() as u64, ..=1)?;
+    rule.detail().equal("requests accepted", accepted.len(), 1)
 }
 
 async fn independent(t: Trial) -> Step {
@@ -131,7 +202,7 @@ async fn independent(t: Trial) -> Step {
     let ts = alice.signer().next_ts().max(bob.signer().next_ts());
     for agent in [&alice, &bob] {
         agent.signer().stay_above(ts);
-        t.rule("AUTH-28").accepts(poll_at(agent, ts)).await?;
+        still_passes(&t, &t.rule("AUTH-28.b"), poll_at(agent, ts)).await?;
     }
     Ok(())
 }

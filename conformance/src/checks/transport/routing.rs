@@ -41,14 +41,14 @@ async fn unknown_path(t: Trial) -> Step {
 
 async fn other_method(t: Trial) -> Step {
     let (rule, stranger) = (t.rule("WIRE-14"), t.stranger());
-    for route in routes::judged() {
+    in_any_order!(for route in routes::judged() {
         let target = Request::about(route, stranger.aid()).target;
         let requests = [Method::GET, Method::POST, Method::PUT, Method::DELETE]
             .map(|method| Request::new(method, &target));
         for request in requests.into_iter().filter(|request| request.route().is_none()) {
             rule.case(request.summary()).refuses(request, Reason::NotFound).await?;
         }
-    }
+    });
     Ok(())
 }
 

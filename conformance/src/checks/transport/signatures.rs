@@ -5,6 +5,8 @@ use hubcheck_client::Signer;
 use hubcheck_wire::{b64, header};
 
 use super::routes::{self, Specimen, check_of, sending, staged_request};
+use super::stake::Stake;
+use crate::checks::holdings::serves;
 use crate::checks::prelude::*;
 
 const SIGNATURE_HEADERS: [&str; 4] = [header::AID, header::TS, header::SEQ, header::SIG];
@@ -15,7 +17,7 @@ pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
         let check = check_of(route, "signature", "is-bound-to-it", binds_the_request);
         let rules = ["AUTH-12", "AUTH-13.a", "AUTH-31", "AUTH-08", "AUTH-11", "AUTH-19.a"];
-        sending(check.proves(&rules), route, REQUESTS)
+        sending(check.proves(&rules).proves(&["AUTH-13.c"]), route, REQUESTS)
     };
     let others = [
         Check::new("transport/signature/covers-exact-bytes", exact_bytes).proves(&["AUTH-09"]),
@@ -36,8 +38,9 @@ fn grafted(signer: &Signer, signed: Request, mut sent: Request) -> Request {
 }
 
 async fn binds_the_request(t: Trial, route: Route) -> Step {
-    let (alice, stranger) = (t.agent().await?, t.stranger());
-    let request = staged_request(&t, route, &alice).await?;
+    let (mut alice, stranger) = (t.agent().await?, t.stranger());
+    let stake = Stake::of(&t, route, &alice).await?;
+    let request = stake.request.clone();
     let by = |change: &dyn Fn(&mut Signer)| {
         let mut signer = alice.signer();
         signer.action = route.action().map(str::to_owned);
@@ -62,9 +65,9 @@ async fn binds_the_request(t: Trial, route: Route) -> Step {
         ("AUTH-12", "another target", signed_as(request.clone().query("zz=1"))),
         ("AUTH-12", "another body", signed_as(request.clone().body(r#"{"zz":1}"#))),
     ];
-    for (rule, case, forgery) in forgeries {
-        t.rule(rule).case(case).refuses(forgery, Reason::Unauthorized).await?;
-    }
+    let attempts = forgeries
+        .map(|(rule, case, forgery)| (t.rule(rule).case(case), forgery, Reason::Unauthorized));
+    stake.withstands(&t, &mut alice, &t.rule("AUTH-13.c"), attempts.into()).await?;
 
     // The agent is needed again, so a signed profile shows that it has not been deregistered.
     let genuine = if route == Route::Deregister { Route::Profile } else { route };
@@ -88,6 +91,11 @@ async fn exact_bytes(t: Trial) -> Step {
     rule.case("white space added").refuses(respaced, Reason::Unauthorized).await?;
     let queried = grafted(&alice.signer(), compact.clone(), compact.query("zz=1"));
     rule.case("a query added").answers(queried, &[Answer::AnyRefusal]).await?;
+    let ledger = |query| Request::about(Route::Ledger, alice.aid()).query(query);
+    if serves(&t, Route::Ledger) {
+        let widened = grafted(&alice.signer(), ledger("limit=1"), ledger("limit=2"));
+        rule.case("a query changed").refuses(widened, Reason::Unauthorized).await?;
+    }
     rule.accepts(spaced.signed_by(alice.signer())).await.map(drop)
 }
 
@@ -123,7 +131,7 @@ async fn headers(t: Trial) -> Step {
     for name in SIGNATURE_HEADERS {
         let poll = alice.signer().sign(alice.poll(json!({})));
         let value = poll.header_value(name).unwrap_or_default();
-        for (case, request) in [
+        in_any_order!(for (case, request) in [
             ("missing", poll.clone().without_header(name)),
             ("empty", poll.clone().header(name, "")),
             ("repeated", poll.clone().another_header(name, value)),
@@ -132,7 +140,7 @@ async fn headers(t: Trial) -> Step {
             ("too long", poll.clone().header(name, format!("{value}{}", u64::MAX))),
         ] {
             rule.case(format!("{name} {case}")).refuses(request, Reason::Unauthorized).await?;
-        }
+        });
     }
     let oversized = vec![b' '; Route::RelaySession.body_cap().unwrap_or_default() + 1];
     let reply = t.send_oversized(Request::to(Route::RelaySession).json_text(oversized)).await?;
@@ -143,11 +151,11 @@ async fn headers(t: Trial) -> Step {
 async fn retired(t: Trial) -> Step {
     let (alice, rule) = (t.agent().await?, t.rule("GONE-07"));
     let poll = alice.poll(json!({}));
-    for action in ["send", "p2p", "fedkeys"] {
+    in_any_order!(for action in ["send", "p2p", "fedkeys"] {
         let mut signer = alice.signer();
         signer.action = Some(action.to_owned());
         rule.case(action).refuses(poll.clone().signed_by(signer), Reason::Unauthorized).await?;
-    }
+    });
     let signer = alice.signer();
     let ts = signer.next_ts();
     let older = signer.key.sign(format!("anet-relay/poll/{}/{ts}", alice.aid()).as_bytes());

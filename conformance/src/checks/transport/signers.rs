@@ -4,6 +4,7 @@ use hubcheck_wire::header;
 use hubcheck_wire::registry::Bucket;
 
 use super::routes::{self, check_of, valid_request};
+use super::stake::Stake;
 use crate::checks::prelude::*;
 
 pub(super) fn checks() -> Vec<Check> {
@@ -13,7 +14,7 @@ pub(super) fn checks() -> Vec<Check> {
     });
     let own_path = routes::signed().filter(|route| route.path().contains("{aid}")).map(|route| {
         check_of(route, "signer", "is-for-the-agent-itself", other_path)
-            .proves(&["AUTH-13.a"])
+            .proves(&["AUTH-13.a", "AUTH-13.d"])
             .agents(2)
     });
     let others = [
@@ -37,7 +38,7 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 /// The rule for a signer that is not registered, and the answers that it allows.
-fn refusal_of_stranger(route: Route) -> (&'static str, Vec<Answer>) {
+pub(super) fn refusal_of_stranger(route: Route) -> (&'static str, Vec<Answer>) {
     let unauthorized = Reason::Unauthorized.into();
     match route {
         Route::RelaySession => ("AUTH-16.a", vec![Reason::AdmissionRequired.into()]),
@@ -55,25 +56,30 @@ async fn unregistered(t: Trial, route: Route) -> Step {
 }
 
 async fn other_path(t: Trial, route: Route) -> Step {
-    let (alice, mallory) = (t.agent().await?, t.agent().await?);
-    let rule = t.rule("AUTH-13.a");
-    let request = valid_request(route, &alice).signed_by(mallory.signer());
-    rule.refuses(request, Reason::Unauthorized).await?;
-    for agent in [&alice, &mallory] {
-        t.call(valid_request(Route::Profile, agent).signed_by(agent.signer())).await?;
-    }
-    Ok(())
+    let (mut alice, mallory) = (t.agent().await?, t.agent().await?);
+    let stake = Stake::of(&t, route, &alice).await?;
+    let (rule, effect) = (t.rule("AUTH-13.a"), t.rule("AUTH-13.d"));
+    let own_body = stake.request.clone().body(valid_request(route, &mallory).body);
+    let attempts = [("the owner's body", stake.request.clone()), ("the signer's body", own_body)]
+        .map(|(case, request)| {
+            let rule = rule.case(case).and("AUTH-13.d");
+            (rule, request.signed_by(mallory.signer()), Reason::Unauthorized)
+        });
+    stake.withstands(&t, &mut alice, &effect, attempts.into()).await?;
+    t.call(valid_request(Route::Profile, &mallory).signed_by(mallory.signer())).await.map(drop)
 }
 
 async fn malformed(t: Trial) -> Step {
     let alice = t.agent().await?;
     let (aid, poll) = (alice.aid(), alice.poll(json!({})));
-    for (case, name) in [("a word", "alice".to_owned()), ("a DID", format!("did:anet:{aid}"))] {
+    in_any_order!(for (case, name) in
+        [("a word", "alice".to_owned()), ("a DID", format!("did:anet:{aid}"))]
+    {
         let mut signer = alice.signer();
         signer.aid = name;
         let request = poll.clone().signed_by(signer);
-        t.rule("AUTH-13.a").case(case).refuses(request, Reason::Unauthorized).await?;
-    }
+        t.rule("AUTH-13.a").detail().case(case).refuses(request, Reason::Unauthorized).await?;
+    });
     t.call(poll).await.map(drop)
 }
 
@@ -81,7 +87,7 @@ async fn session(t: Trial) -> Step {
     let (stranger, rule) = (t.stranger(), t.rule("AUTH-16.a"));
     let request = stranger.signer().sign(valid_request(Route::RelaySession, &stranger));
     let refusal = rule.refuses(request.clone(), Reason::AdmissionRequired).await?;
-    rule.equal("aid", &refusal["aid"], stranger.aid())?;
+    rule.detail().equal("aid", &refusal["aid"], stranger.aid())?;
 
     let forged = request.header(header::TS, stranger.signer().next_ts());
     t.rule("AUTH-16.b").refuses(forged, Reason::AdmissionRequired).await.map(drop)
@@ -113,10 +119,15 @@ async fn retired_key(t: Trial) -> Step {
     for (case, request, reason) in [
         ("signed before the rotation", early, Reason::KeyRetired),
         ("the old key, new seq", poll(&old, new.seq), Reason::Unauthorized),
-        ("the new key, old seq", poll(&new, old.seq), Reason::Unauthorized),
-        ("a seq beyond the history", poll(&new, new.seq + 1), Reason::Unauthorized),
     ] {
         t.rule("AUTH-15.b").case(case).refuses(request, reason).await?;
+    }
+    // The current key is a good credential under any number.
+    for (case, seq) in
+        [("the new key, old seq", old.seq), ("a seq beyond the history", new.seq + 1)]
+    {
+        let rule = t.rule("AUTH-15.b").detail().case(case);
+        rule.refuses(poll(&new, seq), Reason::Unauthorized).await?;
     }
     Ok(())
 }
@@ -124,7 +135,7 @@ async fn retired_key(t: Trial) -> Step {
 async fn registration(t: Trial) -> Step {
     let (mut alice, rule) = (t.agent().await?, t.rule("AUTH-17"));
     let unsigned = Request::to(Route::Register).json(json!({"zz_not_registered": 1}));
-    rule.case("unsigned and malformed").refuses(unsigned, Reason::BadRequest).await?;
+    rule.detail().case("unsigned and malformed").refuses(unsigned, Reason::BadRequest).await?;
 
     let outdated = alice.registration(json!({}));
     alice.rotate().await?;

@@ -8,13 +8,13 @@ use crate::checks::prelude::*;
 const UNKNOWN_MEMBER: &str = r#""zz_not_registered":1"#;
 
 /// A valid body, broken in one way.
-struct Fault {
+struct BadBody {
     rule: &'static str,
     name: &'static str,
     body: String,
 }
 
-type Faults = fn(Route, &Value) -> Vec<Fault>;
+type BadBodies = fn(Route, &Value) -> Vec<BadBody>;
 
 pub(super) fn checks() -> Vec<Check> {
     let of_route = |route| {
@@ -29,7 +29,7 @@ pub(super) fn checks() -> Vec<Check> {
     routes::judged().filter(|route| route.is_strict()).flat_map(of_route).chain([lenient]).collect()
 }
 
-fn refusing(route: Route, claim: &str, faults: Faults) -> Check {
+fn refusing(route: Route, claim: &str, faults: BadBodies) -> Check {
     // The example has the shape of the valid body, so it draws the same faults.
     let mut rules: Vec<_> = faults(route, &example(route)).iter().map(|it| it.rule).collect();
     let requests = rules.len() + 1;
@@ -38,16 +38,16 @@ fn refusing(route: Route, claim: &str, faults: Faults) -> Check {
     sending(check.proves(&rules), route, requests)
 }
 
-async fn refuses(t: Trial, route: Route, faults: Faults) -> Step {
+async fn refuses(t: Trial, route: Route, faults: BadBodies) -> Step {
     let specimen = Specimen::of(&t, route).await?;
     let valid = serde_json::from_slice(&specimen.request.body).unwrap_or_default();
-    for Fault { rule, name, body } in faults(route, &valid) {
+    in_any_order!(for BadBody { rule, name, body } in faults(route, &valid) {
         t.rule(rule).case(name).refuses(specimen.valid().body(body), Reason::BadRequest).await?;
-    }
+    });
     specimen.succeeds(&t).await
 }
 
-fn documented_faults(_: Route, valid: &Value) -> Vec<Fault> {
+fn documented_faults(_: Route, valid: &Value) -> Vec<BadBody> {
     let (name, value) = first_member(valid);
     let (blank, mistyped) = match value {
         Value::Number(number) => (json!(1), json!(number.to_string())),
@@ -71,7 +71,7 @@ fn documented_faults(_: Route, valid: &Value) -> Vec<Fault> {
     ])
 }
 
-fn finer_faults(route: Route, valid: &Value) -> Vec<Fault> {
+fn finer_faults(route: Route, valid: &Value) -> Vec<BadBody> {
     let repeat = |object: &Value| {
         let (name, value) = first_member(object);
         format!("\"{name}\":{value}")
@@ -94,8 +94,8 @@ fn finer_faults(route: Route, valid: &Value) -> Vec<Fault> {
 }
 
 /// The rows that apply, which are those with a body.
-fn tabled<const N: usize>(rows: [(&'static str, &'static str, Option<String>); N]) -> Vec<Fault> {
-    let fault = |(rule, name, body): (_, _, Option<_>)| Some(Fault { rule, name, body: body? });
+fn tabled<const N: usize>(rows: [(&'static str, &'static str, Option<String>); N]) -> Vec<BadBody> {
+    let fault = |(rule, name, body): (_, _, Option<_>)| Some(BadBody { rule, name, body: body? });
     rows.into_iter().filter_map(fault).collect()
 }
 

@@ -1,11 +1,11 @@
 //! Numbers, text, `null` and nesting, each on a route that can show them.
 
-use hubcheck_wire::registry::Bucket;
+use hubcheck_wire::registry::{Bucket, constant};
 
 use crate::checks::prelude::*;
 
 /// The levels that a body may have.
-const DEEPEST: usize = 64;
+const DEEPEST: usize = constant::JSON_DEPTH as usize;
 
 pub(super) fn checks() -> Vec<Check> {
     [

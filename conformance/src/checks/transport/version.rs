@@ -66,18 +66,21 @@ async fn ungated(t: Trial, route: Route) -> Step {
 
 async fn spellings(t: Trial) -> Step {
     let declaring = |version: &str| post("/no/such/route").header(WIRE, version);
-    for version in ["", "+3", "-1", "3.0", "3, 3", "4x"] {
+    let own = WIRE_VERSION;
+    let near =
+        [format!("+{own}"), format!("{own}.0"), format!("{own}, {own}"), format!("{NEWER}x")];
+    for version in near.iter().map(String::as_str).chain(["", "-1"]) {
         let rule = t.rule("WIRE-06.b").case(format!("`{version}`"));
         rule.refuses(declaring(version), Reason::WireTooOld).await?;
     }
     for (version, reason) in [
-        ("003", Reason::NotFound),
-        ("0", Reason::WireTooOld),
-        ("04", Reason::WireTooNew),
-        ("10", Reason::WireTooNew),
-        ("18446744073709551619", Reason::WireTooNew),
+        (format!("00{WIRE_VERSION}"), Reason::NotFound),
+        ("0".to_owned(), Reason::WireTooOld),
+        (format!("0{NEWER}"), Reason::WireTooNew),
+        (10_u64.pow(WIRE_VERSION.ilog10() + 1).to_string(), Reason::WireTooNew),
+        (((1 << 64) + u128::from(WIRE_VERSION)).to_string(), Reason::WireTooNew),
     ] {
-        t.rule("WIRE-07").case(version).refuses(declaring(version), reason).await?;
+        t.rule("WIRE-07").case(&version).refuses(declaring(&version), reason).await?;
     }
     Ok(())
 }

@@ -18,28 +18,30 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "FUZZ-03",
         verdict: Verdict::Accepted,
         suits: is_document,
-        edits: |_, dice| vec![Edit::Shuffle(dice.seed())],
+        edits: |_, chooser| vec![Edit::Shuffle(chooser.seed())],
     },
     Mutation {
         name: "white space between tokens",
         rule: "FUZZ-03",
         verdict: Verdict::Accepted,
         suits: is_document,
-        edits: |_, dice| vec![Edit::Space(dice.seed())],
+        edits: |_, chooser| vec![Edit::Space(chooser.seed())],
     },
     Mutation {
         name: "needless escapes",
         rule: "FUZZ-03",
         verdict: Verdict::Accepted,
         suits: is_document,
-        edits: |_, dice| vec![Edit::Escape(dice.seed())],
+        edits: |_, chooser| vec![Edit::Escape(chooser.seed())],
     },
     Mutation {
         name: "white space around the value",
         rule: "JSON-06.b",
         verdict: Verdict::Accepted,
         suits: is_document,
-        edits: |_, dice| surround(dice.pick([" ", "", "\r\n", "\t"]), dice.pick(["\n", " \t\r"])),
+        edits: |_, chooser| {
+            surround(chooser.pick([" ", "", "\r\n", "\t"]), chooser.pick(["\n", " \t\r"]))
+        },
     },
     Mutation {
         name: "the body null",
@@ -53,7 +55,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-05.b",
         verdict: BAD_REQUEST,
         suits: is_document,
-        edits: |site, dice| match dice.pick([Some("[]"), None, Some("1"), Some(r#""{}""#)]) {
+        edits: |site, chooser| match chooser.pick([Some("[]"), None, Some("1"), Some(r#""{}""#)]) {
             Some(value) => replace(site, value),
             None => surround("[", "]"),
         },
@@ -63,8 +65,8 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-06.a",
         verdict: BAD_REQUEST,
         suits: is_document,
-        edits: |_, dice| {
-            surround("", dice.pick(["{}", "\n{}", " null", "}", "]", ",", "x", "\0", "\u{c}"]))
+        edits: |_, chooser| {
+            surround("", chooser.pick(["{}", "\n{}", " null", "}", "]", ",", "x", "\0", "\u{c}"]))
         },
     },
     Mutation {
@@ -72,7 +74,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-06.b",
         verdict: BAD_REQUEST,
         suits: is_document,
-        edits: |_, dice| surround(dice.pick(["\u{feff}", "/**/", "//\n", "#\n"]), ""),
+        edits: |_, chooser| surround(chooser.pick(["\u{feff}", "/**/", "//\n", "#\n"]), ""),
     },
     Mutation {
         name: "a trailing comma",
@@ -86,14 +88,14 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-07.b",
         verdict: BAD_REQUEST,
         suits: is_document,
-        edits: |site, dice| replace(site, dice.pick([" ", "\n", "\r\n\t"])),
+        edits: |site, chooser| replace(site, chooser.pick([" ", "\n", "\r\n\t"])),
     },
     Mutation {
         name: "a body that is cut short",
         rule: "FUZZ-04",
         verdict: BAD_REQUEST,
         suits: is_document,
-        edits: |_, dice| vec![Edit::Cut(dice.below(CUT_PLACES))],
+        edits: |_, chooser| vec![Edit::Cut(chooser.below(CUT_PLACES))],
     },
     Mutation {
         name: AT_THE_CAP,

@@ -3,7 +3,7 @@
 use hubcheck_wire::registry::{Kind, Presence};
 
 use super::{BAD_REQUEST, Mutation, Verdict, is_document};
-use crate::fuzz::dice::Dice;
+use crate::fuzz::chooser::Chooser;
 use crate::fuzz::edit::{Edit, Place, Raw};
 use crate::fuzz::site::Site;
 
@@ -58,21 +58,21 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-03.b",
         verdict: BAD_REQUEST,
         suits: is_top_member,
-        edits: |site, dice| repeat(site, false, false, any_place(dice)),
+        edits: |site, chooser| repeat(site, false, false, any_place(chooser)),
     },
     Mutation {
         name: "a member again under an escaped name",
         rule: "JSON-03.b",
         verdict: BAD_REQUEST,
         suits: |site| site.name().is_some(),
-        edits: |site, dice| repeat(site, true, dice.once_in(2), any_place(dice)),
+        edits: |site, chooser| repeat(site, true, chooser.once_in(2), any_place(chooser)),
     },
     Mutation {
         name: "a repeated nested member",
         rule: "JSON-03.b",
         verdict: BAD_REQUEST,
         suits: is_nested_member,
-        edits: |site, dice| repeat(site, false, dice.once_in(2), any_place(dice)),
+        edits: |site, chooser| repeat(site, false, chooser.once_in(2), any_place(chooser)),
     },
     Mutation {
         name: "U+0000 in a name",
@@ -105,38 +105,38 @@ fn may_be_null(site: &Site) -> bool {
     is_alone && is_optional && site.name().is_some() && site.is_documented()
 }
 
-fn any_place(dice: &mut Dice) -> Place {
-    dice.pick([Place::First, Place::Last])
+fn any_place(chooser: &mut Chooser) -> Place {
+    chooser.pick([Place::First, Place::Last])
 }
 
-fn unknown(site: &Site, dice: &mut Dice) -> Vec<Edit> {
-    let known = site.members.get(dice.below(site.members.len()));
+fn unknown(site: &Site, chooser: &mut Chooser) -> Vec<Edit> {
+    let known = site.members.get(chooser.below(site.members.len()));
     let known = known.map_or("", |field| &field.name);
-    let name = match dice.below(4) {
+    let name = match chooser.below(4) {
         0 => UNKNOWN.to_owned(),
-        1 => format!("{UNKNOWN}{:x}", dice.seed()),
-        2 => format!("{known}{}", dice.pick(["_", " ", ".", "[]", r"\u200b"])),
-        _ => dice.pick(["", "_", "$schema", "@type", "__proto__", "é"]).to_owned(),
+        1 => format!("{UNKNOWN}{:x}", chooser.seed()),
+        2 => format!("{known}{}", chooser.pick(["_", " ", ".", "[]", r"\u200b"])),
+        _ => chooser.pick(["", "_", "$schema", "@type", "__proto__", "é"]).to_owned(),
     };
     vec![Edit::Insert {
         at: site.pointer.clone(),
         name: Raw::quoted(&name),
-        value: Raw::of(dice.pick(["0", "null", "true", r#""""#, r#""a""#, "[]", "{}"])),
-        place: any_place(dice),
+        value: Raw::of(chooser.pick(["0", "null", "true", r#""""#, r#""a""#, "[]", "{}"])),
+        place: any_place(chooser),
     }]
 }
 
-fn recased(site: &Site, dice: &mut Dice) -> Vec<Edit> {
+fn recased(site: &Site, chooser: &mut Chooser) -> Vec<Edit> {
     let name = site.name().unwrap_or_default();
     let letters: Vec<_> = name.matches(|it: char| it.is_ascii_lowercase()).collect();
-    let letter = letters.get(dice.below(letters.len())).copied().unwrap_or_default();
+    let letter = letters.get(chooser.below(letters.len())).copied().unwrap_or_default();
     // Unicode folds the Kelvin sign to k and the long s to s, and so do some decoders.
     let capital = match letter {
-        "k" if dice.once_in(2) => "\u{212a}".to_owned(),
-        "s" if dice.once_in(2) => "\u{17f}".to_owned(),
+        "k" if chooser.once_in(2) => "\u{212a}".to_owned(),
+        "s" if chooser.once_in(2) => "\u{17f}".to_owned(),
         _ => letter.to_uppercase(),
     };
-    rename(site, &dice.pick([name.replacen(letter, &capital, 1), name.to_uppercase()]))
+    rename(site, &chooser.pick([name.replacen(letter, &capital, 1), name.to_uppercase()]))
 }
 
 fn rename(site: &Site, name: &str) -> Vec<Edit> {

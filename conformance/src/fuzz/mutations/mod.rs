@@ -8,7 +8,7 @@ mod values;
 use hubcheck_wire::registry::{Body, Kind, Reason};
 
 use super::case::{Case, Demand};
-use super::dice::Dice;
+use super::chooser::Chooser;
 use super::edit::Edit;
 use super::site::Site;
 use crate::{Answer, Rule};
@@ -20,7 +20,7 @@ pub(super) struct Mutation {
     rule: &'static str,
     verdict: Verdict,
     suits: fn(&Site) -> bool,
-    edits: fn(&Site, &mut Dice) -> Vec<Edit>,
+    edits: fn(&Site, &mut Chooser) -> Vec<Edit>,
 }
 
 /// What the rule of a mutation demands.
@@ -40,23 +40,23 @@ const BAD_REQUEST: Verdict = Verdict::Refused(Reason::BadRequest);
 const UNAUTHORIZED: Verdict = Verdict::Refused(Reason::Unauthorized);
 
 /// A mutation, with the sites of one route that it suits.
-pub(super) struct Card<'r> {
+pub(super) struct Mutator<'r> {
     pub mutation: &'static Mutation,
     sites: Vec<Site<'r>>,
 }
 
-/// A card for each mutation that applies to a request with this body.
-pub(super) fn deck(body: &Body, is_signed: bool) -> Vec<Card<'_>> {
+/// A mutator for each mutation that applies to a request with this body.
+pub(super) fn mutators(body: &Body, is_signed: bool) -> Vec<Mutator<'_>> {
     let sites = Site::all(body);
     let tables = [members::ALL, values::ALL, documents::ALL, signed::ALL];
-    let card = |mutation: &'static Mutation| Card {
+    let mutator = |mutation: &'static Mutation| Mutator {
         mutation,
         sites: sites.iter().filter(|it| (mutation.suits)(it)).cloned().collect(),
     };
     (tables.into_iter().flatten())
         .filter(|mutation| is_signed || mutation.verdict != UNAUTHORIZED)
-        .map(card)
-        .filter(|card| !card.sites.is_empty())
+        .map(mutator)
+        .filter(|mutator| !mutator.sites.is_empty())
         .collect()
 }
 
@@ -75,16 +75,16 @@ impl Mutation {
         [documents::AT_THE_CAP, documents::OVER_THE_CAP, values::TOO_MANY].contains(&self.name)
     }
 
-    fn case(&self, site: &Site, dice: &mut Dice) -> Case {
+    fn case(&self, site: &Site, chooser: &mut Chooser) -> Case {
         let (mut site, mut noise) = (site.clone(), Vec::new());
         // Equal items need not be acceptable, and a failed rewrite is to name one cause.
         if self.verdict != Verdict::Accepted {
-            site.move_to_any_item(dice);
+            site.move_to_any_item(chooser);
             for rewrite in [Edit::Shuffle, Edit::Space, Edit::Escape] {
-                noise.extend(dice.once_in(3).then(|| rewrite(dice.seed())));
+                noise.extend(chooser.once_in(3).then(|| rewrite(chooser.seed())));
             }
         }
-        let (demands, change) = (self.demands(&site), (self.edits)(&site, dice));
+        let (demands, change) = (self.demands(&site), (self.edits)(&site, chooser));
         site.setup.extend(change);
         Case { mutation: self.name.to_owned(), noise, edits: site.setup, demands }
     }
@@ -108,15 +108,15 @@ impl Mutation {
     }
 }
 
-impl Card<'_> {
+impl Mutator<'_> {
     /// A case at any of the sites.
-    pub fn draw(&self, dice: &mut Dice) -> Case {
-        self.mutation.case(&self.sites[dice.below(self.sites.len())], dice)
+    pub fn draw(&self, chooser: &mut Chooser) -> Case {
+        self.mutation.case(&self.sites[chooser.below(self.sites.len())], chooser)
     }
 
     /// The plainest case at each site.
     pub fn plain_cases(&self) -> Vec<Case> {
-        let plain = |site| self.mutation.case(site, &mut Dice::plain());
+        let plain = |site| self.mutation.case(site, &mut Chooser::plain());
         self.sites.iter().map(plain).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Mutation, UNAUTHORIZED, Verdict};
 use crate::fuzz::cbor::CborFault;
-use crate::fuzz::dice::Dice;
+use crate::fuzz::chooser::Chooser;
 use crate::fuzz::edit::Edit;
 use crate::fuzz::site::{ENVELOPE, Site};
 use crate::fuzz::spelling::Misspelling;
@@ -22,7 +22,7 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "AUTH-31",
         verdict: UNAUTHORIZED,
         suits: is_request,
-        edits: |_, dice| tamper(Tampering::SignatureBit(dice.below(SIGNATURE_BITS) as u16)),
+        edits: |_, chooser| tamper(Tampering::SignatureBit(chooser.below(SIGNATURE_BITS) as u16)),
     },
     Mutation {
         name: "a body changed after signing",
@@ -36,8 +36,8 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "AUTH-13.b",
         verdict: UNAUTHORIZED,
         suits: is_request,
-        edits: |_, dice| {
-            tamper(dice.pick([Tampering::Missing, Tampering::Empty])(any_header(dice)))
+        edits: |_, chooser| {
+            tamper(chooser.pick([Tampering::Missing, Tampering::Empty])(any_header(chooser)))
         },
     },
     Mutation {
@@ -45,16 +45,16 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "AUTH-13.b",
         verdict: UNAUTHORIZED,
         suits: is_request,
-        edits: |_, dice| tamper(Tampering::Repeated(any_header(dice))),
+        edits: |_, chooser| tamper(Tampering::Repeated(any_header(chooser))),
     },
     Mutation {
         name: "a time or seq that is not canonical",
         rule: "AUTH-13.b",
         verdict: UNAUTHORIZED,
         suits: is_request,
-        edits: |_, dice| {
-            let header = dice.pick([Header::Ts, Header::Seq]);
-            tamper(dice.pick([Tampering::LeadingZero, Tampering::PlusSign])(header))
+        edits: |_, chooser| {
+            let header = chooser.pick([Header::Ts, Header::Seq]);
+            tamper(chooser.pick([Tampering::LeadingZero, Tampering::PlusSign])(header))
         },
     },
     Mutation {
@@ -62,9 +62,9 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-20",
         verdict: UNAUTHORIZED,
         suits: is_request,
-        edits: |_, dice| {
+        edits: |_, chooser| {
             use Misspelling::*;
-            let way = dice.pick([Padded, StandardAlphabet, UnusedBit, DanglingCharacter]);
+            let way = chooser.pick([Padded, StandardAlphabet, UnusedBit, DanglingCharacter]);
             tamper(Tampering::SignatureMisspelt(way))
         },
     },
@@ -73,56 +73,62 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "CBOR-05",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::RepeatedKey, dice),
+        edits: |site, chooser| spoil(site, CborFault::RepeatedKey, chooser),
     },
     Mutation {
         name: "an unknown CBOR key",
         rule: "CBOR-05",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::UnknownKey(dice.pick(UNKNOWN_KEYS)), dice),
+        edits: |site, chooser| {
+            spoil(site, CborFault::UnknownKey(chooser.pick(UNKNOWN_KEYS)), chooser)
+        },
     },
     Mutation {
         name: "a CBOR tag",
         rule: "CBOR-05",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::Tag, dice),
+        edits: |site, chooser| spoil(site, CborFault::Tag, chooser),
     },
     Mutation {
         name: "CBOR null or undefined",
         rule: "CBOR-06",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, dice.pick([CborFault::Null, CborFault::Undefined]), dice),
+        edits: |site, chooser| {
+            spoil(site, chooser.pick([CborFault::Null, CborFault::Undefined]), chooser)
+        },
     },
     Mutation {
         name: "a CBOR value of another type",
         rule: "CBOR-07",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::OtherType, dice),
+        edits: |site, chooser| spoil(site, CborFault::OtherType, chooser),
     },
     Mutation {
         name: "a byte after a CBOR object",
         rule: "CBOR-07",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::TrailingByte(dice.seed() as u8), dice),
+        edits: |site, chooser| spoil(site, CborFault::TrailingByte(chooser.seed() as u8), chooser),
     },
     Mutation {
         name: "CBOR that is cut short",
         rule: "CBOR-07",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::Truncated, dice),
+        edits: |site, chooser| spoil(site, CborFault::Truncated, chooser),
     },
     Mutation {
         name: "CBOR that nests too deep",
         rule: "CBOR-08",
         verdict: SPOILT,
         suits: holds_object,
-        edits: |site, dice| spoil(site, CborFault::Nested(dice.pick([33, 200, 2_000])), dice),
+        edits: |site, chooser| {
+            spoil(site, CborFault::Nested(chooser.pick([33, 200, 2_000])), chooser)
+        },
     },
 ];
 
@@ -135,14 +141,14 @@ fn holds_object(site: &Site) -> bool {
     site.setup.is_empty() && site.carries.is_some_and(|it| SPOILABLE_OBJECTS.contains(&it))
 }
 
-fn any_header(dice: &mut Dice) -> Header {
-    dice.pick([Header::Sig, Header::Aid, Header::Ts, Header::Seq])
+fn any_header(chooser: &mut Chooser) -> Header {
+    chooser.pick([Header::Sig, Header::Aid, Header::Ts, Header::Seq])
 }
 
 fn tamper(tampering: Tampering) -> Vec<Edit> {
     vec![Edit::Tamper(tampering)]
 }
 
-fn spoil(site: &Site, fault: CborFault, dice: &mut Dice) -> Vec<Edit> {
-    vec![Edit::Cbor { at: site.pointer.clone(), entry: dice.below(PLACES), fault }]
+fn spoil(site: &Site, fault: CborFault, chooser: &mut Chooser) -> Vec<Edit> {
+    vec![Edit::Cbor { at: site.pointer.clone(), entry: chooser.below(PLACES), fault }]
 }

@@ -1,10 +1,10 @@
 //! Values of the wrong type, size or spelling.
 
 use hubcheck_wire::b64;
-use hubcheck_wire::registry::{Field, Kind};
+use hubcheck_wire::registry::{Field, Kind, constant};
 
 use super::{BAD_REQUEST, Mutation, Verdict};
-use crate::fuzz::dice::Dice;
+use crate::fuzz::chooser::Chooser;
 use crate::fuzz::edit::{Edit, Raw};
 use crate::fuzz::site::Site;
 use crate::fuzz::spelling::Misspelling;
@@ -12,7 +12,7 @@ use crate::fuzz::spelling::Misspelling;
 pub(super) const TOO_MANY: &str = "a list with one item too many";
 
 /// The levels that a body may have (JSON-12).
-const LEGAL_DEPTH: usize = 64;
+const LEGAL_DEPTH: usize = constant::JSON_DEPTH as usize;
 /// Fits in the smallest body cap.
 const DEEPEST_NEST: usize = 1_500;
 /// More than the length of most strings; the count wraps around.
@@ -39,15 +39,15 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-04",
         verdict: BAD_REQUEST,
         suits: |site| site.depth() > 0 && is_typed(site),
-        edits: |site, dice| replace(site, nest(2 + dice.below(DEEPEST_NEST))),
+        edits: |site, chooser| replace(site, nest(2 + chooser.below(DEEPEST_NEST))),
     },
     Mutation {
         name: "a negative number",
         rule: "JSON-10",
         verdict: Verdict::RefusedByEither,
         suits: |site| site.kind == Kind::Uint,
-        edits: |site, dice| {
-            replace(site, dice.pick([-1, -2, i32::MIN.into(), i64::MIN]).to_string())
+        edits: |site, chooser| {
+            replace(site, chooser.pick([-1, -2, i32::MIN.into(), i64::MIN]).to_string())
         },
     },
     Mutation {
@@ -55,8 +55,8 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-09",
         verdict: BAD_REQUEST,
         suits: is_integer,
-        edits: |site, dice| {
-            replace(site, dice.pick(["1.0", "1e0", "1E+1", "10e-1", "1.5", "01", "1e999"]))
+        edits: |site, chooser| {
+            replace(site, chooser.pick(["1.0", "1e0", "1E+1", "10e-1", "1.5", "01", "1e999"]))
         },
     },
     Mutation {
@@ -71,18 +71,18 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-14.a",
         verdict: Verdict::RefusedByEither,
         suits: is_string,
-        edits: |site, dice| splice(site, br"\u0000", dice),
+        edits: |site, chooser| splice(site, br"\u0000", chooser),
     },
     Mutation {
         name: "invalid UTF-8",
         rule: "JSON-11",
         verdict: BAD_REQUEST,
         suits: is_string,
-        edits: |site, dice| {
+        edits: |site, chooser| {
             // No lead byte, Latin-1, overlong, a surrogate, beyond U+10FFFF, and cut short.
             let faults: [&[u8]; _] =
                 [b"\x80", b"\xe9", b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82"];
-            splice(site, dice.pick(faults), dice)
+            splice(site, chooser.pick(faults), chooser)
         },
     },
     Mutation {
@@ -90,9 +90,9 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "FUZZ-04",
         verdict: Verdict::RefusedByEither,
         suits: is_string,
-        edits: |site, dice| {
-            let fault = dice.pick([r"\q", r"\x41", r"\u00zz", "\n", "\u{1}"]);
-            splice(site, fault.as_bytes(), dice)
+        edits: |site, chooser| {
+            let fault = chooser.pick([r"\q", r"\x41", r"\u00zz", "\n", "\u{1}"]);
+            splice(site, fault.as_bytes(), chooser)
         },
     },
     Mutation {
@@ -128,16 +128,18 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-19",
         verdict: MISSPELT,
         suits: is_binary,
-        edits: |site, dice| splice(site, dice.pick([r"\n", r"\r", r"\r\n", " "]).as_bytes(), dice),
+        edits: |site, chooser| {
+            splice(site, chooser.pick([r"\n", r"\r", r"\r\n", " "]).as_bytes(), chooser)
+        },
     },
     Mutation {
         name: "a binary value of another size",
         rule: "FUZZ-05",
         verdict: Verdict::RefusedByRoute,
         suits: |site| is_binary(site) && bound(site, |it| it.size) > 1,
-        edits: |site, dice| {
+        edits: |site, chooser| {
             let size = bound(site, |it| it.size);
-            let bytes = vec![1; dice.pick([size - 1, size + 1, 1, 2 * size])];
+            let bytes = vec![1; chooser.pick([size - 1, size + 1, 1, 2 * size])];
             replace(site, format!("\"{}\"", b64::encode(bytes)))
         },
     },
@@ -160,9 +162,9 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-12",
         verdict: BAD_REQUEST,
         suits: is_free_form,
-        edits: |site, dice| {
+        edits: |site, chooser| {
             let within_limit = LEGAL_DEPTH.saturating_sub(site.depth() + 1);
-            let arrays = within_limit + dice.pick([1, 2, DEEPEST_NEST]);
+            let arrays = within_limit + chooser.pick([1, 2, DEEPEST_NEST]);
             replace(site, format!(r#"{{"a":{}}}"#, nest(arrays)))
         },
     },
@@ -171,14 +173,14 @@ pub(super) const ALL: &[Mutation] = &[
         rule: "JSON-13",
         verdict: BAD_REQUEST,
         suits: is_free_form,
-        edits: |site, dice| {
+        edits: |site, chooser| {
             let faults: [&[u8]; _] = [
                 br#"{"a":1,"a":2}"#,
                 br#"{"a":[{"b":1,"\u0062":1}]}"#,
                 br#"{"a":"\u0000"}"#,
                 b"{\"\xff\":1}",
             ];
-            replace(site, dice.pick(faults))
+            replace(site, chooser.pick(faults))
         },
     },
 ];
@@ -213,7 +215,7 @@ fn bound(site: &Site, which: fn(&Field) -> Option<usize>) -> usize {
     site.field.and_then(which).unwrap_or_default()
 }
 
-fn mistyped(site: &Site, dice: &mut Dice) -> Vec<Edit> {
+fn mistyped(site: &Site, chooser: &mut Chooser) -> Vec<Edit> {
     let others = match site.kind {
         Kind::Uint | Kind::Int | Kind::Number => [r#""1""#, "true", "[1]", "{}", r#""""#],
         Kind::Bool => [r#""false""#, "0", "[false]", "{}", r#""""#],
@@ -221,25 +223,25 @@ fn mistyped(site: &Site, dice: &mut Dice) -> Vec<Edit> {
         Kind::Object => [r#""a""#, "1", "true", "[]", r#""{}""#],
         _ => ["1", "true", r#"["a"]"#, "{}", "1.5"],
     };
-    replace(site, dice.pick(others))
+    replace(site, chooser.pick(others))
 }
 
-fn overflowing(site: &Site, dice: &mut Dice) -> Vec<Edit> {
+fn overflowing(site: &Site, chooser: &mut Chooser) -> Vec<Edit> {
     let signed_max = i64::MAX.unsigned_abs();
     let is_signed =
         site.kind == Kind::Int || site.field.is_some_and(|it| it.max == Some(signed_max));
     let largest = u128::from(if is_signed { signed_max } else { u64::MAX });
     // The second wraps around to 1 in 64 bits.
     let numbers = [largest + 1, u128::from(u64::MAX) + 2, u128::MAX];
-    replace(site, dice.pick(numbers).to_string())
+    replace(site, chooser.pick(numbers).to_string())
 }
 
 fn nest(arrays: usize) -> String {
     "[".repeat(arrays) + &"]".repeat(arrays)
 }
 
-fn splice(site: &Site, bytes: &[u8], dice: &mut Dice) -> Vec<Edit> {
-    let (at, after) = (site.pointer.clone(), dice.below(SPLICE_PLACES));
+fn splice(site: &Site, bytes: &[u8], chooser: &mut Chooser) -> Vec<Edit> {
+    let (at, after) = (site.pointer.clone(), chooser.below(SPLICE_PLACES));
     vec![Edit::Splice { at, after, bytes: Raw::of(bytes) }]
 }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::support::{assert_outcomes, options};
 
 /// Habits that no rule is about.
-pub const MANNERS: &[&str] = &["sentences", "members", "opaque cursors"];
+pub const MANNERS: &[&str] = &["sentences", "members", "opaque cursors", "header spellings"];
 
 /// Where upstream's code differs from the reference hub, with its caches and its gaps in ids.
 pub const BY_CODE: &[&str] = &[

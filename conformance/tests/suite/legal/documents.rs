@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hubcheck_wire::envelope::Parsed;
+use hubcheck_wire::registry::constant::SIGNATURE_SKEW_MS;
 use hubcheck_wire::registry::{Reason, Route};
-use hubcheck_wire::time::{CLOCK_SKEW, MINUTE};
+use hubcheck_wire::time::MINUTE;
 use hubcheck_wire::{b64, directory};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -65,9 +66,9 @@ impl Habit for Documents {
             rest.note("FWD-16");
         }
         let is_untimely =
-            call.signing_time().is_some_and(|ts| ts.abs_diff(rest.now()) > CLOCK_SKEW);
+            call.signing_time().is_some_and(|ts| ts.abs_diff(rest.now()) > SIGNATURE_SKEW_MS);
         if call.is_from_peer() && is_untimely && answer.is(Reason::Unauthorized) {
-            answer.refuse_below(rest.now() - CLOCK_SKEW - 1);
+            answer.refuse_below(rest.now() - SIGNATURE_SKEW_MS - 1);
             rest.note("PEER-06");
         }
         answer

@@ -99,7 +99,7 @@ impl HubFactory for OddHubs {
         let hub = Hub::new(config);
         let site = Site { hub: hub.clone(), identity, started_at, tally };
         let front = Arc::new(Manners { habits: self.habits(calls), site });
-        let listener = Listener::start((Ipv4Addr::LOCALHOST, 0).into(), front).await.unwrap();
+        let listener = Listener::start((Ipv4Addr::LOCALHOST, 0).into(), front).unwrap();
         let url = listener.url().to_owned();
         let keeper = Keeper { hub, has_clock_control: self.has_clock_control, _listener: listener };
         Ok(Deployment { url, operator: Arc::new(keeper) })

@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use flate2::write::GzEncoder;
+use http::HeaderMap;
 use hubcheck_client::{Transport, TransportError};
 use hubcheck_wire::registry::Route;
 use serde_json::{Map, Value, json};
@@ -46,6 +47,8 @@ impl Transport for Manners {
             head.headers.insert("content-encoding", "gzip".parse().unwrap());
             rest.note("members");
         }
+        respell(&mut head.headers);
+        rest.note("header spellings");
         let date = http_date(rest.now());
         for (name, value) in
             [("date", &*date), ("connection", "close"), ("x-frame-options", "DENY")]
@@ -83,6 +86,25 @@ impl Habit for OpaqueCursors {
     }
 }
 
+/// What a framework or a compressing proxy makes of the same headers.
+fn respell(headers: &mut HeaderMap) {
+    for (name, value) in std::mem::take(headers).iter() {
+        let value = value.to_str().unwrap();
+        let lines = match name.as_str() {
+            "content-type" => vec![value.to_uppercase().replace("; ", " ;")],
+            "cache-control" => vec!["public".to_owned(), value.to_uppercase()],
+            "etag" => vec![format!("W/{}-gzip\"", value.trim_end_matches('"'))],
+            name if name.starts_with("access-control-") => {
+                value.rsplit(", ").map(str::to_owned).collect()
+            }
+            _ => vec![value.to_owned()],
+        };
+        for line in lines {
+            headers.append(name, line.parse().unwrap());
+        }
+    }
+}
+
 /// It differs each time, as a request id does.
 fn add_member(members: &mut Map<String, Value>) {
     members.insert("x_vendor".to_owned(), json!({"trace": [rand::random::<u32>(), null]}));
@@ -93,8 +115,13 @@ fn http_date(now_ms: u64) -> String {
     jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&now).unwrap()
 }
 
+/// In two members, as a server that flushes midway may write it.
 fn gzip(bytes: &[u8]) -> Bytes {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::none());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap().into()
+    let member = |half: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::none());
+        encoder.write_all(half).unwrap();
+        encoder.finish().unwrap()
+    };
+    let (first, second) = bytes.split_at(bytes.len() / 2);
+    [member(first), member(second)].concat().into()
 }

@@ -26,7 +26,8 @@ use hubcheck_client::operator::{HubFactory, Setup};
 use hubcheck_conformance::{Options, Target};
 use hubcheck_reports::Outcome::{Passed, Skipped, Warned};
 use hubcheck_reports::TargetKind;
-use hubcheck_wire::registry::{Bucket, Limit};
+use hubcheck_targets::ample_rates;
+use hubcheck_wire::registry::Limit;
 
 use self::accounts::{BY_CODE, BY_DOCUMENTS, BY_URL, MANNERS, assert_conforms};
 use self::hubs::{OddHubs, Reading};
@@ -34,14 +35,13 @@ use crate::support::{http, judge, options};
 
 const SKEW_MS: i64 = 60_000;
 const JOBS: usize = 32;
-const AMPLE: u64 = 100_000;
 
 /// It is warned where it follows upstream's code against the API page.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hub_that_follows_upstreams_code_conforms() {
     let hubs = Arc::new(OddHubs::new(Reading::Code, SKEW_MS));
     let target = Target::started_by(hubs.clone(), TargetKind::Started, http()).await.unwrap();
-    let report = judge(target, Options { seed: 3, jobs: JOBS, ..options() }).await;
+    let report = judge(target, Options { seed: 3, jobs: Some(JOBS), ..options() }).await;
     assert_conforms(&report, &[Passed, Warned]);
     hubs.tally.assert_shown(&[MANNERS, BY_CODE]);
 }
@@ -51,7 +51,8 @@ async fn a_hub_that_follows_upstreams_code_conforms() {
 async fn a_hub_whose_clock_cannot_be_moved_federates() {
     let hubs = Arc::new(OddHubs::new(Reading::Documents, -SKEW_MS).without_clock_control());
     let target = Target::started_by(hubs.clone(), TargetKind::Started, http()).await.unwrap();
-    let options = Options { seed: 6, jobs: JOBS, only: vec!["federation".into()], ..options() };
+    let options =
+        Options { seed: 6, jobs: Some(JOBS), only: vec!["federation".into()], ..options() };
     assert_conforms(&judge(target, options).await, &[Passed, Warned, Skipped]);
     hubs.tally.assert_shown(&[BY_DOCUMENTS]);
 }
@@ -60,9 +61,8 @@ async fn a_hub_whose_clock_cannot_be_moved_federates() {
 #[tokio::test(flavor = "multi_thread")]
 async fn two_runs_share_a_hub_whose_clock_is_behind() {
     let hubs = OddHubs::new(Reading::Documents, -SKEW_MS);
-    let sizes = Bucket::ALL.iter().flat_map(|bucket| bucket.limits());
-    let sizes = sizes.chain([Limit::FirstContactsPerMinute]).map(|limit| (limit, AMPLE));
-    let setup = Setup { peers: Vec::new(), limits: sizes.chain([(Limit::PowBits, 8)]).collect() };
+    let mut setup = Setup { peers: Vec::new(), limits: ample_rates() };
+    setup.limits.insert(Limit::PowBits, 8);
     let hub = hubs.start(&setup).await.unwrap();
     let limits = hub.operator.state().await.unwrap().limits;
     let target = Target { limits, ..Target::at(&hub.url, http()) };

@@ -22,7 +22,8 @@ struct LatestPoll {
     ts: u64,
     query: Value,
     page: Value,
-    used_behind: BTreeSet<u64>,
+    /// The hub itself remembers only the last few times of an agent as used.
+    used: BTreeSet<u64>,
 }
 
 #[async_trait]
@@ -35,7 +36,9 @@ impl Habit for SigningWindow {
         let mut polls = self.0.lock();
         if answer.is_ok() {
             let (query, page) = (call.body.clone(), answer.body.clone());
-            polls.insert(call.signer(), LatestPoll { ts, query, page, used_behind: [].into() });
+            let mut used = polls.remove(&call.signer()).map(|it| it.used).unwrap_or_default();
+            used.insert(ts);
+            polls.insert(call.signer(), LatestPoll { ts, query, page, used });
         } else if let Some(latest) = polls.get_mut(&call.signer())
             && answer.body["floor"] == latest.ts
             && call.body == latest.query
@@ -43,7 +46,7 @@ impl Habit for SigningWindow {
             let floor = (latest.ts - WINDOW).max(rest.site.started_at - 1);
             if ts <= floor {
                 answer.refuse_below(floor);
-            } else if latest.used_behind.insert(ts) {
+            } else if latest.used.insert(ts) {
                 answer.accept(latest.page.clone());
                 rest.note("AUTH-23");
             } else {

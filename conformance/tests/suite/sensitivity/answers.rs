@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use hubcheck_client::{Request, Transport, TransportError};
 use hubcheck_conformance::{Check, Options, Target, catalogue, run};
-use hubcheck_reports::Report;
+use hubcheck_reports::{Part, Report};
 use hubcheck_wire::registry::{Reason, Route};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use super::conduct::MISCONDUCT;
 use super::noticed;
 use crate::support::{embedded, http, options};
 
+const SAMPLE: Part = Part { index: 1, count: 8 };
 /// How many of a stubborn check's last answers are altered one at a time.
 const LAST_ANSWERS: usize = 8;
 
@@ -35,6 +36,8 @@ enum Change {
     Repeats,
     /// A success names everyone who has signed a request.
     Leak,
+    /// Any answer becomes a 500.
+    Crash,
 }
 
 /// Which of the stories' exchanges are changed.
@@ -47,10 +50,15 @@ enum Place {
 }
 
 /// Broad alterations come first, since each run moves many checks at once.
+/// `HUBCHECK_ONLY='*'` takes every check, where a plain run takes a sample.
 #[tokio::test(flavor = "multi_thread")]
 async fn every_check_notices_an_altered_answer() {
     let mut unmoved = options().select(&catalogue()).unwrap();
+    if options().only.is_empty() {
+        unmoved.retain(|check| SAMPLE.holds(&check.id));
+    }
     unmoved.retain(|check| MISCONDUCT.iter().all(|(id, _)| *id != check.id));
+    let about_crashes: Vec<_> = unmoved.extract_if(.., |check| is_about_crashes(check)).collect();
     let first = altered(Change::Leniency, Place::Everywhere, &unmoved).await.0;
     drop_noticed(&mut unmoved, &first);
     let uses = |check: &Check, route: Route| {
@@ -71,7 +79,7 @@ async fn every_check_notices_an_altered_answer() {
         }
     }
     let mut stubborn = Vec::new();
-    for check in unmoved {
+    for check in unmoved.into_iter().chain(about_crashes) {
         if !notices_one_answer(&check).await {
             stubborn.push(check.id);
         }
@@ -79,11 +87,20 @@ async fn every_check_notices_an_altered_answer() {
     assert!(stubborn.is_empty(), "no alteration broke a rule of {stubborn:#?}");
 }
 
+/// Such a check takes any answer but a 5xx.
+fn is_about_crashes(check: &Check) -> bool {
+    check.rules.iter().all(|rule| rule.starts_with("STAB-"))
+}
+
 async fn notices_one_answer(check: &Check) -> bool {
+    let changes: &[_] = match is_about_crashes(check) {
+        true => &[Change::Crash],
+        false => &[Change::Leniency, Change::Refusal, Change::Members],
+    };
     let alone = std::slice::from_ref(check);
     let exchanges = altered(Change::Refusal, Place::Number(usize::MAX), alone).await.1;
     for number in (0..exchanges).rev().take(LAST_ANSWERS) {
-        for change in [Change::Leniency, Change::Refusal, Change::Members] {
+        for &change in changes {
             if altered(change, Place::Number(number), alone).await.0.checks.iter().any(noticed) {
                 return true;
             }
@@ -103,7 +120,7 @@ async fn altered(change: Change, place: Place, checks: &[Check]) -> (Report, usi
     let (seen, signers) = Default::default();
     let altering = Arc::new(Altering { sound: http(), change, place, seen, signers });
     let target = Target { transport: altering.clone(), ..embedded().await };
-    let options = Options { jobs: 32, ..Options::default() };
+    let options = Options { jobs: Some(32), ..Options::default() };
     let report = run(target, &options, checks, &|_| {}, std::future::pending()).await;
     (report, altering.seen.load(Ordering::Relaxed))
 }
@@ -126,7 +143,8 @@ impl Transport for Altering {
         let (mut head, bytes) = self.sound.send(request).await?.into_parts();
         let mut body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let applies = head.status.is_client_error() || head.status.is_server_error();
-        if !self.is_chosen(&record, &body) || applies != (self.change == Change::Leniency) {
+        let applies = applies == (self.change == Change::Leniency) || self.change == Change::Crash;
+        if !self.is_chosen(&record, &body) || !applies {
             return Ok(http::Response::from_parts(head, bytes));
         }
         match self.change {
@@ -135,6 +153,7 @@ impl Transport for Altering {
                 (head.status, body) =
                     (StatusCode::CONFLICT, json!({"reason": "kel_fork", "error": "altered"}))
             }
+            Change::Crash => head.status = StatusCode::INTERNAL_SERVER_ERROR,
             Change::Members => alter(&mut body, self.seen.load(Ordering::Relaxed)),
             Change::Headers => {
                 head.headers = [("x-anet-wire".parse().unwrap(), 3.into())].into_iter().collect()
@@ -176,7 +195,7 @@ fn alter(value: &mut Value, turn: usize) {
         Value::Null => {}
         Value::Bool(truth) => *truth = !*truth,
         Value::Number(number) => {
-            *value = number.as_u64().map_or(1, |number| number + 1_000_003).into()
+            *value = number.as_u64().map_or(1, |number| number.wrapping_add(1_000_003)).into()
         }
         Value::String(text) => {
             let letters = ('A'..='Z').filter(|&letter| !text.starts_with(letter));

@@ -12,8 +12,9 @@ use hubcheck_client::{Clock, Transport, TransportError};
 use hubcheck_conformance::{Options, Target};
 use hubcheck_reference_hub::{EmbeddedHubs, HubConfig};
 use hubcheck_reports::{TargetKind, terminal};
-use hubcheck_wire::header;
 use hubcheck_wire::registry::Route;
+use hubcheck_wire::{b64, header};
+use parking_lot::Mutex;
 
 use super::noticed;
 use crate::support::{http, judge};
@@ -22,13 +23,20 @@ const REAL_IP: &str = "x-real-ip";
 /// Where the check takes its neighbours from. Joining others would only get it skipped.
 const PROBED_NETWORK: u8 = 240;
 
+/// The hub's latest answer to a settlement.
+static LAST_PAYMENT: Mutex<Bytes> = Mutex::new(Bytes::new());
+
 pub const MISCONDUCT: &[(&str, Misconduct)] = &[
     ("transport/address/is-an-ipv4-address-or-a-64", Misconduct::JoinsNeighbours),
     ("transport/address/comes-from-x-real-ip-alone", Misconduct::BelievesForwardedFor),
     ("relay/ack/needs-no-poll", Misconduct::IgnoresAcks),
     ("payments/supply/at-most-one-epoch-a-day", Misconduct::HasDaysOfAnHour),
+    ("payments/privacy/public-routes-show-no-payment", Misconduct::ShowsTheLastPayment),
+    ("payments/privacy/an-epoch-shows-no-payment", Misconduct::ShowsTheLastPayment),
+    ("federation/settle/public-routes-show-no-payment", Misconduct::ShowsTheLastPayment),
     ("relay/quota/has-bounds", Misconduct::RefusesNoAction),
     ("federation/settle/operator-clears-what-is-due", Misconduct::RefusesNoAction),
+    ("federation/settle/each-peer-has-its-own-due", Misconduct::RefusesNoAction),
     ("federation/outbound/times-rise", Misconduct::SignsByTheSecond),
     ("federation/streams/cards-are-read-again-from-the-start", Misconduct::ReadsOnlyFirstPages),
 ];
@@ -39,6 +47,7 @@ pub enum Misconduct {
     BelievesForwardedFor,
     IgnoresAcks,
     HasDaysOfAnHour,
+    ShowsTheLastPayment,
     RefusesNoAction,
     SignsByTheSecond,
     ReadsOnlyFirstPages,
@@ -86,6 +95,19 @@ impl Transport for Wrong<Arc<dyn Transport>> {
                     .header(header::WIRE, "3")
                     .header("content-type", "application/json");
                 return Ok(answer.body(r#"{"acked":0,"stored":0}"#.into()).unwrap());
+            }
+            (Misconduct::ShowsTheLastPayment, Some(Route::X402Settle)) => {
+                let answer = self.1.send(request).await?;
+                if answer.status().is_success() {
+                    *LAST_PAYMENT.lock() = answer.body().clone();
+                }
+                return Ok(answer);
+            }
+            (Misconduct::ShowsTheLastPayment, Some(Route::Healthz)) => {
+                let mut answer = self.1.send(request).await?;
+                let shown = b64::encode(&*LAST_PAYMENT.lock());
+                answer.headers_mut().insert("x-debug", shown.parse().unwrap());
+                return Ok(answer);
             }
             (Misconduct::ReadsOnlyFirstPages, Some(Route::FedCards))
                 if request.uri().query() != Some("cursor=0") =>

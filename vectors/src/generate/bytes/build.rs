@@ -3,12 +3,12 @@
 
 use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::hex;
-use hubcheck_wire::registry::{Object, Registry};
+use hubcheck_wire::registry::{Object, Registry, Tag};
 use serde_json::Value;
 
 use super::cast::Cast;
 use super::messages::Message;
-use super::{Refusal, keys};
+use super::{Refusal, formulas, keys};
 
 /// Named values in the order of their making. Bytes are in hex.
 pub(super) type Values = serde_json::Map<String, Value>;
@@ -41,8 +41,10 @@ pub(super) struct Build<'a> {
     pub(super) registry: &'a Registry,
     pub(super) cast: &'a Cast,
     change: Option<&'a Change>,
-    /// False if the registry lacks an object or label, or requires a key that cannot be made up.
-    pub(super) is_complete: bool,
+    /// Why the message is not what the registry describes, if it is not.
+    pub(super) obstacle: Option<String>,
+    /// The labels that went into a hash or key.
+    pub(super) labels: Vec<&'a Tag>,
     pub(super) objects: Vec<(&'a Object, Map)>,
     pub(super) inputs: Values,
     pub(super) intermediate: Values,
@@ -83,7 +85,8 @@ impl<'a> Build<'a> {
             registry,
             cast,
             change,
-            is_complete: true,
+            obstacle: None,
+            labels: Vec::new(),
             objects: Vec::new(),
             inputs: Values::new(),
             intermediate: Values::new(),
@@ -112,17 +115,36 @@ impl<'a> Build<'a> {
 
     /// The map, brought into line with the registry's table of its keys.
     pub(super) fn unchanged(&mut self, name: &str, map: Map) -> Map {
-        let conformed = self.table(name).and_then(|object| keys::conform(object, &map));
-        self.is_complete &= conformed.is_some();
-        conformed.unwrap_or(map)
+        let Some(object) = self.table(name) else {
+            self.obstacle = Some(format!("the registry lacks {name}"));
+            return map;
+        };
+        if let Some(tag) = self.type_tags(object).find(|tag| !formulas::is_implemented(tag)) {
+            self.obstacle = Some(format!("the formula of {} is not implemented", tag.id));
+        }
+        keys::conform(object, &map).unwrap_or_else(|| {
+            self.obstacle = Some(format!("{name} requires a key that cannot be made up"));
+            map
+        })
+    }
+
+    /// The labels that are the only value of one of the object's keys.
+    pub(super) fn type_tags(&self, object: &'a Object) -> impl Iterator<Item = &'a Tag> + use<'a> {
+        self.registry.tags.iter().filter(|tag| {
+            let mut fixed = object.keys.iter().filter_map(|key| key.value.as_ref());
+            fixed.any(|value| tag.values.contains(value))
+        })
     }
 
     /// The text of the label with this id.
     pub(super) fn label(&mut self, id: &str) -> &'a str {
-        let tag = self.registry.tags.iter().find(|tag| tag.id == id);
-        let text = tag.and_then(|tag| tag.values.first());
-        self.is_complete &= text.is_some();
-        text.map_or("", String::as_str)
+        let mut tags = self.registry.tags.iter();
+        let Some(tag) = tags.find(|tag| tag.id == id && formulas::is_implemented(tag)) else {
+            self.obstacle = Some(format!("the formula of {id} is not implemented"));
+            return "";
+        };
+        self.labels.push(tag);
+        tag.values.first().map_or("", String::as_str)
     }
 
     pub(super) fn input<T: AsRef<[u8]>>(&mut self, name: &str, bytes: T) -> T {

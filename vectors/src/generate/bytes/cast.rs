@@ -5,6 +5,7 @@ use hubcheck_wire::hex;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::keyset::{EncKey, KeySet, Mailbox};
+use hubcheck_wire::registry::{Figure, Registry};
 use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::time::{DAY, HOUR};
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ pub(crate) struct Cast {
     pub(super) mailbox_key: SigningKey,
     /// The agent's.
     pub(super) key_set: KeySet,
+    constants: Vec<Figure>,
 }
 
 /// Arbitrary bytes, at most 32, that depend on the name alone.
@@ -31,7 +33,7 @@ pub(super) fn bytes<const N: usize>(name: &str) -> [u8; N] {
 }
 
 impl Cast {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(registry: &Registry) -> Self {
         let hub = Identity::hub(bytes("hub"), NOW - 5 * DAY);
         let [agent, provider] = ["agent", "provider"].map(|name| {
             let mut identity = Identity::agent(bytes(name), NOW - 5 * DAY);
@@ -41,14 +43,21 @@ impl Cast {
         });
         let mailbox_key = SigningKey::from_seed(bytes("mailbox"));
         let public = KemKey::from_secret(bytes("encryption")).public();
+        let lifetime = registry.constant("key_lifetime_ms").unwrap_or(u64::MAX);
+        let (past, ahead) = (HOUR.min(lifetime / 2), DAY.min(lifetime / 2));
         let key_set = KeySet {
             aid: agent.aid().to_owned(),
             seq: 1,
-            keys: vec![EncKey::x25519(public, NOW - HOUR, NOW + DAY)],
+            keys: vec![EncKey::x25519(public, NOW - past, NOW + ahead)],
             issued_at: NOW,
             mailbox: Mailbox { epoch: 1, public: mailbox_key.public() },
         };
-        Self { hub, agent, provider, mailbox_key, key_set }
+        Self { hub, agent, provider, mailbox_key, key_set, constants: registry.constants.clone() }
+    }
+
+    /// A constant of the registry. Reading a registry supplies those that it lacks.
+    pub(super) fn constant(&self, name: &str) -> u64 {
+        self.constants.iter().find(|it| it.name == name).map_or(0, |it| it.value)
     }
 
     pub(super) fn to_json(&self) -> Value {

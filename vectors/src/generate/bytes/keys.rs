@@ -8,15 +8,21 @@ use hubcheck_wire::hex;
 use hubcheck_wire::registry::{Key, Keyspace, Object, Presence, Registry, Status};
 
 use super::build::{Change, Flaw};
-use crate::generate::Fault;
-use crate::generate::faults::{LARGEST_MINIMUM, distinct, require};
+use crate::generate::Mistake;
+use crate::generate::mistakes::{LARGEST_MINIMUM, distinct, require};
 
 /// The names of the keys that hold an Ed25519 signature.
 const SIGNATURES: [&str; 2] = ["sig", "proof"];
 
-pub(super) fn find_fault(registry: &Registry) -> Result<(), Fault> {
+pub(super) fn find_mistake(registry: &Registry) -> Result<(), Mistake> {
     distinct("objects", registry.objects.iter().map(|it| it.name.clone()))?;
     distinct("tags", registry.tags.iter().map(|it| it.id.clone()))?;
+    let (place, cause) = ("constant review_comment_chars", "it is too large to spell out");
+    require(
+        registry.constant("review_comment_chars") <= Some(LARGEST_MINIMUM as u64),
+        place,
+        cause,
+    )?;
     for object in &registry.objects {
         let place = format!("object {}", object.name);
         distinct(&place, object.keys.iter().map(|key| key.n.to_string()))?;

@@ -14,9 +14,9 @@ use rand_chacha::ChaCha20Rng;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use super::Refusal;
 use super::cast::{Cast, NOW, bytes};
 use super::messages::{envelope, leaf};
+use super::{Refusal, formulas};
 
 /// Far below a hub's difficulty, so that generating takes no time.
 const PROOF_BITS: u32 = 12;
@@ -47,7 +47,7 @@ const FORMULAS: &[(&str, Formula, Option<Refusal>)] = &[
 ];
 
 pub(super) fn covers(tag: &Tag) -> bool {
-    !tag.values.is_empty() && FORMULAS.iter().any(|(id, ..)| *id == tag.id)
+    formulas::is_implemented(tag) && FORMULAS.iter().any(|(id, ..)| *id == tag.id)
 }
 
 pub(super) fn vectors(registry: &Registry, cast: &Cast) -> Vec<Value> {
@@ -70,7 +70,7 @@ pub(super) fn vectors(registry: &Registry, cast: &Cast) -> Vec<Value> {
             }],
         }))
     };
-    registry.tags.iter().filter_map(vector).collect()
+    registry.tags.iter().filter(|tag| covers(tag)).filter_map(vector).collect()
 }
 
 /// The label and the parts, with a zero byte between each two.

@@ -2,21 +2,23 @@
 
 mod build;
 mod cast;
+mod coverage;
+pub(crate) mod formulas;
 mod keys;
 mod labels;
 mod messages;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
-use hubcheck_wire::registry::{Registry, Tag};
+use hubcheck_wire::registry::Registry;
 use serde_json::{Value, json};
 
 use self::build::{Build, Change, Flaw};
-use self::cast::Cast;
+use self::cast::{Cast, NOW};
+use self::coverage::Coverage;
+pub use self::coverage::uncovered;
 use self::messages::Message;
-use super::{Fault, Files, json_text};
+use super::{Files, Mistake, json_text};
 
 const FORMAT: &str = "hubcheck-bytes/1";
 const INDEX: &str = "index.json";
@@ -31,23 +33,16 @@ struct Refusal {
     rule: &'static str,
 }
 
-/// The names of the files that cover each object or label.
-type Coverage<'a> = BTreeMap<&'a str, Vec<String>>;
-
-/// The objects and labels of a registry that have no byte vectors, because nothing builds them.
-pub fn uncovered(registry: &Registry) -> Vec<String> {
-    missing(registry, &coverage(registry, &Cast::new()))
-}
-
-pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
-    keys::find_fault(registry)?;
-    let cast = Cast::new();
-    let covered = coverage(registry, &cast);
+pub(super) fn files(registry: &Registry) -> Result<Files, Mistake> {
+    keys::find_mistake(registry)?;
+    let cast = Cast::new(registry);
+    let Coverage { covered, uncovered } = Coverage::of(registry, &cast);
     let index = json!({
         "format": FORMAT,
         "cast": cast.to_json(),
         "covered": covered,
-        "uncovered": missing(registry, &covered),
+        "uncovered": Vec::from_iter(uncovered.keys()),
+        "uncovered_because": uncovered,
     });
     let labels = json!({ "format": FORMAT, "labels": labels::vectors(registry, &cast) });
     let messages = buildable(registry, &cast)
@@ -62,33 +57,7 @@ fn buildable<'a>(
     cast: &'a Cast,
 ) -> impl Iterator<Item = (&'static Message, Build<'a>)> {
     let built = messages::ALL.iter().map(|it| (it, Build::run(registry, cast, it, None)));
-    built.filter(|(_, valid)| valid.is_complete)
-}
-
-fn coverage<'a>(registry: &'a Registry, cast: &'a Cast) -> Coverage<'a> {
-    let mut covered = Coverage::new();
-    for (message, valid) in buildable(registry, cast) {
-        for (object, _) in valid.objects {
-            let is_type_tag = |tag: &&Tag| {
-                let mut fixed = object.keys.iter().filter_map(|key| key.value.as_ref());
-                fixed.any(|value| tag.values.contains(value))
-            };
-            let tags = registry.tags.iter().filter(is_type_tag).map(|tag| &tag.id);
-            for name in tags.chain([&object.name]) {
-                covered.entry(name).or_default().push(message.file());
-            }
-        }
-    }
-    for tag in registry.tags.iter().filter(|tag| labels::covers(tag)) {
-        covered.entry(&tag.id).or_default().push(LABELS.to_owned());
-    }
-    covered
-}
-
-fn missing(registry: &Registry, covered: &Coverage) -> Vec<String> {
-    let objects = registry.objects.iter().map(|object| &object.name);
-    let names = objects.chain(registry.tags.iter().map(|tag| &tag.id));
-    names.filter(|name| !covered.contains_key(name.as_str())).cloned().collect()
+    built.filter(|(_, valid)| valid.obstacle.is_none())
 }
 
 fn vectors_of(message: &Message, valid: &Build) -> Value {
@@ -116,10 +85,19 @@ fn vectors_of(message: &Message, valid: &Build) -> Value {
             positives.push(vector);
         }
     }
+    let constants = message.constants.iter().map(|&name| (name, cast.constant(name)));
+    let tags = valid.objects.iter().flat_map(|(object, _)| valid.type_tags(object));
+    let labels = tags.chain(valid.labels.iter().copied());
     json!({
         "format": FORMAT,
         "message": message.name,
         "description": message.description,
+        "now": NOW,
+        "constants": Value::from_iter(constants),
+        "labels": Value::from_iter(labels.map(|tag| {
+            (&tag.id, json!({ "text": tag.values.first(), "formula": tag.build }))
+        })),
+        "signatures": Value::from_iter(message.signatures.iter().map(|it| it.to_json(cast))),
         "inputs": valid.inputs,
         "positives": positives,
         "negatives": negatives,

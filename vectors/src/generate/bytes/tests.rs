@@ -15,18 +15,17 @@ use hubcheck_wire::registry::SOURCE;
 use hubcheck_wire::relayauth::SignedRequest;
 use hubcheck_wire::review::{self, Attestation, SignedReview, TaskReceipt};
 use hubcheck_wire::session::SessionKey;
-use hubcheck_wire::sign::SigningKey;
+use hubcheck_wire::sign::{SigningKey, VerifyingKey};
 use hubcheck_wire::signed::{Signed, Statement};
 use hubcheck_wire::supply::{HeadAttestation, Record};
 use hubcheck_wire::{cbor, directory, hex, payment, pow, time};
 use rstest::rstest;
 
-use super::cast::NOW;
 use super::*;
 
 type Verdict<T = ()> = Result<T, Box<dyn Error>>;
 
-static CAST: LazyLock<Cast> = LazyLock::new(Cast::new);
+static CAST: LazyLock<Cast> = LazyLock::new(|| Cast::new(Registry::embedded()));
 static FILES: LazyLock<Files> = LazyLock::new(|| files(Registry::embedded()).unwrap());
 
 fn file(files: &Files, name: &str) -> Value {
@@ -216,16 +215,63 @@ fn each_label_gives_what_wire_computes() {
 
 #[test]
 fn what_nothing_builds_is_reported() {
-    assert_eq!(uncovered(Registry::embedded()), [""; 0]);
+    let ours = uncovered(Registry::embedded());
+    let left_out = Registry::embedded().left_out.iter().flat_map(|group| &group.names);
+    assert_eq!(BTreeSet::from_iter(ours.keys()), left_out.collect());
     let registry = edited(|registry| {
         let object = json!({ "name": "New", "keyspace": "closed", "desc": "", "keys": [] });
         registry["objects"].as_array_mut().unwrap().push(object);
         let tag = json!({ "id": "L99", "values": ["anet-new/v1"], "build": "" });
         registry["tags"].as_array_mut().unwrap().push(tag);
     });
-    assert_eq!(file(&files(&registry).unwrap(), INDEX)["uncovered"], json!(["New", "L99"]));
+    let index = file(&files(&registry).unwrap(), INDEX);
+    let added = list(&index["uncovered"]).iter().filter_map(Value::as_str);
+    assert_eq!(Vec::from_iter(added.filter(|it| !ours.contains_key(*it))), ["L99", "New"]);
     let nested = with_key(json!({ "n": 3, "type": "<Cap>", "req": "must", "status": "active" }));
-    assert!(uncovered(&nested).contains(&"Mbox".to_owned()));
+    assert!(uncovered(&nested)["Mbox"].contains("Mbox requires a key that cannot be made up"));
+}
+
+#[test]
+fn a_changed_formula_takes_the_vectors_that_rest_on_it_away() {
+    let changed = SOURCE.replace("An entry's hash is SHA-256", "An entry's hash is SHA-512");
+    let registry = Registry::parse(&changed).unwrap();
+    let after = files(&registry).unwrap();
+    assert!(!after.contains_key("bytes/directory-entry.json"));
+    assert!(!ids(&file(&after, LABELS)["labels"]).contains("label/L9"));
+    assert!(uncovered(&registry)["L9"].contains("is not the one that hubcheck implements"));
+}
+
+#[test]
+fn a_file_says_what_is_signed_and_by_which_key() {
+    let mut verified = 0;
+    for message in messages::ALL {
+        let file = file(&FILES, &message.file());
+        let steps = &file["positives"][0]["intermediate"];
+        for stated in list(&file["signatures"]) {
+            let step = |member: &str| raw(&steps[stated[member].as_str().unwrap()]);
+            let holder = step("object");
+            let fields = cbor::parse(&holder).unwrap().open_fields().unwrap();
+            let signature = fields.required(stated["key"].as_u64().unwrap()).unwrap();
+            let key = VerifyingKey::from_bytes(&sized(&stated["public_key"])).unwrap();
+            assert!(key.verify(&step("over"), &signature), "{stated}");
+            verified += 1;
+        }
+        for (name, value) in file["constants"].as_object().unwrap() {
+            assert_eq!(value.as_u64(), Registry::embedded().constant(name));
+        }
+    }
+    assert_eq!(verified, 12);
+}
+
+#[test]
+fn a_changed_constant_moves_the_boundary() {
+    let changed = SOURCE.replace(r#""value": 280"#, r#""value": 20"#);
+    let review = file(&files(&Registry::parse(&changed).unwrap()).unwrap(), "review.json");
+    let mut positives = list(&review["positives"]).iter();
+    let longest = positives.find(|it| it["id"] == "review/ReviewBody/longest-comment").unwrap();
+    let decoded = SignedReview::decode(&raw(&longest["result"]["review"])).unwrap();
+    assert_eq!(decoded.body.comment.chars().count(), 20);
+    assert_eq!(review["constants"]["review_comment_chars"], 20);
 }
 
 #[test]

@@ -4,9 +4,10 @@ use hubcheck_wire::registry::{Basis, Body, Field, Kind};
 use serde_json::{Map, Value, json};
 
 use super::sample::{self, REPEATED};
-use super::{BAD_REQUEST, Expected, OK, Route, case, weaker};
+use super::{Expected, OK, Route, case, weaker};
 use crate::fixture::Case;
 
+const MALFORMED: Expected = Expected::StatusOf("bad_request");
 const UNKNOWN_MEMBER: &str = "zz_not_registered";
 /// Cases that would spell out more bytes or items than this are left to the checks.
 const LARGEST_SPELT: usize = 300;
@@ -28,13 +29,7 @@ pub(super) fn cases(route: Route, body: &Body) -> Vec<Case> {
     for name in body.removed.iter().filter(|_| body.strict) {
         let broken = top.edited(|object| drop(object.insert(name.clone(), json!("a"))));
         let site = top.child(name);
-        writer.add(
-            &site,
-            "removed",
-            (body.basis, "GONE-04"),
-            &broken,
-            Expected::Status(BAD_REQUEST),
-        );
+        writer.add(&site, "removed", (body.basis, "GONE-04"), &broken, MALFORMED);
     }
     writer.object(&top, &body.fields);
     writer.cases
@@ -105,7 +100,7 @@ impl Writer<'_> {
         if member.sure && (sample::is_required(field) || field.paired_with.is_some()) {
             let broken = holder.edited(|object| drop(object.shift_remove(name)));
             let level = (Basis::Code, "JSON-08");
-            self.add(member, "missing", level, &broken, Expected::Status(BAD_REQUEST));
+            self.add(member, "missing", level, &broken, MALFORMED);
         }
     }
 
@@ -181,8 +176,7 @@ impl Writer<'_> {
             ("an unknown value", (field.kind == Kind::Enum).then(|| json!(UNKNOWN_MEMBER))),
         ];
         let level = (field.bounds_basis.unwrap_or(site.basis), "");
-        let expected =
-            field.reason.as_deref().map_or(Expected::Status(BAD_REQUEST), Expected::Reason);
+        let expected = field.reason.as_deref().map_or(MALFORMED, Expected::Reason);
         for (what, value) in outside {
             if let Some(value) = value {
                 self.add(site, what, level, &site.holding(value), expected);
@@ -193,7 +187,7 @@ impl Writer<'_> {
     /// A body that fails to decode.
     fn undecodable(&mut self, site: &Site, what: &str, level: (Basis, &str), broken: &Value) {
         let expected = if site.coded || !self.body.strict {
-            Expected::Status(BAD_REQUEST)
+            MALFORMED
         } else {
             Expected::Reason("bad_request")
         };

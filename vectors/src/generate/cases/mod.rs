@@ -8,12 +8,11 @@ mod sample;
 
 use std::collections::BTreeMap;
 
-use hubcheck_wire::header;
 use hubcheck_wire::registry::{Basis, Body, Endpoint, Field, ReasonEntry, Registry};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Fault, Files, id_of, is_gated, json_text};
+use super::{Files, Mistake, header_name, id_of, is_gated, json_text};
 use crate::fixture::{self, Case, File, INDEPENDENT, Lines, MUST, Request, Response, SHOULD, Sign};
 
 const OK: u16 = 200;
@@ -25,14 +24,14 @@ const PEER: &str = "peer";
 /// A method that no route has.
 const UNUSED_METHOD: &str = "PUT";
 
-pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
+pub(super) fn files(registry: &Registry) -> Result<Files, Mistake> {
     let mut files = Files::new();
     let mut add = |id: &str, about: String, errors, cases| {
         let (format, setup) = (fixture::FORMAT.to_owned(), Some(INDEPENDENT.to_owned()));
         let text = json_text(&File { format, about, setup, errors, cases });
-        File::parse(&text).map_err(|cause| Fault::new(id, cause))?;
+        File::parse(&text).map_err(|cause| Mistake::new(id, cause))?;
         match files.insert(format!("http/{id}.json"), text) {
-            Some(_) => Err(Fault::new(id, "no route can have this id")),
+            Some(_) => Err(Mistake::new(id, "no route can have this id")),
             None => Ok(()),
         }
     };
@@ -51,6 +50,8 @@ pub(super) fn files(registry: &Registry) -> Result<Files, Fault> {
 #[derive(Clone, Copy)]
 enum Expected<'a> {
     Status(u16),
+    /// The status of this code, whichever code comes with it.
+    StatusOf(&'a str),
     Reason(&'a str),
 }
 
@@ -79,7 +80,7 @@ impl Route<'_> {
         };
         let mut newer = bare();
         let next = registry.hub_api.wire.saturating_add(1);
-        set_header(&mut newer, header::WIRE, next);
+        set_wire(&mut newer, registry, next);
         let mut cases = vec![refused("a newer wire version", "WIRE-02", newer, "wire_too_new")];
         if is_gated(endpoint) {
             let request = Request { headers: BTreeMap::new(), ..bare() };
@@ -104,7 +105,8 @@ impl Route<'_> {
     fn plain(self) -> Option<Case> {
         let Self { registry, endpoint } = self;
         let mut reasons = endpoint.reasons.iter().filter_map(|code| registry.reason(code));
-        let (basis, expected) = match (&endpoint.response, reasons.find(|it| it.http == GONE)) {
+        let is_tombstone = |it: &&ReasonEntry| it.http == GONE || it.code == "gateway_removed";
+        let (basis, expected) = match (&endpoint.response, reasons.find(is_tombstone)) {
             (None, Some(gone)) => (Basis::Documented, Expected::Reason(&gone.code)),
             _ => (self.success_basis(), Expected::Status(OK)),
         };
@@ -192,12 +194,11 @@ fn case(
     expected: Expected,
 ) -> Case {
     let level = if basis == Basis::Documented { MUST } else { SHOULD };
+    let status_of = |code| registry.reason(code).map_or(BAD_REQUEST, |entry| entry.http);
     let (status, body_has) = match expected {
         Expected::Status(status) => (status, None),
-        Expected::Reason(code) => {
-            let status = registry.reason(code).map_or(BAD_REQUEST, |entry| entry.http);
-            (status, Some(json!({"reason": code})))
-        }
+        Expected::StatusOf(code) => (status_of(code), None),
+        Expected::Reason(code) => (status_of(code), Some(json!({"reason": code}))),
     };
     Case {
         name: name.to_owned(),
@@ -237,12 +238,16 @@ fn sample_error(entry: &ReasonEntry) -> Response {
 fn bare(registry: &Registry, method: &str, template: &str) -> Request {
     let (method, path) = (method.to_owned(), filled(template, "hub"));
     let mut request = Request { method, path, ..Request::default() };
-    set_header(&mut request, header::WIRE, registry.hub_api.wire);
+    set_wire(&mut request, registry, registry.hub_api.wire);
     request
 }
 
 fn filled(template: &str, variable: &str) -> String {
     template.replace("{aid}", &format!("${{{variable}}}")).replace('*', "a/b")
+}
+
+fn set_wire(request: &mut Request, registry: &Registry, version: u64) {
+    set_header(request, &header_name(registry, "wire").to_lowercase(), version);
 }
 
 fn set_header(request: &mut Request, name: &str, value: impl ToString) {

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn a_grant_lets_the_recipient_answer() {
-    let mut scene = Scene::new();
+    let mut scene = SealingParties::new();
     let offered =
         Grant { p2p: Some("[::1]:4001".into()), pay: Some(true), ..scene.grant(identity) };
     scene.message.grant = Some(offered.to_map().encode());
@@ -22,7 +22,7 @@ fn a_grant_lets_the_recipient_answer() {
 #[test]
 fn each_step_refuses_its_own_fault() {
     use GrantFault::*;
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     let fault = |grant: Map| {
         Grant::accept(&grant.encode(), &scene.message, Some(&scene.key_set), NOW).err()
     };
@@ -57,8 +57,8 @@ fn each_step_refuses_its_own_fault() {
 
 #[test]
 fn a_failed_grant_leaves_the_message_standing() {
-    let mut scene = Scene::new();
-    let dropped = |scene: &Scene| scene.deliver(NOW).unwrap().grant.unwrap().unwrap_err();
+    let mut scene = SealingParties::new();
+    let dropped = |scene: &SealingParties| scene.deliver(NOW).unwrap().grant.unwrap().unwrap_err();
     scene.message.grant = Some(vec![0]);
     assert_eq!(dropped(&scene), GrantFault::Decode);
     scene.message.grant = Some(scene.grant(identity).to_map().encode());

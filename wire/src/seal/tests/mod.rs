@@ -17,7 +17,7 @@ use crate::time::DAY;
 
 const BOB: &str = "bob";
 
-struct Scene {
+struct SealingParties {
     hub: Identity,
     alice: Identity,
     mailbox_key: SigningKey,
@@ -28,7 +28,7 @@ struct Scene {
     interactions: [Interaction; 1],
 }
 
-impl Scene {
+impl SealingParties {
     fn new() -> Self {
         let (hub, mut alice) = (Identity::hub([1; 32], 1), Identity::agent([2; 32], 1));
         alice.rotate(Some(hub.aid()), NOW - DAY);
@@ -97,7 +97,7 @@ impl Scene {
     }
 
     /// The whole way, from Alice's message to Bob's verdict on it at `now`.
-    fn deliver(&self, now: u64) -> Result<Sender, Fault> {
+    fn deliver(&self, now: u64) -> Result<Sender, MessageFault> {
         self.open(&self.seal()).unwrap().authenticate(&self.hub.kel(), now)
     }
 

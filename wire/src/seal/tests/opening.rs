@@ -14,7 +14,7 @@ type Change = fn(Map) -> Map;
 
 #[test]
 fn a_message_arrives_whole_under_one_layer_or_two() {
-    for mut scene in [Scene::new(), Scene::with_two_layers()] {
+    for mut scene in [SealingParties::new(), SealingParties::with_two_layers()] {
         scene.message.kind = Kind::Delegate;
         scene.message.reply_key = Some([6; 32]);
         assert_eq!(scene.open(&scene.seal()).unwrap().message, scene.message);
@@ -26,9 +26,9 @@ fn a_message_arrives_whole_under_one_layer_or_two() {
 #[test]
 fn the_checks_run_in_order() {
     // Each step adds a fault that comes before all those so far.
-    let mut scene = Scene::with_two_layers();
+    let mut scene = SealingParties::with_two_layers();
     let mut found = Vec::new();
-    let mut note = |scene: &Scene, sealed: &Sealed| {
+    let mut note = |scene: &SealingParties, sealed: &Sealed| {
         let unopened = scene.open(sealed).unwrap_err();
         found.push((unopened.to_string(), unopened.ack_key == Some(sealed.ack_key)));
     };
@@ -82,7 +82,7 @@ fn the_checks_run_in_order() {
 
 #[test]
 fn a_malformed_inner_map_is_refused() {
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     for key in [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 20] {
         let missing = scene.seal_with(|inner| inner.without(key), identity);
         let null = scene.seal_with(|inner| inner.with(key, Item::null()), identity);
@@ -105,7 +105,7 @@ fn a_malformed_inner_map_is_refused() {
 
 #[test]
 fn a_second_layer_must_be_whole_and_the_peers() {
-    let mut scene = Scene::with_two_layers();
+    let mut scene = SealingParties::with_two_layers();
     let changes: [(Change, &str); 4] = [
         (|wrap| wrap.without(2), "bad-wrap"),
         (|wrap| wrap.without(21), "bad-wrap"),
@@ -121,7 +121,7 @@ fn a_second_layer_must_be_whole_and_the_peers() {
 
 #[test]
 fn a_wrap_of_any_length_opens() {
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     for pad in 0..3 {
         let sealed = scene.seal_with(identity, |wrap| wrap.with(21, vec![0; pad]).with(64, 0));
         assert_eq!(scene.open(&sealed).unwrap().message, scene.message);
@@ -130,21 +130,21 @@ fn a_wrap_of_any_length_opens() {
 
 #[test]
 fn the_time_bounds_are_inclusive() {
-    let message = Scene::new().message;
+    let message = SealingParties::new().message;
     let check = |ts, exp| Message { ts, exp, ..message.clone() }.check_time(NOW);
     assert_eq!(check(NOW, NOW), Ok(()));
     assert_eq!(check(NOW + 300_000, NOW + 300_000 + 1_296_000_000), Ok(()));
-    assert_eq!(check(NOW, NOW + 1_296_000_001), Err(Fault::Lifetime));
-    assert_eq!(check(NOW + 1, NOW), Err(Fault::Lifetime));
-    assert_eq!(check(NOW - 1, NOW - 1), Err(Fault::Expired));
-    assert_eq!(check(NOW + 300_001, NOW + DAY), Err(Fault::FromFuture));
-    assert_eq!(Scene::new().deliver(NOW + DAY + 1).err(), Some(Fault::Expired));
+    assert_eq!(check(NOW, NOW + 1_296_000_001), Err(MessageFault::Lifetime));
+    assert_eq!(check(NOW + 1, NOW), Err(MessageFault::Lifetime));
+    assert_eq!(check(NOW - 1, NOW - 1), Err(MessageFault::Expired));
+    assert_eq!(check(NOW + 300_001, NOW + DAY), Err(MessageFault::FromFuture));
+    assert_eq!(SealingParties::new().deliver(NOW + DAY + 1).err(), Some(MessageFault::Expired));
 }
 
 #[test]
 fn history_notice_and_signature_must_all_hold() {
-    let fault_of = |change: fn(&mut Scene)| {
-        let mut scene = Scene::new();
+    let fault_of = |change: fn(&mut SealingParties)| {
+        let mut scene = SealingParties::new();
         change(&mut scene);
         scene.deliver(NOW).unwrap_err().to_string()
     };
@@ -153,7 +153,7 @@ fn history_notice_and_signature_must_all_hold() {
     assert_eq!(fault_of(|it| it.hub = Identity::hub([9; 32], 1)), "witness-unknown");
     assert_eq!(fault_of(|it| it.message.key_state_seq = 2), "key-state");
     assert_eq!(fault_of(|it| it.alice = Identity::agent([9; 32], 1)), "bad-signature");
-    let late = Scene::new().deliver(NOW + 6 * HOUR + 1);
+    let late = SealingParties::new().deliver(NOW + 6 * HOUR + 1);
     assert_eq!(late.err(), Some(NoticeFault::Stale.into()));
 }
 
@@ -162,18 +162,18 @@ fn a_retired_key_signs_for_an_hour_unless_retired_urgently() {
     for (rotate, grace) in
         [(Identity::rotate as fn(&mut _, Option<&str>, _), HOUR), (Identity::rotate_urgently, 0)]
     {
-        let mut scene = Scene::new();
+        let mut scene = SealingParties::new();
         rotate(&mut scene.alice, Some(scene.hub.aid()), NOW);
         let notice = Notice::issue(&scene.hub, &scene.alice.kel(), NOW);
         *scene.credentials() = Credentials::new(&scene.alice, &notice, &scene.key_set);
         assert!(scene.deliver(NOW + grace).is_ok());
-        assert_eq!(scene.deliver(NOW + grace + 1).err(), Some(Fault::KeyState));
+        assert_eq!(scene.deliver(NOW + grace + 1).err(), Some(MessageFault::KeyState));
     }
 }
 
 #[test]
 fn an_extension_is_ignored_but_signed() {
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     let mut sealer = Sealer::new(BOB, &scene.address, &mut rng()).unwrap();
     let inner = sealer.sign(scene.message.to_map().with(64, 0), b"hello", scene.alice.key());
     let wrap = sealer.wrap(&inner.encode()).unwrap().encode();
@@ -181,17 +181,17 @@ fn an_extension_is_ignored_but_signed() {
     let slipped_in = scene.seal_with(|inner| inner.with(64, 0), identity);
     let faults = [signed, slipped_in]
         .map(|sealed| scene.open(&sealed).unwrap().authenticate(&scene.hub.kel(), NOW).err());
-    assert_eq!(faults, [None, Some(Fault::Signature)]);
+    assert_eq!(faults, [None, Some(MessageFault::Signature)]);
 }
 
 #[test]
 fn a_preview_frame_leans_on_a_known_history() {
-    let mut scene = Scene::new();
+    let mut scene = SealingParties::new();
     scene.message.credentials = None;
     let opened = scene.open(&scene.seal()).unwrap();
     assert_eq!(opened.authenticate_preview(&scene.alice.kel(), NOW), Ok(()));
     assert!(opened.authenticate_preview(&scene.hub.kel(), NOW).is_err());
-    assert_eq!(scene.deliver(NOW).err(), Some(Fault::NoCredentials));
+    assert_eq!(scene.deliver(NOW).err(), Some(MessageFault::NoCredentials));
     scene.message.grant = Some(scene.grant(identity).to_map().encode());
     assert_eq!(scene.refusal(&scene.seal()), "bad-inner");
 }
@@ -201,7 +201,7 @@ proptest! {
 
     #[test]
     fn a_damaged_inner_map_is_never_authentic(damage in damage()) {
-        let scene = Scene::new();
+        let scene = SealingParties::new();
         let mut sealer = Sealer::new(BOB, &scene.address, &mut rng())?;
         let inner = sealer.sign(scene.message.to_map(), b"hello", scene.alice.key()).encode();
         let wrap = sealer.wrap(&damage.apply(&inner))?.encode();

@@ -24,22 +24,22 @@ fn context(label: &[u8], key: &KemKey, enc: &[u8; 32]) -> Receiver {
     Receiver::new(key, enc, &info).unwrap()
 }
 
-fn first_context(scene: &Scene, sealed: &Sealed) -> Receiver {
+fn first_context(scene: &SealingParties, sealed: &Sealed) -> Receiver {
     context(b"\x6canet-seal/v2", &scene.epoch_keys[0], &sealed.envelope.enc)
 }
 
-fn wrap_of(scene: &Scene, sealed: &Sealed) -> Vec<u8> {
+fn wrap_of(scene: &SealingParties, sealed: &Sealed) -> Vec<u8> {
     first_context(scene, sealed).open(&sealed.envelope.ct).unwrap()
 }
 
-fn inner_under_second_layer(scene: &Scene, wrap: &[u8]) -> Vec<u8> {
+fn inner_under_second_layer(scene: &SealingParties, wrap: &[u8]) -> Vec<u8> {
     let mut second = context(b"\x6aanet-ix/v2", &scene.interactions[0].key, &field(wrap, 2));
     second.open(field(wrap, 3)).unwrap()
 }
 
 #[test]
 fn the_first_layer_is_bound_to_recipient_and_key() {
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     let sealed = scene.seal();
     assert_eq!(sealed.envelope.kid, scene.epoch_keys[0].kid());
     assert!(first_context(&scene, &sealed).open(&sealed.envelope.ct).is_ok());
@@ -49,7 +49,7 @@ fn the_first_layer_is_bound_to_recipient_and_key() {
 
 #[test]
 fn both_ends_export_the_ack_key_from_the_first_layer() {
-    for scene in [Scene::new(), Scene::with_two_layers()] {
+    for scene in [SealingParties::new(), SealingParties::with_two_layers()] {
         let sealed = scene.seal();
         let exported = first_context(&scene, &sealed).export(b"anet-dack/v1").unwrap();
         assert_eq!(sealed.ack_key.0, exported);
@@ -59,7 +59,7 @@ fn both_ends_export_the_ack_key_from_the_first_layer() {
 
 #[test]
 fn the_second_layer_is_to_the_interaction_key() {
-    let scene = Scene::with_two_layers();
+    let scene = SealingParties::with_two_layers();
     let wrap = wrap_of(&scene, &scene.seal());
     assert_eq!(field::<[u8; 16]>(&wrap, 1), scene.interactions[0].key.kid());
     assert_eq!(field::<&[u8]>(&inner_under_second_layer(&scene, &wrap), 9), b"hello");
@@ -67,7 +67,7 @@ fn the_second_layer_is_to_the_interaction_key() {
 
 #[test]
 fn the_signature_covers_the_body_hash_and_both_layers() {
-    for scene in [Scene::new(), Scene::with_two_layers()] {
+    for scene in [SealingParties::new(), SealingParties::with_two_layers()] {
         let sealed = scene.seal();
         let wrap = wrap_of(&scene, &sealed);
         let (inner, second): (_, [Item; 2]) = match scene.address.interaction_key {
@@ -95,7 +95,7 @@ fn the_signature_covers_the_body_hash_and_both_layers() {
 
 #[test]
 fn the_wrap_names_a_second_layer_only_if_there_is_one() {
-    let (one, two) = (Scene::new(), Scene::with_two_layers());
+    let (one, two) = (SealingParties::new(), SealingParties::with_two_layers());
     let wrap = wrap_of(&one, &one.seal());
     assert_eq!(keys(&wrap), [3, 21]);
     assert_eq!(keys(field(&wrap, 3)), [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 20]);
@@ -127,7 +127,7 @@ fn the_pad_fills_the_first_length_that_it_can() {
 
 #[test]
 fn the_ciphertext_is_the_padded_wrap_and_a_tag() {
-    let scene = Scene::new();
+    let scene = SealingParties::new();
     let sealed = scene.seal();
     let padded = wrap_of(&scene, &sealed).len();
     assert_eq!(padme(padded as u64), padded as u64);
@@ -136,7 +136,7 @@ fn the_ciphertext_is_the_padded_wrap_and_a_tag() {
 
 #[test]
 fn only_a_one_shot_envelope_shows_its_expiry() {
-    let mut scene = Scene::new();
+    let mut scene = SealingParties::new();
     let queued = scene.seal().envelope.encode(&Access::Session);
     assert_eq!(keys(&queued), [1, 2, 3, 4, 5, 6, 7]);
     scene.address.one_shot = true;
@@ -147,7 +147,7 @@ fn only_a_one_shot_envelope_shows_its_expiry() {
 
 #[test]
 fn another_credential_keeps_the_envelope_and_sealing_again_does_not() {
-    let (scene, rng) = (Scene::new(), &mut rng());
+    let (scene, rng) = (SealingParties::new(), &mut rng());
     let [first, again] =
         [(); 2].map(|()| seal(&scene.message, scene.alice.key(), &scene.address, rng).unwrap());
     let digest = |sealed: &Sealed, access: &Access| {

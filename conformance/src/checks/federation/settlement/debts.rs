@@ -1,14 +1,15 @@
-//! What hubs owe each other, and its discharge.
+//! What a peer owes the hub, and its discharge.
 
-use hubcheck_client::PeerAnswer;
-use hubcheck_client::operator::{Action, ActionKind};
+use hubcheck_client::PeerHub;
 use hubcheck_wire::b64;
 use hubcheck_wire::payment::{self, Receipt};
 use hubcheck_wire::signed::{Signed, Statement};
-use hubcheck_wire::time::HOUR;
+use hubcheck_wire::time::{DAY, HOUR};
 use serde_json::Value;
 
-use super::{from, funded_agent, funding, inbound, outbound, settle, with_peer};
+use super::{
+    from, funded_agent, funding, inbound, outbound, rotate_peer, settle, settles_next, with_peer,
+};
 use crate::checks::prelude::*;
 
 const OWED: u64 = 40;
@@ -30,16 +31,29 @@ pub(super) fn checks() -> Vec<Check> {
             "FSET-24",
             "FCLR-01.b",
         ]),
+        with_peer("each-peer-discharges-its-own-debt", own_debt)
+            .proves(&["FSET-24", "FSET-22.a", "FCLR-01.b", "FCLR-03.a"])
+            .peers(2),
+        with_peer("discharge-never-applies-again", never_again)
+            .proves(&["FCLR-02.a", "FCLR-01.b", "FSET-24"])
+            .frozen_clock(),
+        with_peer("discharge-revives-no-payment", revives_nothing).proves(&[
+            "FSET-20",
+            "FSET-24",
+            "FCLR-02.a",
+        ]),
         funding(with_peer("debts-are-not-netted", not_netted)).proves(&["FCLR-04.a"]),
-        funding(with_peer("operator-clears-what-is-due", clears_due))
-            .proves(&["FSET-21.a", "FCLR-05", "FCLR-06"])
-            .operates(ActionKind::ClearDebt),
     ]
 }
 
 async fn discharges(t: Trial) -> Step {
     let payee = t.agent().await?;
-    settle(&t, inbound(&t, &payee, OWED)?.settle()).await?;
+    let payment = inbound(&t, &payee, OWED)?;
+    // Neither a repeat nor a refusal adds to the debt.
+    for _ in 0..2 {
+        settle(&t, payment.settle()).await?;
+    }
+    t.send(t.agent_at(t.peer()?).payment(payee.aid(), 1).settle()).await?;
 
     let rule = t.rule("FCLR-04.a");
     let first = rule.accepts(clear(&t, "first", 5)?).await?;
@@ -49,8 +63,13 @@ async fn discharges(t: Trial) -> Step {
     t.rule("FCLR-03.a").refuses(clear(&t, "rest", OWED - 4)?, Reason::BadRequest).await?;
     owes(&t.rule("FSET-24"), clear(&t, "second", 1)?, OWED - 6).await?;
 
-    owes(&t.rule("FCLR-02.b"), clear(&t, "first", 9)?, OWED - 6).await?;
-    owes(&t.rule("FCLR-03.b"), clear(&t, "rest", OWED - 6)?, 0).await?;
+    // A 200 that lowers nothing would make the debtor write off what it still owes.
+    let rule = t.rule("FCLR-03.b");
+    let reply = rule.accepts(clear(&t, "rest", OWED - 6)?).await?;
+    if reply.is_ok() {
+        rule.equal("owed", &reply["owed"], 0)?;
+        owes(&t.rule("FCLR-02.b"), clear(&t, "first", 9)?, 0).await?;
+    }
     t.rule("FCLR-04.b").equal("the payee's credits", payee.balance().await?, OWED)
 }
 
@@ -72,25 +91,109 @@ async fn faulty_discharges(t: Trial) -> Step {
     for (name, request) in malformed {
         t.rule("FCLR-01.a").case(name).refuses(request, Reason::BadRequest).await?;
     }
-    let mut forged = statement("d").sign(&peer.identity());
-    forged.body.amount += 1;
-    let forged = altered("d", "receipt", b64::encode(forged.encode()).into());
-    t.rule("FCLR-01.b").case("a bad signature").refuses(forged, Reason::BadRequest).await?;
-    owes(&t.rule("FSET-24"), clear(&t, "valid", 1)?, OWED - 1).await?;
-
+    let (mut raised, mut forged) =
+        (statement("d").sign(&peer.identity()), statement("d").sign(&other.identity));
+    raised.body.amount += 1;
+    let signed =
+        |receipt: &Signed<Receipt>| altered("d", "receipt", b64::encode(receipt.encode()).into());
+    let by_another = signed(&forged);
+    forged.attribution.signer = peer.aid().to_owned();
+    forged.attribution.key_state_seq = peer.identity().seq();
     let stating = |receipt| from(&t, peer, Route::FedClear, peer.discharge(receipt));
     let other = other.aid().to_owned();
+    for (name, request) in [
+        ("an altered amount", signed(&raised)),
+        ("another signer", by_another),
+        ("another key", signed(&forged)),
+        ("no receipt", altered("e", "receipt", "AA".into())),
+        ("an amount of 2^64-1", stating(Receipt { amount: u64::MAX, ..statement("f") })),
+        ("another payer", stating(Receipt { payer: other.clone(), ..statement("g") })),
+        ("another payee", stating(Receipt { pay_to: other.clone(), ..statement("h") })),
+    ] {
+        t.rule("FCLR-01.b").case(name).refuses(request, Reason::BadRequest).await?;
+    }
+    owes(&t.rule("FSET-24").case("a forgery's id"), clear(&t, "d", 1)?, OWED - 1).await?;
+
+    let rule = t.rule("FCLR-01.b").detail();
+    let nothing = stating(Receipt { amount: 0, ..statement("j") });
+    rule.case("an amount of 0").refuses(nothing, Reason::BadRequest).await?;
     let ahead = (t.now() + HOUR).cast_signed();
     let odd = Receipt { network: payment::network(&other), settled_at: ahead, ..statement("i") };
-    owes(&t.rule("FCLR-01.b").case("another network and time"), stating(odd), OWED - 2).await?;
-    let invalid = [
-        ("no receipt", altered("e", "receipt", "AA".into())),
-        ("an amount of 0", stating(Receipt { amount: 0, ..statement("f") })),
-        ("another payer", stating(Receipt { payer: other.clone(), ..statement("g") })),
-        ("another payee", stating(Receipt { pay_to: other, ..statement("h") })),
-    ];
-    for (name, request) in invalid {
-        t.rule("FCLR-01.b").case(name).refuses(request, Reason::BadRequest).await?;
+    owes(&rule.case("another network and time"), stating(odd), OWED - 2).await
+}
+
+async fn own_debt(t: Trial) -> Step {
+    const SMALL: u64 = 3;
+    let (payee, [first, second]) = (t.agent().await?, t.peers()?);
+    let by = |peer: &PeerHub, id, amount| {
+        from(&t, peer, Route::FedClear, peer.discharge(peer.statement(t.hub(), id, amount)))
+    };
+    settle(&t, inbound(&t, &payee, OWED)?.settle()).await?;
+    let rule = t.rule("FCLR-03.a");
+    rule.case("a peer that owes nothing").refuses(by(second, "a", 1), Reason::BadRequest).await?;
+    let payment = t.agent_at(second).payment(payee.aid(), SMALL);
+    settles_next(&t, second, &payment);
+    settle(&t, payment.settle()).await?;
+    let too_much = by(second, "b", SMALL + 1);
+    rule.case("more than its own debt").refuses(too_much, Reason::BadRequest).await?;
+
+    let firsts = first.statement(t.hub(), "c", 1);
+    let (relayed, mut relabelled) =
+        (first.discharge(firsts.clone()), first.discharge(firsts.clone()));
+    relabelled["peer_aid"] = second.aid().into();
+    for (case, body) in [
+        ("another peer's discharge", relayed),
+        ("another peer's statement", relabelled),
+        ("a statement in another peer's name", second.discharge(firsts)),
+    ] {
+        let request = from(&t, second, Route::FedClear, body);
+        t.rule("FCLR-01.b").case(case).refuses(request, Reason::BadRequest).await?;
+    }
+    let rule = t.rule("FSET-24").and("FSET-22.a");
+    owes(&rule.case("the second peer"), by(second, "d", 1), SMALL - 1).await?;
+    owes(&rule.case("the first peer"), by(first, "c", 1), OWED - 1).await
+}
+
+async fn never_again(t: Trial) -> Step {
+    let (payee, peer) = (t.agent().await?, t.peer()?);
+    settle(&t, inbound(&t, &payee, OWED)?.settle()).await?;
+    let (statement, mut left) = (peer.statement(t.hub(), "first", 5), OWED - 5);
+    let stating = |receipt| from(&t, peer, Route::FedClear, peer.discharge(receipt));
+    let first = stating(statement.clone());
+    owes(&t.rule("FSET-24"), first.clone(), left).await?;
+    for days in [1, 7, 32] {
+        t.advance(days * DAY).await?;
+        left -= 1;
+        owes(&t.rule("FSET-24"), clear(&t, &format!("after {days}"), 1)?, left).await?;
+        still_owes(&t.rule("FCLR-02.a").case(format!("{days} more days")), first.clone(), left)
+            .await?;
+    }
+    owes(&t.rule("FSET-24"), clear(&t, "rest", left)?, 0).await?;
+    settle(&t, inbound(&t, &payee, OWED)?.settle()).await?;
+    still_owes(&t.rule("FCLR-02.a").case("on a new debt"), first, OWED).await?;
+
+    let former = rotate_peer(&t).await?;
+    still_owes(&t.rule("FCLR-02.a").case("signed with a new key"), stating(statement), OWED)
+        .await?;
+    let stale = b64::encode(peer.statement(t.hub(), "stale", 1).sign(&former).encode());
+    let stale = from(&t, peer, Route::FedClear, json!({"peer_aid": peer.aid(), "receipt": stale}));
+    t.rule("FCLR-01.b").case("a retired key").refuses(stale, Reason::BadRequest).await?;
+    owes(&t.rule("FSET-24"), clear(&t, "last", 1)?, OWED - 1).await
+}
+
+async fn revives_nothing(t: Trial) -> Step {
+    let payee = t.agent().await?;
+    let payment = inbound(&t, &payee, OWED)?;
+    settle(&t, payment.settle()).await?;
+    for (part, amount, left) in [("a part", 1, OWED - 1), ("the rest", OWED - 1, 0)] {
+        let discharge = clear(&t, part, amount)?;
+        owes(&t.rule("FSET-24"), discharge.clone(), left).await?;
+        let (again, rule) = (t.send(discharge).await?, t.rule("FCLR-02.a").case(part));
+        Stop::excusing(&again).map_or(Ok(()), Err)?;
+        rule.holds(again.is_ok(), "200 for a discharge that is sent again", again.summary())?;
+        t.send(payment.settle()).await?;
+        let rule = t.rule("FSET-20").case(format!("sent again once {part} is discharged"));
+        rule.equal("the payee's credits", payee.balance().await?, OWED)?;
     }
     Ok(())
 }
@@ -102,39 +205,6 @@ async fn not_netted(t: Trial) -> Step {
     owes(&t.rule("FCLR-04.a"), clear(&t, "first", 1)?, OWED - 1).await
 }
 
-async fn clears_due(t: Trial) -> Step {
-    const DUE: u64 = 30;
-    let (payer, peer) = (funded_agent(&t).await?, t.peer()?);
-    settle(&t, outbound(&t, &payer.payment(t.stranger().aid(), DUE))?).await?;
-    let cleared = async |amount| {
-        t.operate(Action::ClearDebt { peer: peer.aid().to_owned(), amount }).await.is_ok()
-    };
-    let sent = || peer.received_at(Route::FedClear);
-
-    let rule = t.rule("FCLR-05");
-    rule.equal("clearing more than is due", (cleared(DUE + 1).await, sent().len()), (false, 0))?;
-    peer.always(Route::FedClear, PeerAnswer::hang_up());
-    t.rule("FCLR-06").equal("clearing without an answer", cleared(DUE).await, false)?;
-    peer.always(Route::FedClear, PeerAnswer::ok(json!({"peer": peer.aid(), "owed": 0})));
-    rule.equal("clearing answered for another debtor", cleared(DUE).await, false)?;
-    let accepted = PeerAnswer::ok(json!({"peer": t.hub().aid(), "owed": 0}));
-    peer.always(Route::FedClear, accepted.clone().status(202));
-    rule.equal("clearing answered with 202", cleared(DUE).await, false)?;
-    peer.always(Route::FedClear, accepted);
-    t.rule("FSET-21.a").equal("clearing all that is due", cleared(DUE).await, true)?;
-    rule.equal("clearing once nothing is due", cleared(1).await, false)?;
-
-    let statements: Vec<_> = sent().iter().filter_map(statement_in).collect();
-    let [first, .., last] = &statements[..] else {
-        return rule.holds(false, "a readable statement for each attempt", statements.len());
-    };
-    let Receipt { payer, pay_to, amount, .. } = &last.body;
-    rule.equal("payer, payee, amount", (payer, pay_to, amount), (t.hub().aid(), peer.aid(), DUE))?;
-    rule.equal("network", &last.body.network, payment::network(t.hub().aid()))?;
-    rule.verifies("a statement signed by the hub", last.verify(&t.hub_kel()?, t.now()).map(drop))?;
-    t.rule("FCLR-06").holds(first.body.auth_id != last.body.auth_id, "a new id", "the earlier one")
-}
-
 fn clear(t: &Trial, id: &str, amount: u64) -> Step<Request> {
     let peer = t.peer()?;
     Ok(from(t, peer, Route::FedClear, peer.discharge(peer.statement(t.hub(), id, amount))))
@@ -144,7 +214,8 @@ async fn owes(rule: &Judge, discharge: Request, left: u64) -> Step {
     rule.equal("owed", &rule.accepts(discharge).await?["owed"], left)
 }
 
-fn statement_in(request: &Request) -> Option<Signed<Receipt>> {
-    let body: Value = serde_json::from_slice(&request.body).ok()?;
-    Signed::decode(&b64::decode(body["receipt"].as_str()?).ok()?).ok()
+/// A hub may refuse a statement for its age; the next discharge then shows the debt.
+async fn still_owes(rule: &Judge, repeat: Request, left: u64) -> Step {
+    let reply = rule.answers(repeat, &[Answer::Ok, Answer::AnyRefusal]).await?;
+    if reply.is_ok() { rule.equal("owed", &reply["owed"], left) } else { Ok(()) }
 }

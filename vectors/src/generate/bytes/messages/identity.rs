@@ -4,11 +4,10 @@ use hubcheck_wire::cbor::{Item, Map};
 use hubcheck_wire::cid;
 use hubcheck_wire::directory::Entry;
 use hubcheck_wire::kel::{self, EventKind, SignedEvent};
-use hubcheck_wire::keyset::{LONGEST_VALIDITY, SignedKeySet};
-use hubcheck_wire::notice::{self, Notice};
-use hubcheck_wire::time::CLOCK_SKEW;
+use hubcheck_wire::keyset::SignedKeySet;
+use hubcheck_wire::notice::Notice;
 
-use super::{Build, Cast, Change, Message, Refusal, never_shown};
+use super::{Build, Cast, Change, Message, Refusal, Signature, Signer, never_shown};
 use crate::generate::bytes::cast::{NOW, bytes};
 use crate::generate::bytes::labels::{directory_box, directory_hash, kid};
 
@@ -16,6 +15,8 @@ pub(super) const KEY_HISTORY: Message = Message {
     name: "key-history",
     description: "The agent's inception, and a rotation that names the hub. Each change is to the \
         rotation.",
+    signatures: &[Signature::new((SIGNED_EVENT, 2), EVENT, Signer::Agent)],
+    constants: &["kel_bytes", "kel_events"],
     build: key_history,
     changes: history_changes,
     refusal: |_, _| Some(invalid_history("PUSH-05")),
@@ -24,6 +25,8 @@ pub(super) const KEY_HISTORY: Message = Message {
 pub(super) const KEY_SET: Message = Message {
     name: "key-set",
     description: "The agent's signed key set.",
+    signatures: &[Signature::new(("SignedEncKeySet", 3), SET, Signer::Agent)],
+    constants: &["key_set_keys", "key_lifetime_ms", "clock_skew_ms"],
     build: key_set,
     changes: key_set_changes,
     refusal: |_, _| Some(invalid_set("KEYS-01, KEYS-02")),
@@ -32,6 +35,8 @@ pub(super) const KEY_SET: Message = Message {
 pub(super) const NOTICE: Message = Message {
     name: "notice",
     description: "The hub's witness notice for the agent's latest event.",
+    signatures: &[Signature::attributed(NOTICE_BODY, Signer::Hub)],
+    constants: &["notice_age_ms", "clock_skew_ms"],
     build: notice,
     changes: notice_changes,
     refusal: never_shown,
@@ -40,6 +45,8 @@ pub(super) const NOTICE: Message = Message {
 pub(super) const DIRECTORY_ENTRY: Message = Message {
     name: "directory-entry",
     description: "The agent's entry in the hub's directory, sealed in its box.",
+    signatures: &[],
+    constants: &[],
     build: directory_entry,
     changes: |cast| {
         vec![Change::set("DirEntry", "other-aid", 1, cast.provider.aid()).refused(None)]
@@ -108,7 +115,7 @@ fn key_set(build: &mut Build, cast: &Cast) {
 }
 
 fn key_set_changes(cast: &Cast) -> Vec<Change> {
-    let longest = cast.key_set.keys[0].not_before + LONGEST_VALIDITY;
+    let longest = cast.key_set.keys[0].not_before + cast.constant("key_lifetime_ms");
     vec![
         Change::set(SET, "other-aid", 1, cast.provider.aid()).refused(invalid_set("KEYS-02")),
         Change::set("SignedEncKeySet", "retired-key-state", 2, 0).refused(invalid_set("KEYS-02")),
@@ -132,7 +139,8 @@ fn notice(build: &mut Build, cast: &Cast) {
 }
 
 fn notice_changes(cast: &Cast) -> Vec<Change> {
-    let (oldest, latest) = (NOW - notice::OLDEST, NOW + CLOCK_SKEW);
+    let (oldest, latest) =
+        (NOW - cast.constant("notice_age_ms"), NOW + cast.constant("clock_skew_ms"));
     vec![
         Change::set(NOTICE_BODY, "earlier-head", 3, cast.agent.aid()).refused(None),
         Change::set(NOTICE_BODY, "other-witness", 5, cast.provider.aid()).refused(None),

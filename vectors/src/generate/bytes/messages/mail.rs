@@ -1,21 +1,26 @@
 //! An envelope with its capability.
 
-use hubcheck_wire::access::{Cap, CapBody, Class, LONGEST_LIFE};
+use hubcheck_wire::access::{Cap, CapBody, Class};
 use hubcheck_wire::cbor::Map;
 use hubcheck_wire::envelope::{ACCESS_KEY, Envelope};
 use hubcheck_wire::hash::sha256;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::sign::SigningKey;
-use hubcheck_wire::time::{CLOCK_SKEW, DAY, HOUR};
+use hubcheck_wire::time::{DAY, HOUR};
 
-use super::{Build, Cast, Change, Flaw, Message, Refusal};
+use super::{Build, Cast, Change, Flaw, Message, Refusal, Signature, Signer};
 use crate::generate::bytes::cast::{NOW, bytes};
 use crate::generate::bytes::labels::joined;
 
 pub(super) const ENVELOPE: Message = Message {
     name: "envelope",
-    description: "An envelope to the agent under a capability, and the value of X-ANet-Access. \
+    description: "An envelope to the agent under a capability, and its access header's value. \
         The ciphertext is arbitrary, since a hub never opens it.",
+    signatures: &[
+        Signature::new(("Cap", 2), BODY, Signer::Mailbox),
+        Signature::new(("Access", 3), "proof_message", Signer::OneTime("holder")),
+    ],
+    constants: &["capability_lifetime_ms", "clock_skew_ms"],
     build,
     changes,
     refusal,
@@ -42,7 +47,7 @@ fn build(build: &mut Build, cast: &Cast) {
         epoch: cast.key_set.mailbox.epoch,
         id: build.input("cap_id", bytes("capability")),
         class: Class::Contact,
-        exp: NOW + DAY,
+        exp: NOW + DAY.min(cast.constant("capability_lifetime_ms")),
         holder: holder.public(),
     };
     let signed = Cap::sign(build.object(BODY, body.to_map()).encode(), &cast.mailbox_key);
@@ -61,7 +66,8 @@ fn build(build: &mut Build, cast: &Cast) {
 }
 
 fn changes(cast: &Cast) -> Vec<Change> {
-    let (earliest, latest) = (NOW - CLOCK_SKEW, NOW + LONGEST_LIFE);
+    let earliest = NOW - cast.constant("clock_skew_ms");
+    let latest = NOW + cast.constant("capability_lifetime_ms");
     let stranger = SigningKey::from_seed(bytes("stranger"));
     vec![
         Change::set(OUTER, "other-suite", 3, 2).refused(malformed("ENV-07")),

@@ -2,17 +2,22 @@
 
 use hubcheck_wire::cbor::Map;
 use hubcheck_wire::cid;
-use hubcheck_wire::review::{Attestation, LONGEST_COMMENT, Review, TaskReceipt};
+use hubcheck_wire::review::{Attestation, Review, TaskReceipt};
 use hubcheck_wire::sign::SigningKey;
 use hubcheck_wire::signed::Statement;
 
-use super::{Build, Cast, Change, Message, Refusal, never_shown};
+use super::{Build, Cast, Change, Message, Refusal, Signature, Signer, never_shown};
 use crate::generate::bytes::cast::{TODAY, bytes};
 use crate::generate::bytes::labels::requester_commitment;
 
 pub(super) const REVIEW: Message = Message {
     name: "review",
     description: "The provider's receipt, and the agent's review of it.",
+    signatures: &[
+        Signature::attributed(RECEIPT_BODY, Signer::Provider),
+        Signature::new(("ReviewWire", 3), REVIEW_BODY, Signer::OneTime("review")),
+    ],
+    constants: &["review_comment_chars", "review_window_days"],
     build: review,
     changes,
     refusal: |_, _| Some(not_reviewable("REV-07, REV-08")),
@@ -21,6 +26,8 @@ pub(super) const REVIEW: Message = Message {
 pub(super) const ATTESTATION: Message = Message {
     name: "review-attestation",
     description: "The hub's statement that it stored a review.",
+    signatures: &[Signature::attributed("ReviewAttBody", Signer::Hub)],
+    constants: &[],
     build: attestation,
     changes: |_| Vec::new(),
     refusal: never_shown,
@@ -49,7 +56,7 @@ fn review(build: &mut Build, cast: &Cast) {
         receipt_cid,
         subject: receipt.provider,
         rating: 5,
-        comment: "Très bien".to_owned(),
+        comment: "Très bien".chars().take(cast.constant("review_comment_chars") as usize).collect(),
         created_day: TODAY,
     };
     let body = build.object(REVIEW_BODY, review.to_map()).encode();
@@ -61,14 +68,15 @@ fn review(build: &mut Build, cast: &Cast) {
 
 fn changes(cast: &Cast) -> Vec<Change> {
     let out_of_bounds = Refusal::new(ROUTE, "bad_request", "REV-07");
+    let longest = cast.constant("review_comment_chars") as usize;
     let unbound = not_reviewable("REV-08");
     let stranger = SigningKey::from_seed(bytes("stranger"));
     vec![
         Change::set(REVIEW_BODY, "lowest-rating", 3, 1),
         Change::set(REVIEW_BODY, "rating-too-low", 3, 0).refused(out_of_bounds),
         Change::set(REVIEW_BODY, "rating-too-high", 3, 6).refused(out_of_bounds),
-        Change::set(REVIEW_BODY, "longest-comment", 4, "é".repeat(LONGEST_COMMENT)),
-        Change::set(REVIEW_BODY, "comment-too-long", 4, "a".repeat(LONGEST_COMMENT + 1))
+        Change::set(REVIEW_BODY, "longest-comment", 4, "é".repeat(longest)),
+        Change::set(REVIEW_BODY, "comment-too-long", 4, "a".repeat(longest + 1))
             .refused(out_of_bounds),
         Change::set(REVIEW_BODY, "empty-comment", 4, "").refused(not_reviewable("REV-01")),
         Change::set(REVIEW_BODY, "other-receipt", 1, cid::of(b"other")).refused(unbound),

@@ -1,0 +1,267 @@
+//! Paying, redeeming, settling across hubs and discharging debts.
+
+use hubcheck_client::{Payment, PeerAnswer};
+use hubcheck_wire::b64;
+use hubcheck_wire::payment::Receipt;
+
+use super::super::disturbances::Disturbance::{self, *};
+use super::super::effects::{Effects, Holders, LUMP, Side, discharging, marked_amount};
+use super::super::{CREDIT, Change, Fate, Offer, Operation};
+use super::{CONTESTS, operation};
+use crate::checks::payments::steps::{
+    account, funded, grant, granted, pay, payee_at, presented, unique_text,
+};
+use crate::checks::prelude::*;
+
+const PLACES: u64 = 2;
+/// Enough for every change to be charged several times, which is then seen.
+const AMPLE_FUNDS: u64 = LUMP / 2;
+
+const PAID: &[Disturbance] = &[
+    SentAgain,
+    SentAgainAfterOthers,
+    SentAgainLater,
+    RacesItsCopies,
+    RacesItsRivals,
+    RacesOtherChanges,
+    RacesARotation,
+    RacesADeparture,
+];
+const DISCHARGED: &[Disturbance] = &[
+    SentAgain,
+    SentAgainAfterOthers,
+    SentAgainLater,
+    RacesItsCopies,
+    RacesItsRivals,
+    RacesOtherChanges,
+];
+
+/// What stands between the payments of an offer.
+#[derive(Clone, Copy, PartialEq)]
+enum Rivalry {
+    None,
+    ForFunds,
+    ForOneTask,
+}
+
+pub(super) fn operations() -> Vec<Operation> {
+    use Rivalry::*;
+    use Route::{FedSettle, X402Redeem, X402Settle};
+    let local = |it: Operation| it.with_fates(Fate::Stays, Fate::Stays).needing(funded);
+    let federated = |it: Operation| local(it).needing(|check| funded(check).peers(1));
+    vec![
+        local(operation!(Payments, "payment", CREDIT, PAID, payments, &[X402Settle], None)),
+        local(operation!(Payments, "redemption", CREDIT, PAID, payments, &[X402Redeem], None)),
+        local(operation!(
+            Payments,
+            "income",
+            CREDIT,
+            &[RacesItsRivals, RacesOtherChanges, RacesADeparture],
+            incomes
+        )),
+        local(operation!(
+            Payments,
+            "last-funds",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[X402Settle],
+            ForFunds
+        )),
+        local(operation!(
+            Payments,
+            "last-funds-redeemed",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[X402Redeem],
+            ForFunds
+        )),
+        local(operation!(
+            Payments,
+            "last-funds-by-either-route",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[X402Settle, X402Redeem],
+            ForFunds
+        )),
+        local(operation!(
+            Payments,
+            "one-task",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[X402Settle],
+            ForOneTask
+        )),
+        federated(operation!(
+            Federation,
+            "payment-abroad",
+            CREDIT,
+            PAID,
+            payments,
+            &[FedSettle],
+            None
+        )),
+        federated(operation!(
+            Federation,
+            "last-funds-abroad",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[FedSettle, FedSettle, X402Settle],
+            ForFunds
+        )),
+        federated(operation!(
+            Federation,
+            "one-task-abroad",
+            CREDIT,
+            CONTESTS,
+            payments,
+            &[FedSettle, FedSettle, X402Settle],
+            ForOneTask
+        )),
+        federated(operation!(Federation, "income-from-abroad", CREDIT, PAID, incomes_from_abroad)),
+        operation!(Federation, "discharge", CREDIT, DISCHARGED, discharges, None)
+            .needing(|check| check.peers(1)),
+        operation!(Federation, "last-debt", CREDIT, CONTESTS, discharges, ForFunds)
+            .needing(|check| check.peers(1)),
+    ]
+}
+
+impl Rivalry {
+    fn amounts(self, count: usize) -> Vec<u64> {
+        let lump = if self == Self::ForFunds { LUMP } else { 0 };
+        (0..count).map(|index| lump + marked_amount(index)).collect()
+    }
+
+    fn funds(self) -> u64 {
+        AMPLE_FUNDS + if self == Self::ForFunds { PLACES * LUMP } else { 0 }
+    }
+
+    fn limiting(self, offer: Offer) -> Offer {
+        match self {
+            Self::None => offer,
+            Self::ForFunds => offer.with_places(PLACES as usize),
+            Self::ForOneTask => offer.with_places(1),
+        }
+    }
+}
+
+/// The owner pays, by each of `routes` in turn.
+async fn payments(
+    t: &Trial,
+    owner: &Agent,
+    count: usize,
+    routes: &[Route],
+    rivalry: Rivalry,
+) -> Step<Offer> {
+    grant(t, owner, rivalry.funds()).await?;
+    let (payee, amounts, task) = (account(t, 0).await?, rivalry.amounts(count), unique_text(t));
+    let mut changes = Vec::new();
+    for (&amount, &route) in amounts.iter().zip(routes.iter().cycle()) {
+        let mut order = owner.authorization(&payee_at(t, route, &payee), amount);
+        if rivalry == Rivalry::ForOneTask {
+            order.interaction_id.clone_from(&task);
+        }
+        changes.push(presenting(t, &Payment::new(order, &owner.identity), route)?);
+    }
+    let mut sides = vec![Side::losing(t, owner, Holders::Owner).await?];
+    if routes == [Route::X402Settle] {
+        sides.push(Side::gaining(t, owner, Holders::Others(vec![payee])).await?);
+    }
+    Ok(rivalry.limiting(Offer::of(changes, Effects::Credit { amounts, sides })))
+}
+
+/// The payment at `route`, and as variants on other terms and at the other routes.
+fn presenting(t: &Trial, payment: &Payment, route: Route) -> Step<Change> {
+    let at = |route, payment: &Payment| match route {
+        Route::X402Redeem => Ok(payment.redeem(&unique_text(t))),
+        _ => presented(t, route, payment.body()),
+    };
+    let way = at(route, payment)?;
+    let mut retermed = payment.clone();
+    for terms in [&mut retermed.accepted, &mut retermed.requirements] {
+        (terms["maxTimeoutSeconds"], terms["extra"]) = (json!(77), json!({"attempt": 2}));
+    }
+    let mut variants = vec![at(route, &retermed)?];
+    let body = String::from_utf8_lossy(&way.body).into_owned();
+    let (bytes, padded) = (payment.authorization.encode(), b64::encode_standard);
+    for text in [b64::encode(&bytes), padded(&bytes).replacen("", "\\n", 1)] {
+        variants.push(way.clone().body(body.replace(&padded(&bytes), &text)));
+    }
+    let elsewhere = [Route::X402Settle, Route::X402Redeem].into_iter().filter(|it| *it != route);
+    variants.extend(elsewhere.map(|route| at(route, payment)).collect::<Step<Vec<_>>>()?);
+    Ok(Change { variants, users: vec![payment.verify()], ..Change::by([way]) })
+}
+
+/// Each change has a payer of its own, so no lock on a payer covers the owner's balance.
+async fn incomes(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    let (amounts, mut payers, mut changes) = (Rivalry::None.amounts(count), Vec::new(), Vec::new());
+    grant(t, owner, 1).await?;
+    for &amount in &amounts {
+        let payer = payers.push_mut(account(t, AMPLE_FUNDS).await?);
+        changes.push(Change::by([payer.payment(owner.aid(), amount).settle()]));
+    }
+    let sides = vec![
+        Side::gaining(t, owner, Holders::Owner).await?,
+        Side::losing(t, owner, Holders::Others(payers)).await?,
+    ];
+    Ok(Offer::of(changes, Effects::Credit { amounts, sides }))
+}
+
+/// Payments by agents of the played peer, which settles each whenever it is asked.
+fn settled_abroad(t: &Trial, payee: &Agent, amounts: &[u64]) -> Step<Vec<Payment>> {
+    let peer = t.peer()?;
+    let payment = |&amount| t.agent_at(peer).payment(payee.aid(), amount);
+    let payments: Vec<_> = amounts.iter().map(payment).collect();
+    let answer = |it: &Payment| (it.id(), peer.settlement(it, it.receipt_at(t.now())));
+    peer.settles(payments.iter().map(answer).map(|(id, body)| (id, PeerAnswer::ok(body))));
+    Ok(payments)
+}
+
+/// Lets the peer owe so much more.
+async fn run_up_debt(t: &Trial, payee: &Agent, amount: u64) -> Step {
+    for payment in settled_abroad(t, payee, &[amount])? {
+        pay(t, &payment).await?;
+    }
+    Ok(())
+}
+
+async fn incomes_from_abroad(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    run_up_debt(t, owner, AMPLE_FUNDS).await?;
+    let amounts = Rivalry::None.amounts(count);
+    let payments = settled_abroad(t, owner, &amounts)?;
+    let changes = payments.iter().map(|it| presenting(t, it, Route::X402Settle));
+    let changes = changes.collect::<Step<_>>()?;
+    let sides = vec![
+        Side::gaining(t, owner, Holders::Owner).await?,
+        Side::gaining(t, owner, Holders::PeersDebt(0)).await?,
+    ];
+    Ok(Offer::of(changes, Effects::Credit { amounts, sides }))
+}
+
+async fn discharges(t: &Trial, owner: &Agent, count: usize, rivalry: Rivalry) -> Step<Offer> {
+    let peer = t.peer()?;
+    let statement = |amount| peer.statement(t.hub(), &unique_text(t), amount);
+    let discharge = |amount| discharging(t, statement(amount));
+    // An earlier round has left a debt, which would make room for more.
+    run_up_debt(t, owner, AMPLE_FUNDS).await?;
+    let owed = granted(t.send(discharge(1)?).await?)?.uint("/owed")?;
+    t.call(discharge(owed.saturating_sub(1).max(1))?).await?;
+    run_up_debt(t, owner, rivalry.funds()).await?;
+
+    let amounts = rivalry.amounts(count);
+    let change = |&amount| {
+        let first = statement(amount);
+        let redated = Receipt { settled_at: first.settled_at + 1, ..first.clone() };
+        Ok(Change {
+            variants: vec![discharging(t, redated)?],
+            ..Change::by([discharging(t, first)?])
+        })
+    };
+    let changes = amounts.iter().map(change).collect::<Step<_>>()?;
+    let sides = vec![Side::losing(t, owner, Holders::PeersDebt(0)).await?];
+    Ok(rivalry.limiting(Offer::of(changes, Effects::Credit { amounts, sides })))
+}

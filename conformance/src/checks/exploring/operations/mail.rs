@@ -1,0 +1,219 @@
+//! Sending, acknowledging and revoking, and the limits on them.
+
+use hubcheck_client::operator::ActionKind;
+use hubcheck_wire::access::Capability;
+use hubcheck_wire::hpke::KemKey;
+use hubcheck_wire::registry::Limit;
+
+use super::super::disturbances::Disturbance::{self, *};
+use super::super::effects::{Effects, read_on};
+use super::super::{CREDENTIALS, Change, Fate, LIMITS, MAIL, Offer, Operation};
+use super::{CONTESTS, CONTESTS_AND_COPIES, operation};
+use crate::checks::prelude::*;
+use crate::checks::relay::steps::{letter, letter_of_size, write_under};
+
+const PLACES: u64 = 2;
+/// Ids beside the one that is revoked, so that six requests fill no round number of pages.
+const MANY: u64 = 172;
+const LETTER_BYTES: u64 = 1_000;
+
+const SENT: &[Disturbance] = &[
+    SentAgain,
+    SentAgainAfterOthers,
+    SentAgainLater,
+    RacesItsCopies,
+    RacesItsRivals,
+    RacesOtherChanges,
+    RacesARotation,
+    RacesADeparture,
+    RacesAReader,
+];
+const RECORDED: &[Disturbance] = &[
+    SentAgain,
+    SentAgainAfterOthers,
+    RacesItsCopies,
+    RacesItsRivals,
+    RacesOtherChanges,
+    RacesARotation,
+];
+
+/// How a letter gets to the hub.
+#[derive(Clone, Copy, PartialEq)]
+enum Carriage {
+    /// Each under a new capability of this class.
+    Granted(Class),
+    /// All under one capability of this class.
+    OneGrant(Class),
+    Session,
+    Forward,
+}
+
+pub(super) fn operations() -> Vec<Operation> {
+    use Carriage::*;
+    use Class::{Contact, Stranger};
+    let waiting = |operation: Operation| operation.with_fates(Fate::Stays, Fate::Ends);
+    vec![
+        waiting(operation!(Relay, "letter", MAIL, SENT, letters, Granted(Contact))).harmless(),
+        waiting(operation!(Relay, "first-contact", MAIL, SENT, letters, Session))
+            .needing(|check| check.operates(ActionKind::Admit)),
+        waiting(operation!(Federation, "forward", MAIL, SENT, letters, Forward))
+            .needing(|check| check.peers(1)),
+        operation!(Relay, "acknowledgement", MAIL, RECORDED, acknowledgements)
+            .with_fates(Fate::Stays, Fate::Open)
+            .harmless(),
+        operation!(Relay, "revocation", CREDENTIALS, RECORDED, revocations, 0)
+            .with_fates(Fate::Stays, Fate::Open),
+        operation!(Relay, "revocation-among-many", CREDENTIALS, CONTESTS, revocations, MANY),
+        operation!(Relay, "session", CREDENTIALS, &[RacesARotation, RacesADeparture], sessions)
+            .with_fates(Fate::Ends, Fate::Ends),
+        operation!(Relay, "last-session", LIMITS, CONTESTS, last_sessions)
+            .needing(|check| check.sets(Limit::SessionsPerHour, PLACES)),
+        operation!(Relay, "last-revocation", LIMITS, CONTESTS_AND_COPIES, last_revocations)
+            .needing(|check| check.sets(Limit::Revocations, PLACES)),
+        operation!(
+            Relay,
+            "last-place",
+            LIMITS,
+            CONTESTS_AND_COPIES,
+            last_letters,
+            Granted(Contact)
+        )
+        .needing(|check| check.sets(Limit::MailboxEnvelopes, PLACES)),
+        operation!(Relay, "last-place-once-emptied", LIMITS, CONTESTS, last_letters_once_emptied)
+            .needing(|check| check.sets(Limit::MailboxEnvelopes, PLACES)),
+        operation!(Relay, "last-bytes", LIMITS, CONTESTS_AND_COPIES, last_bytes, Contact)
+            .needing(|check| check.sets(Limit::MailboxBytes, PLACES * LETTER_BYTES)),
+        operation!(Relay, "last-bytes-for-strangers", LIMITS, CONTESTS, last_bytes, Stranger)
+            .needing(|check| check.sets(Limit::StrangerBytes, PLACES * LETTER_BYTES)),
+        operation!(Relay, "last-place-for-strangers", LIMITS, CONTESTS, last_letters, Session)
+            .needing(|check| check.sets(Limit::StrangerEnvelopes, PLACES)),
+        operation!(
+            Relay,
+            "last-place-of-a-capability",
+            LIMITS,
+            CONTESTS,
+            last_letters,
+            OneGrant(Stranger)
+        )
+        .needing(|check| check.sets(Limit::StrangerCapEnvelopes, PLACES)),
+        operation!(
+            Relay,
+            "last-token-of-a-capability",
+            LIMITS,
+            CONTESTS,
+            last_letters,
+            OneGrant(Contact)
+        )
+        .needing(|check| check.frozen_clock().sets(Limit::ContactCapBurst, PLACES)),
+        operation!(Relay, "last-token-of-a-sender", LIMITS, CONTESTS, last_letters, Session)
+            .needing(|check| {
+                check
+                    .frozen_clock()
+                    .operates(ActionKind::Admit)
+                    .sets(Limit::SessionSendBurst, PLACES)
+            }),
+        // The bucket holds twice the rate (BOX-15).
+        operation!(Relay, "last-first-contact", LIMITS, CONTESTS, last_letters, Session)
+            .needing(|check| check.frozen_clock().sets(Limit::FirstContactsPerMinute, PLACES / 2)),
+        operation!(Federation, "last-place-for-a-forward", LIMITS, CONTESTS, last_letters, Forward)
+            .needing(|check| check.peers(1).sets(Limit::MailboxEnvelopes, PLACES)),
+    ]
+}
+
+async fn letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage) -> Step<Offer> {
+    let sender = if carriage == Carriage::Session { Some(t.newcomer().await?) } else { None };
+    let (mut changes, mut bodies) = (Vec::new(), Vec::new());
+    let mut capability = None;
+    for _ in 0..count {
+        let envelope = owner.envelope();
+        let (first, way) = match (carriage, &sender) {
+            (Carriage::Granted(class) | Carriage::OneGrant(class), _) => {
+                let kept = capability.take().filter(|_| carriage == Carriage::OneGrant(class));
+                let capability = capability.insert(kept.unwrap_or_else(|| owner.grant(class)));
+                let parcel = Parcel::under(capability, &envelope);
+                (parcel.body.clone(), parcel.send())
+            }
+            (_, Some(sender)) => {
+                (Parcel::first_contact(&envelope).body, sender.first_contact(&envelope).await?)
+            }
+            (_, None) => {
+                let (parcel, signer) =
+                    (Parcel::first_contact(&envelope), t.peer()?.signer(t.hub()));
+                (parcel.body.clone(), parcel.posted_to(Route::FedForward).signed_by(signer))
+            }
+        };
+        // The same sealed bytes under another credential are the same letter (SEND-25).
+        let second = Parcel::under(&owner.grant(Class::Contact), &envelope);
+        changes.push(Change::by([way, second.send()]));
+        bodies.push(vec![first, second.body]);
+    }
+    Ok(Offer::of(changes, Effects::Letters(bodies)))
+}
+
+/// A contact's copy would pass by most limits, so each letter has one way.
+async fn last_letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage) -> Step<Offer> {
+    let mut offer = letters(t, owner, count, carriage).await?;
+    if carriage != Carriage::Forward {
+        offer.changes.iter_mut().for_each(|change| change.ways.truncate(1));
+    }
+    Ok(offer.with_places(PLACES as usize))
+}
+
+/// Acknowledgements that race with their copies must free each place once.
+async fn last_letters_once_emptied(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    let Offer { changes, .. } = acknowledgements(t, owner, PLACES as usize).await?;
+    let acks: Vec<_> = changes.into_iter().flat_map(|change| change.ways).collect();
+    t.race(acks.iter().flat_map(|ack| [ack.clone(), ack.clone()]).collect()).await?;
+    owner.collect().await?;
+    last_letters(t, owner, count, Carriage::Granted(Class::Contact)).await
+}
+
+async fn last_bytes(_: &Trial, owner: &Agent, count: usize, class: Class) -> Step<Offer> {
+    let parcels = (0..count).map(|_| letter_of_size(owner, class, LETTER_BYTES));
+    let parcels: Vec<_> = parcels.collect::<Step<_>>()?;
+    let changes = parcels.iter().map(|parcel| Change::by([parcel.send()])).collect();
+    let bodies = parcels.into_iter().map(|parcel| vec![parcel.body]).collect();
+    Ok(Offer::of(changes, Effects::Letters(bodies)).with_places(PLACES as usize))
+}
+
+async fn acknowledgements(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    let parcels: Vec<_> = (0..count).map(|_| letter(owner, Class::Contact)).collect();
+    in_any_order!(for parcel in &parcels {
+        t.call(parcel.send()).await?;
+    });
+    let mut mail = Vec::new();
+    read_on(owner, &mut mail).await?;
+    let change = |parcel: &Parcel| {
+        let waiting = mail.iter().find(|mail| mail.envelope == parcel.body);
+        let missing = || Stop::blocked("a prerequisite failed: a queued envelope is not polled");
+        Ok(Change::by([owner.ack(json!([{"id": waiting.ok_or_else(missing)?.id}]))]))
+    };
+    let changes = parcels.iter().map(change).collect::<Step<_>>()?;
+    Ok(Offer::of(changes, Effects::Deletions(parcels.into_iter().map(|it| it.body).collect())))
+}
+
+async fn revocations(t: &Trial, owner: &Agent, count: usize, others: u64) -> Step<Offer> {
+    let others = others.min((t.limit(Limit::Revocations) / count as u64).saturating_sub(1));
+    let among_others =
+        |id| (0..others).map(|_| t.entropy().array()).chain([id]).collect::<Vec<_>>();
+    let capabilities: Vec<_> = (0..count).map(|_| owner.grant(Class::Contact)).collect();
+    let change = |capability: &Capability| Change {
+        users: vec![write_under(capability, owner), write_under(capability, owner)],
+        ..Change::by([owner.revocation(&among_others(capability.id))])
+    };
+    Ok(Offer::of(capabilities.iter().map(change).collect(), Effects::Revocations(capabilities)))
+}
+
+async fn last_revocations(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    Ok(revocations(t, owner, count, 0).await?.with_places(PLACES as usize))
+}
+
+async fn sessions(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    let keys: Vec<_> = (0..count).map(|_| t.entropy().with(KemKey::generate)).collect();
+    let changes = keys.iter().map(|key| Change::by([owner.session_request(key)])).collect();
+    Ok(Offer::of(changes, Effects::Sessions(keys)))
+}
+
+async fn last_sessions(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+    Ok(sessions(t, owner, count).await?.with_places(PLACES as usize))
+}
