@@ -150,13 +150,27 @@ pub enum Action {
     },
     /// Makes the hub answer its next request with `internal`.
     FailNext,
+    /// Stops the hub at once, and starts it again. It is done when the hub serves, with its test
+    /// clock, limits and peers as they were.
+    Restart {
+        /// Whether the hub gets no time to finish its work: SIGKILL in place of SIGTERM.
+        #[serde(default)]
+        crash: bool,
+    },
+    /// Like [`Action::Restart`], and rotates the hub's key while it is stopped (LIFE-06).
+    RotateKey,
 }
 
 impl Action {
     /// Whether doing it twice comes to the same as doing it once.
     pub fn is_idempotent(&self) -> bool {
         use Action::{AdvanceClock, ClearDebt, Grant};
-        !matches!(self, AdvanceClock { .. } | Grant { .. } | ClearDebt { .. })
+        !matches!(self, AdvanceClock { .. } | Grant { .. } | ClearDebt { .. }) && !self.restarts()
+    }
+
+    /// Whether it stops the hub and starts it again.
+    pub fn restarts(&self) -> bool {
+        matches!(self, Self::Restart { .. } | Self::RotateKey)
     }
 }
 
@@ -190,6 +204,10 @@ pub enum ActionKind {
     ClearDebt,
     /// [`Action::FailNext`].
     FailNext,
+    /// [`Action::Restart`].
+    Restart,
+    /// [`Action::RotateKey`].
+    RotateKey,
 }
 
 impl fmt::Display for ActionKind {
@@ -252,7 +270,7 @@ pub enum OperatorError {
     /// The network lost the action or its answer.
     #[error("{0}")]
     Lost(String),
-    /// A fresh hub never answered.
+    /// A fresh hub never answered, or a stopped one did not come back.
     #[error("the hub did not start: {cause}")]
     NotStarted {
         /// What happened instead.

@@ -12,7 +12,7 @@ use crate::state::quotas::StrangerQuota;
 use crate::tables::TokenBucket;
 use crate::{Hub, money};
 
-const ACTIONS: [ActionKind; 13] = [
+const ACTIONS: [ActionKind; 15] = [
     ActionKind::Reset,
     ActionKind::SetClock,
     ActionKind::AdvanceClock,
@@ -26,6 +26,8 @@ const ACTIONS: [ActionKind; 13] = [
     ActionKind::AddPeer,
     ActionKind::ClearDebt,
     ActionKind::FailNext,
+    ActionKind::Restart,
+    ActionKind::RotateKey,
 ];
 
 /// The last millisecond of the year 9999, where RFC 3339 ends.
@@ -34,8 +36,7 @@ const LATEST_TIME: u64 = 253_402_300_799_999;
 #[async_trait]
 impl Operator for Hub {
     async fn state(&self) -> Result<HubState, OperatorError> {
-        let state = self.lock();
-        Ok(HubState {
+        Ok(self.read(|state| HubState {
             aid: Some(self.aid().to_owned()),
             actions: ACTIONS.into(),
             now_ms: state.now,
@@ -43,21 +44,31 @@ impl Operator for Hub {
             admission: state.admissions.mode,
             limits: state.limits.clone(),
             adjustable_limits: Limit::ALL.iter().copied().collect(),
-        })
+        }))
     }
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
-        if let Action::ClearDebt { peer, amount } = &action {
-            money::clear_debt(self, peer, *amount).await?;
-        }
         let pulls = matches!(action, Action::AdvanceClock { .. } | Action::AddPeer { .. });
-        apply(self, &mut self.lock(), action).map_err(OperatorError::Refused)?;
+        if action.restarts() {
+            self.restart(action == Action::RotateKey).map_err(OperatorError::Refused)?;
+        } else {
+            let hub = self.current();
+            let cut_off = || OperatorError::Failed("the hub was restarted meanwhile".to_owned());
+            hub.unless_restarted(act(&hub, action)).await.ok_or_else(cut_off)??;
+        }
         if pulls {
             self.sync_round().await;
         }
         // Taking the lock again drops whatever the action has made due.
         self.state().await
     }
+}
+
+async fn act(hub: &Hub, action: Action) -> Result<(), OperatorError> {
+    if let Action::ClearDebt { peer, amount } = &action {
+        money::clear_debt(hub, peer, *amount).await?;
+    }
+    apply(hub, &mut hub.lock(), action).map_err(OperatorError::Refused)
 }
 
 /// Changes nothing if it refuses.
@@ -99,8 +110,8 @@ fn apply(hub: &Hub, state: &mut State, action: Action) -> Result<(), String> {
             state.buckets.refill(&TokenBucket::first_contacts(&aid, first_contacts_per_minute));
         }
         Action::Grant { aid, amount } => state.grant(&check_aid(&aid)?, amount)?,
-        // It calls a peer, which is never done under the lock.
-        Action::ClearDebt { .. } => {}
+        // Calling a peer and restarting are never done under the lock.
+        Action::ClearDebt { .. } | Action::Restart { .. } | Action::RotateKey => {}
         Action::AddPeer { aid, .. } if aid == hub.aid() => {
             return Err("aid is this hub's own; a hub is not its own peer".to_owned());
         }

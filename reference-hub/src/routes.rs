@@ -20,8 +20,17 @@ use crate::{Hub, directory, federation, info, money, registration, relay, review
 impl Hub {
     /// Answers a request that came from the TCP peer `client`.
     ///
-    /// The body is read only if, and when, the route's order of checks reaches it.
-    pub async fn handle<B>(&self, request: Request<B>, client: IpAddr) -> Response<Bytes>
+    /// The body is read only if, and when, the route's order of checks reaches it. There is
+    /// no answer to a request that a restart cuts off.
+    pub async fn handle<B>(&self, request: Request<B>, client: IpAddr) -> Option<Response<Bytes>>
+    where
+        B: Body<Data = Bytes> + Send,
+    {
+        let hub = self.current();
+        hub.unless_restarted(pin!(hub.answer(request, client))).await
+    }
+
+    async fn answer<B>(&self, request: Request<B>, client: IpAddr) -> Response<Bytes>
     where
         B: Body<Data = Bytes> + Send,
     {
@@ -134,7 +143,8 @@ impl Hub {
 impl Transport for Hub {
     /// Hands the request straight to this hub, whatever host it names, as if from loopback.
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
-        Ok(self.handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into()).await)
+        let answer = self.handle(request.map(Full::new), Ipv4Addr::LOCALHOST.into()).await;
+        answer.ok_or_else(|| TransportError::Broken("the hub was restarted".to_owned()))
     }
 }
 

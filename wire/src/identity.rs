@@ -74,6 +74,14 @@ impl Identity {
         Attribution::new(self.aid(), self.seq(), self.key.sign(preimage))
     }
 
+    /// Signs an object with the key of state `seq`.
+    pub fn attribute_as(&self, seq: u64, preimage: &[u8]) -> Attribution {
+        if seq == self.seq() {
+            return self.attribute(preimage);
+        }
+        Attribution::new(self.aid(), seq, self.key_at(seq).sign(preimage))
+    }
+
     /// The next rotation, unsigned, dated `ts` or just after the last event.
     pub fn next_rotation(&self, witness: Option<&str>, ts: u64) -> KeyEvent {
         let (tip, seq) = (self.tip(), self.seq() + 1);

@@ -43,8 +43,9 @@ impl Hub {
     /// A [`Server`](crate::Server) calls this on a timer, and so do the operator actions that
     /// advance the clock or add a peer. A peer that fails is asked again in the next round.
     pub async fn sync_round(&self) {
-        let peers = self.lock().federation.peers(Switch::Discovery);
-        join_all(peers.iter().map(|peer| pull(self, peer))).await;
+        let hub = &self.current();
+        let peers = hub.lock().federation.peers(Switch::Discovery);
+        hub.unless_restarted(join_all(peers.iter().map(|peer| pull(hub, peer)))).await;
     }
 }
 
@@ -67,11 +68,13 @@ async fn pull(hub: &Hub, peer: &PeerAddress) -> Option<()> {
         for entry in page.entries::<CardEntry>() {
             entry.admit(hub, peer).await;
         }
+        // Cursors outlive a restart, so they pass only what was stored before it.
+        hub.is_alive().then_some(())?;
         cursors.follow_cards(page.cursor);
     }
     let page = fetch(hub, peer, Route::FedReviews, cursors.reviews).await?;
     for entry in page.entries::<ReviewEntry>() {
-        entry.admit(hub, peer).await.continue_value()?;
+        entry.admit(hub, peer).await.continue_value().filter(|()| hub.is_alive())?;
         cursors.reviews = cursors.reviews.max(entry.fed_seq);
     }
     cursors.reviews = cursors.reviews.max(page.cursor);

@@ -42,11 +42,19 @@ pub struct Books {
 impl Hub {
     /// The hub's totals, for checking that credit is conserved (FSET-23 to FSET-25).
     pub fn books(&self) -> Books {
-        let Money { ledger, debts, .. } = &self.lock().money;
         let by_peer = |debts: &BTreeMap<Aid, u64>| {
             debts.iter().map(|(peer, &amount)| (peer.to_string(), amount)).collect()
         };
-        let (issued, redeemed, balances) = ledger.totals();
-        Books { issued, redeemed, balances, due: by_peer(&debts.due), owed: by_peer(&debts.owed) }
+        self.read(|state| {
+            let Money { ledger, debts, .. } = &state.money;
+            let (issued, redeemed, balances) = ledger.totals();
+            Books {
+                issued,
+                redeemed,
+                balances,
+                due: by_peer(&debts.due),
+                owed: by_peer(&debts.owed),
+            }
+        })
     }
 }

@@ -11,6 +11,7 @@ use crate::Hub;
 use crate::ids::Aid;
 use crate::state::ledger::Movement;
 use crate::state::money::AuthId;
+use crate::state::money::Settled;
 
 /// A well-formed authorization of an amount in range.
 pub(super) struct Payment {
@@ -108,9 +109,9 @@ impl Payment {
         Movement { amount: self.order().amount, reason: self.id.clone(), at }
     }
 
-    /// The receipt in standard base64. Ed25519 is deterministic and this hub never rotates, so
-    /// a repeat gets the same bytes without their being stored (PAY-30).
-    pub(super) fn receipt(&self, hub: &Hub, settled_at: u64) -> String {
+    /// The receipt in standard base64. Ed25519 is deterministic and this hub can derive its old
+    /// keys, so a repeat gets the same bytes without their being stored (PAY-30).
+    pub(super) fn receipt(&self, hub: &Hub, settled: &Settled) -> String {
         let order = self.order();
         let receipt = Receipt {
             auth_id: self.id.to_string(),
@@ -118,9 +119,11 @@ impl Payment {
             pay_to: order.pay_to.clone(),
             amount: order.amount,
             network: order.network.clone(),
-            settled_at: signed(settled_at),
+            settled_at: signed(settled.at),
         };
-        b64::encode_standard(receipt.sign(hub.identity()).encode())
+        let attribution =
+            hub.identity().attribute_as(settled.hub_key_state, &receipt.to_map().encode());
+        b64::encode_standard(Signed { body: receipt, attribution }.encode())
     }
 }
 

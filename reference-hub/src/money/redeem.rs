@@ -37,7 +37,7 @@ fn redeem_payment(hub: &Hub, request: &X402Request, reference: &str) -> Result<V
     if !state.money.redemptions.contains_key(&auth_id) {
         let count = state.money.redemptions.len();
         SettlementFailed.unless(count < MAX_ENTRIES, "the hub holds all the redemptions it can")?;
-        let at = state.settle(&payment, &aid, Destination::Hub)?.settled_at;
+        let at = state.settle(&payment, &aid, Destination::Hub, hub.identity().seq())?.record.at;
         let (seq, reference) = (count as u64 + 1, reference.to_owned());
         let record = Arc::new(Redemption { seq, auth_id, aid, amount, reference, at });
         state.money.recent_redemptions.insert(&record.aid, seq, record.clone(), served_until(at));
@@ -45,8 +45,8 @@ fn redeem_payment(hub: &Hub, request: &X402Request, reference: &str) -> Result<V
     }
     let record = &state.money.redemptions[&payment.id];
     let mut answer = shown(record);
-    if state.money.settled.get(&payment.id).is_some() {
-        answer["receipt"] = payment.receipt(hub, record.at).into();
+    if let Some(settled) = state.money.settled.get(&payment.id) {
+        answer["receipt"] = payment.receipt(hub, settled).into();
     }
     Ok(answer)
 }

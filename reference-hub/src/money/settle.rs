@@ -105,11 +105,11 @@ fn settle_here(
     let payment = Payment::on_own_ledger(hub, request)?;
     let outcome = payment.authenticate(hub).and_then(|payer| {
         payment.check_terms(request)?;
-        hub.lock().settle(&payment, &payer, to)
+        hub.lock().settle(&payment, &payer, to, hub.identity().seq())
     });
     Ok(json_reply(&match outcome {
         Ok(outcome) => {
-            let receipt = payment.receipt(hub, outcome.settled_at);
+            let receipt = payment.receipt(hub, &outcome.record);
             settled(&payment, &receipt, outcome.is_repeat)
         }
         Err(refusal) => refused(&refusal, &network(hub.aid()), Some(&payment)),

@@ -26,7 +26,7 @@ pub(super) enum Destination<'a> {
 
 /// A settlement, made now or found.
 pub(super) struct Settlement {
-    pub(super) settled_at: u64,
+    pub(super) record: Settled,
     pub(super) is_repeat: bool,
 }
 
@@ -75,6 +75,7 @@ impl State {
         payment: &Payment,
         payer: &Aid,
         to: Destination<'_>,
+        hub_key_state: u64,
     ) -> Result<Settlement, X402Refusal> {
         let via = match to {
             Destination::Peer(peer) => Some(peer.clone()),
@@ -83,7 +84,7 @@ impl State {
         if let Some(first) = self.money.settled.get(&payment.id) {
             // FSET-09.
             DuplicateNonce.unless(first.via == via, "it was settled by another way")?;
-            return Ok(Settlement { settled_at: first.at, is_repeat: true });
+            return Ok(Settlement { record: first.clone(), is_repeat: true });
         }
         // PAY-42: a redemption needs the current key, even if it was shown before a rotation.
         self.check_time_and_key(payment, !matches!(to, Destination::Hub))?;
@@ -101,8 +102,9 @@ impl State {
         if let Some(peer) = &via {
             *money.debts.due.entry(peer.clone()).or_default() += movement.amount;
         }
-        money.record_settlement(payment, Settled { at, via });
-        Ok(Settlement { settled_at: at, is_repeat: false })
+        let record = Settled { at, hub_key_state, via };
+        money.record_settlement(payment, record.clone());
+        Ok(Settlement { record, is_repeat: false })
     }
 
     /// PAY-31 and PAY-32. The payer may have rotated or left since its signature was verified.

@@ -57,39 +57,32 @@ impl BodyBudget {
     pub(super) fn around(hub: Hub) -> Self {
         Self { hub, uploads: Arc::default(), answers: Arc::default() }
     }
+}
 
+impl Responder for BodyBudget {
     /// The hub's answer, unless there is no room for it or for the request.
-    async fn admit(
+    async fn respond(
         &self,
         request: Request<&mut Upload>,
         client: IpAddr,
     ) -> Option<Response<Bytes>> {
-        let room = self.hub.limit(Limit::EnvelopeBytes).saturating_mul(ROOM_IN_ENVELOPES);
+        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let room = self.hub.current().limit(Limit::EnvelopeBytes).saturating_mul(ROOM_IN_ENVELOPES);
         let room = room.max(LEAST_ROOM).try_into().unwrap_or(usize::MAX);
         let reserve = |total: &Arc<_>| Reservation { total: Arc::clone(total), room, bytes: 0 };
         let (head, body) = request.into_parts();
         let only_reads = only_reads(&head.method, head.uri.path());
         let reservation = reserve(&self.uploads);
         let mut upload = CountedUpload { body, arrived: 0, reservation, is_refused: false };
-        let response = self.hub.handle(Request::from_parts(head, &mut upload), client).await;
+        let response = self.hub.handle(Request::from_parts(head, &mut upload), client).await?;
 
         // What has taken effect cannot be refused. Its answer is large only where it repeats the
         // request, so it takes over the request's reservation.
         let mut reservation = if only_reads { reserve(&self.answers) } else { upload.reservation };
         let fits = !only_reads || reservation.grow_to(response.body().len());
         let counted = |body| Bytes::from_owner(CountedAnswer { body, _reservation: reservation });
-        (fits && !upload.is_refused).then(|| response.map(counted))
-    }
-}
-
-impl Responder for BodyBudget {
-    async fn respond(
-        &self,
-        request: Request<&mut Upload>,
-        from: IpAddr,
-    ) -> Option<Response<Bytes>> {
-        let (method, uri) = (request.method().clone(), request.uri().clone());
-        Some(self.admit(request, from).await.unwrap_or_else(|| busy(&method, uri.path())))
+        let is_served = fits && !upload.is_refused;
+        Some(if is_served { response.map(counted) } else { busy(&method, uri.path()) })
     }
 }
 

@@ -1,4 +1,6 @@
 //! Everything that a hub remembers. Nothing here knows a handler.
+//!
+//! `restart` sorts all of it into what a hub has to keep on disk, and what it may lose.
 
 pub(crate) mod admissions;
 pub(crate) mod agents;
@@ -11,6 +13,7 @@ pub(crate) mod peers;
 pub(crate) mod quotas;
 pub(crate) mod relay;
 pub(crate) mod replay;
+mod restart;
 pub(crate) mod reviews;
 
 use std::net::IpAddr;

@@ -43,8 +43,11 @@ pub(crate) struct Grants {
     pub(crate) trial_clients: Vec<IpAddr>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Settled {
     pub(crate) at: u64,
+    /// The hub's key state that signs the receipt, also after a rotation (PAY-30).
+    pub(crate) hub_key_state: u64,
     /// The peer that asked for it.
     pub(crate) via: Option<Aid>,
 }

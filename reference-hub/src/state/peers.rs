@@ -14,10 +14,10 @@ use crate::tables::Expiring;
 
 #[derive(Default)]
 pub(crate) struct Federation {
-    delivery: bool,
-    discovery: bool,
+    pub(super) delivery: bool,
+    pub(super) discovery: bool,
     /// In the operator's order, which breaks ties (FWD-15).
-    records: Vec<PeerRecord>,
+    pub(super) records: Vec<PeerRecord>,
     /// The size of each peer's request body, for as long as its handler holds it (PEER-10).
     pub(crate) held_bodies: Vec<Weak<u64>>,
     /// Remote agents that a lookup has found: the home, and the key that signs capabilities.
@@ -47,7 +47,7 @@ pub(crate) enum Switch {
 
 #[derive(Default)]
 pub(crate) struct PeerRecord {
-    address: PeerAddress,
+    pub(super) address: PeerAddress,
     /// The pinned key history (PEER-13).
     pub(crate) kel: Option<Kel>,
     pub(crate) fetched_at: Option<u64>,

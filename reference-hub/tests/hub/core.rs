@@ -62,7 +62,8 @@ fn begin(
 ) -> (mpsc::UnboundedSender<Bytes>, impl Future<Output = Reply>) {
     let (feed, chunks) = mpsc::unbounded_channel();
     let held = request.to_http("").unwrap().map(|_| Fed { declared, chunks });
-    let answer = async { Reply::new(request, hub.handle(held, Ipv4Addr::LOCALHOST.into()).await) };
+    let answer =
+        async { Reply::new(request, hub.handle(held, Ipv4Addr::LOCALHOST.into()).await.unwrap()) };
     (feed, answer)
 }
 

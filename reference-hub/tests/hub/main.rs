@@ -7,6 +7,7 @@ mod core;
 mod directory;
 mod federation;
 mod money;
+mod restart;
 mod shell;
 mod support;
 mod vectors;

@@ -18,9 +18,9 @@ use crate::support::{START, config, in_memory, joined};
 
 /// The way to one other hub, on which the next answer from a route can be lost.
 #[derive(Default)]
-struct Line {
+pub struct Line {
     far_end: OnceLock<Hub>,
-    loses: Mutex<Option<Route>>,
+    pub loses: Mutex<Option<Route>>,
 }
 
 #[async_trait]
@@ -40,7 +40,7 @@ impl Transport for Line {
 }
 
 /// Two peers, each with its line to the other.
-async fn peers() -> [(Hub, Arc<Line>); 2] {
+pub async fn peers() -> [(Hub, Arc<Line>); 2] {
     let hubs = [1, 2].map(|seed| {
         let (mut config, line) = (config(seed), Arc::new(Line::default()));
         config.federation.transport = line.clone();
@@ -55,7 +55,7 @@ async fn peers() -> [(Hub, Arc<Line>); 2] {
     hubs
 }
 
-async fn funded(hub: &Hub, name: &str, amount: u64) -> Agent {
+pub async fn funded(hub: &Hub, name: &str, amount: u64) -> Agent {
     let agent = joined(&in_memory(hub), name).await;
     grant(hub, &agent, amount).await.unwrap();
     agent

@@ -68,6 +68,8 @@ fn placeholders_of(action: ActionKind) -> Option<&'static [&'static str]> {
         SetQuota => &["aid", "first_contacts_per_minute", "stranger_envelopes", "stranger_bytes"],
         AddPeer => &["aid", "endpoint"],
         ClearDebt => &["peer", "amount"],
-        Reset | SetClock | AdvanceClock | SetLimits | FailNext => return None,
+        Reset | SetClock | AdvanceClock | SetLimits | FailNext | Restart | RotateKey => {
+            return None;
+        }
     })
 }
