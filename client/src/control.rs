@@ -1,16 +1,21 @@
 //! The client side of the control API.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{Method, StatusCode};
+use http::{Method, Response, StatusCode};
 
 use crate::connection::is_a_gateways;
 use crate::operator::{Action, CONTROL_PATH, HubState, Operator, OperatorError};
 use crate::retry::back_off;
-use crate::{MOST_TRIES, Transport};
+use crate::{MOST_TRIES, Transport, TransportError};
+
+/// How long a control listener that went down in a restart may stay away.
+const BACK_WITHIN: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// An [`Operator`] that speaks to a hub's control listener.
 pub struct ControlApi {
@@ -27,6 +32,15 @@ impl ControlApi {
     }
 
     async fn call(&self, method: Method, body: Bytes) -> Result<HubState, OperatorError> {
+        self.read(&self.send(method, body).await?.map_err(|cause| self.loss(cause))?)
+    }
+
+    /// The inner error is an exchange that was lost without a long wait.
+    async fn send(
+        &self,
+        method: Method,
+        body: Bytes,
+    ) -> Result<Result<Response<Bytes>, TransportError>, OperatorError> {
         let request = http::Request::builder()
             .method(method)
             .uri(&self.url)
@@ -34,13 +48,16 @@ impl ControlApi {
             .header(CONTENT_TYPE, "application/json")
             .body(body)
             .map_err(|error| self.failure(error))?;
-        let response = match self.transport.send(request).await {
+        match self.transport.send(request).await {
             Ok(response) if is_a_gateways(&response) => {
-                return Err(self.loss(format!("answered {}", response.status())));
+                Ok(Err(TransportError::Gateway(response.status().as_u16())))
             }
-            Err(cause) if cause.is_quick_loss() => return Err(self.loss(cause)),
-            outcome => outcome.map_err(|cause| self.failure(cause))?,
-        };
+            Err(cause) if !cause.is_quick_loss() => Err(self.failure(cause)),
+            outcome => Ok(outcome),
+        }
+    }
+
+    fn read(&self, response: &Response<Bytes>) -> Result<HubState, OperatorError> {
         match response.status() {
             StatusCode::OK => serde_json::from_slice(response.body())
                 .map_err(|error| self.failure(format!("unreadable state: {error}"))),
@@ -70,6 +87,32 @@ impl ControlApi {
         self.call(method, body).await
     }
 
+    /// A hub may drop the connection as it goes down. That is told from a loss on the way, which
+    /// restarts nothing, by the listener being there before and away afterwards.
+    async fn restart(&self, body: Bytes) -> Result<HubState, OperatorError> {
+        let mut silence = match self.send(Method::POST, body).await? {
+            Ok(response) => return self.read(&response),
+            Err(cause @ TransportError::Unreachable(_)) => return Err(self.loss(cause)),
+            Err(cause) => self.loss(cause),
+        };
+        let returned = async {
+            let mut was_away = false;
+            loop {
+                match self.call(Method::GET, Bytes::new()).await {
+                    Err(loss @ OperatorError::Lost(_)) => (silence, was_away) = (loss, true),
+                    Ok(_) if !was_away => return Err(silence.clone()),
+                    outcome => return outcome,
+                }
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        };
+        let outcome = tokio::time::timeout(BACK_WITHIN, returned).await;
+        outcome.unwrap_or_else(|_| {
+            let cause = format!("it was not back {BACK_WITHIN:?} after its restart: {silence}");
+            Err(OperatorError::NotStarted { cause, log: None })
+        })
+    }
+
     fn loss(&self, cause: impl std::fmt::Display) -> OperatorError {
         OperatorError::Lost(self.failure(cause).to_string())
     }
@@ -87,7 +130,9 @@ impl Operator for ControlApi {
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
         let body = serde_json::to_vec(&action).map_err(|error| self.failure(error))?;
-        if action.is_idempotent() {
+        if action.restarts() {
+            self.restart(body.into()).await
+        } else if action.is_idempotent() {
             self.call_until_answered(Method::POST, body.into()).await
         } else {
             self.call(Method::POST, body.into()).await

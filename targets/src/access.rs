@@ -10,6 +10,7 @@ use hubcheck_reports::TargetKind;
 
 use crate::commands::{CommandHubs, CommandOperator};
 use crate::settings::{DEFAULT_TIMEOUT, base_url, control_api};
+use crate::supervisor::Supervisor;
 use crate::{Target, TargetFile, text_file};
 
 /// The options that name a hub and the ways into it.
@@ -65,6 +66,7 @@ impl Access {
             ..Target::at(&self.url(&file)?, transport).with_peers_of(&file)
         };
         target.identities = self.identities;
+        let commands = Arc::new(CommandOperator::at(&target.url, file.clone()));
         if let Some(control) = self.control.as_ref().or(file.control.as_ref()) {
             ensure!(
                 file.disposable != Some(false),
@@ -77,10 +79,14 @@ impl Access {
             };
             let control = control_api(control, http)?;
             let control = Paired::new(control, target.transport.clone(), &target.url, consent);
-            return Ok(target.controlled_by(Arc::new(control)));
+            target = target.controlled_by(Arc::new(control));
+        } else if !file.commands.is_empty() {
+            target.operator = Some(commands.clone());
         }
-        if !file.commands.is_empty() {
-            target.operator = Some(Arc::new(CommandOperator::at(&target.url, file)));
+        // Nobody else may rely on a hub that is restarted.
+        if let Some(operator) = target.operator.take_if(|_| target.disposable && !self.read_only) {
+            let hub = Supervisor::new(operator, commands, target.transport.clone(), &target.url);
+            target.operator = Some(Arc::new(hub));
         }
         Ok(target)
     }

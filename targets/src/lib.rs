@@ -9,6 +9,7 @@ mod commands;
 mod file;
 mod preparer;
 pub mod settings;
+mod supervisor;
 mod target;
 pub mod text_file;
 

@@ -1,6 +1,7 @@
 //! Operator actions as commands.
 
 use std::collections::BTreeSet;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +13,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::output::Output;
 use super::template::Values;
-use super::{command, program};
+use super::{RESTARTS, command, program};
 use crate::TargetFile;
 
 /// Long enough for a command that waits a minute for the hub to notice it.
@@ -36,7 +38,7 @@ impl CommandOperator {
     pub(super) fn new(file: Arc<TargetFile>, values: Values) -> Self {
         let state = Mutex::new(HubState {
             aid: None,
-            actions: file.commands.keys().copied().collect(),
+            actions: file.commands.keys().copied().filter(|it| !RESTARTS.contains(it)).collect(),
             now_ms: 0,
             frozen: false,
             admission: file.admission.unwrap_or(Admission::Closed),
@@ -44,6 +46,10 @@ impl CommandOperator {
             adjustable_limits: BTreeSet::new(),
         });
         Self { file, values, state }
+    }
+
+    pub(crate) fn has_command_for(&self, action: ActionKind) -> bool {
+        self.file.commands.contains_key(&action)
     }
 
     fn words_for(&self, action: &Action) -> Option<Vec<String>> {
@@ -63,6 +69,9 @@ impl CommandOperator {
                 let minutes = duration_ms.div_ceil(MINUTE).to_string();
                 values.insert("duration_minutes".to_owned(), minutes);
             }
+            Action::Restart { crash } => {
+                values.insert("signal".to_owned(), if *crash { "KILL" } else { "TERM" }.to_owned());
+            }
             // Admitting without the grant would make a correct hub look as if it had not paid.
             Action::Admit { grant: 1.., .. } => {
                 template.placeholders().find(|&name| name == "grant")?;
@@ -72,23 +81,27 @@ impl CommandOperator {
         Some(template.fill(&values))
     }
 
-    async fn run(&self, words: &[String]) -> Result<(), OperatorError> {
-        let program = program(words);
+    /// Runs the action's command.
+    pub(crate) async fn run(&self, action: &Action) -> Result<(), OperatorError> {
+        let words = self.words_for(action).ok_or(OperatorError::Unsupported)?;
+        let program = program(&words);
         let failed = |why: String| OperatorError::Failed(format!("`{program}` {why}"));
-        let mut command = tokio::process::Command::from(command(&self.file, words));
-        let output = tokio::time::timeout(COMMAND_DEADLINE, command.kill_on_drop(true).output())
+        let ended = async {
+            // A pipe would stay open in a hub that the command leaves running.
+            let complaints = Output::new()?;
+            let mut command = tokio::process::Command::from(command(&self.file, &words));
+            command.stdout(Stdio::null()).stderr(complaints.writer()?).kill_on_drop(true);
+            std::io::Result::Ok((command.status().await?, complaints.end()?))
+        };
+        let (status, complaint) = tokio::time::timeout(COMMAND_DEADLINE, ended)
             .await
             .map_err(|_| failed(format!("did not end within {COMMAND_DEADLINE:?}")))?
             .map_err(|error| failed(format!("cannot be run: {error}")))?;
-        if output.status.success() {
+        if status.success() {
             return Ok(());
         }
-        let complaint = String::from_utf8_lossy(&output.stderr);
         let last_line = complaint.trim().lines().last().unwrap_or_default();
-        Err(OperatorError::Refused(format!(
-            "`{program}` ended with {}: {last_line:.300}",
-            output.status
-        )))
+        Err(OperatorError::Refused(format!("`{program}` ended with {status}: {last_line:.300}")))
     }
 }
 
@@ -99,8 +112,10 @@ impl Operator for CommandOperator {
     }
 
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError> {
-        let words = self.words_for(&action).ok_or(OperatorError::Unsupported)?;
-        self.run(&words).await?;
+        if action.restarts() {
+            return Err(OperatorError::Unsupported);
+        }
+        self.run(&action).await?;
         if let Action::SetAdmission { mode } = action {
             self.state.lock().admission = mode;
         }

@@ -1,62 +1,22 @@
 //! A hub's process, which ends with its owner.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::process::{Child, Command, ExitStatus};
 
-use parking_lot::Mutex;
-use tempfile::{NamedTempFile, TempDir};
-
-/// How much of the end of a log is shown.
-const LOG_BYTES: u64 = 4_096;
-
-/// A running hub with its data folder and its log. Dropping it ends all three.
+/// A running hub with whatever it has started. Dropping it ends them, and blocks until then.
 pub(super) struct Process {
-    running: Mutex<Option<Running>>,
-    log: NamedTempFile,
-}
-
-struct Running {
     hub: Child,
     #[cfg(unix)]
     watchdog: Option<Child>,
-    /// Removed once the hub has ended.
-    _data: TempDir,
+    /// `None` once it is empty, since its number may then become another's.
+    #[cfg(unix)]
+    group: Option<rustix::process::Pid>,
 }
 
 impl Process {
-    pub fn spawn(mut command: Command, data: TempDir) -> io::Result<Self> {
-        let log = NamedTempFile::with_prefix("hubcheck-log-")?;
-        command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
-        let running = Mutex::new(Some(Running::spawn(command, data)?));
-        Ok(Self { running, log })
-    }
-
     /// `None` while it runs.
-    pub fn exit_status(&self) -> Option<ExitStatus> {
-        self.running.lock().as_mut()?.hub.try_wait().ok()?
-    }
-
-    /// The last lines of its standard output and error.
-    pub fn log(&self) -> io::Result<String> {
-        let mut file = File::open(self.log.path())?;
-        let start = file.metadata()?.len().saturating_sub(LOG_BYTES);
-        file.seek(SeekFrom::Start(start))?;
-        let mut bytes = Vec::new();
-        file.take(LOG_BYTES).read_to_end(&mut bytes)?;
-        let text = String::from_utf8_lossy(&bytes);
-        let whole_lines = text.split_once('\n').filter(|_| start > 0);
-        Ok(whole_lines.map_or(&*text, |it| it.1).trim_end().to_owned())
-    }
-}
-
-impl Drop for Process {
-    /// Waits for the hub on another thread. A runtime does not end before that thread has.
-    fn drop(&mut self) {
-        let running = self.running.get_mut().take();
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn_blocking(move || drop(running));
-        }
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.hub.try_wait().ok()?
     }
 }
 
@@ -66,58 +26,87 @@ mod unix {
     use std::process::Stdio;
     use std::time::{Duration, Instant};
 
-    use rustix::process::{Pid, Signal, kill_process_group};
+    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
     use super::*;
 
     /// How long a hub has between SIGTERM and SIGKILL.
     const GRACE: Duration = Duration::from_secs(5);
-    const POLL_INTERVAL: Duration = Duration::from_millis(5);
+    const POLL_INTERVAL: Duration = Duration::from_millis(2);
     /// Ends its own process group when its input closes, as it does if this process is killed.
     const WATCHDOG: &str = "read -r _; kill 0";
 
-    impl Running {
+    impl Process {
         /// In a group of its own, the hub outlives a Ctrl-C until the run has tidied up, and
         /// whatever it starts ends with it.
-        pub(super) fn spawn(mut command: Command, data: TempDir) -> io::Result<Self> {
+        pub fn spawn(mut command: Command) -> io::Result<Self> {
             let hub = command.process_group(0).spawn()?;
+            let group = Pid::from_child(&hub);
             let watchdog = Command::new("sh")
                 .args(["-c", WATCHDOG])
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
-                .process_group(Pid::from_child(&hub).as_raw_pid())
+                .process_group(group.as_raw_pid())
                 .spawn();
-            Ok(Self { hub, watchdog: watchdog.ok(), _data: data })
+            Ok(Self { hub, watchdog: watchdog.ok(), group: Some(group) })
         }
-    }
 
-    impl Drop for Running {
-        /// Each step fails only if there is nothing left to stop.
-        fn drop(&mut self) {
-            let (group, asked) = (Pid::from_child(&self.hub), Instant::now());
-            let _ = kill_process_group(group, Signal::TERM);
-            while matches!(self.hub.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
+        /// Signals at once. What it returns blocks until the hub has ended.
+        pub fn stop(mut self, crash: bool) -> impl FnOnce() {
+            self.signal(if crash { Signal::KILL } else { Signal::TERM });
+            // A wrapper may end long before the hub that it started has saved its state.
+            move || self.kill_once(|process| crash || process.has_wholly_ended())
+        }
+
+        /// It fails only if there is nothing left to stop.
+        fn signal(&self, signal: Signal) {
+            let _ = self.group.map(|group| kill_process_group(group, signal));
+        }
+
+        fn has_wholly_ended(&mut self) -> bool {
+            // A child stays in the group until it is reaped.
+            let _ = (self.hub.try_wait(), self.watchdog.as_mut().map(Child::try_wait));
+            self.group.take_if(|group| test_kill_process_group(*group).is_err());
+            self.group.is_none()
+        }
+
+        /// Kills what is left once the hub `has_ended`, or its grace is over.
+        fn kill_once(&mut self, has_ended: impl Fn(&mut Self) -> bool) {
+            let asked = Instant::now();
+            while !has_ended(self) && asked.elapsed() < GRACE {
                 std::thread::sleep(POLL_INTERVAL);
             }
-            // The watchdog is reaped last, so the group's number is not yet anyone else's.
-            let _ = kill_process_group(group, Signal::KILL);
-            let _ = self.hub.wait();
-            let _ = self.watchdog.as_mut().map(Child::wait);
+            self.signal(Signal::KILL);
+            self.group = None;
+            let _ = (self.hub.wait(), self.watchdog.as_mut().map(Child::wait));
+        }
+    }
+
+    impl Drop for Process {
+        /// The watchdog is reaped last, so the group's number is not yet anyone else's.
+        fn drop(&mut self) {
+            self.signal(Signal::TERM);
+            self.kill_once(|process| !matches!(process.hub.try_wait(), Ok(None)));
         }
     }
 }
 
 #[cfg(not(unix))]
-impl Running {
-    fn spawn(mut command: Command, data: TempDir) -> io::Result<Self> {
-        let hub = command.spawn()?;
-        Ok(Self { hub, _data: data })
+impl Process {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        Ok(Self { hub: command.spawn()? })
+    }
+
+    /// There is no gentle way, so every stop is a crash.
+    pub fn stop(mut self, _crash: bool) -> impl FnOnce() {
+        let _ = self.hub.kill();
+        move || drop(self)
     }
 }
 
 #[cfg(not(unix))]
-impl Drop for Running {
+impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.hub.kill().and_then(|()| self.hub.wait());
     }

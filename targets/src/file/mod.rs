@@ -22,7 +22,7 @@ use crate::settings::time_limit;
 use crate::text_file;
 
 const FORMAT: &str = "hubcheck-target/1";
-const DEFAULT_READY_WITHIN: Duration = Duration::from_secs(30);
+pub(crate) const DEFAULT_READY_WITHIN: Duration = Duration::from_secs(30);
 
 /// A target file as it is written; `docs/target-files.md` describes each key.
 #[derive(Clone, Default, Deserialize)]
@@ -59,6 +59,9 @@ pub(crate) struct Start {
     pub peers_file: Option<PathBuf>,
     #[serde(default)]
     pub control: bool,
+    /// Whether the hub keeps its state in its folder, so that it can be stopped and started again.
+    #[serde(default)]
+    pub durable: bool,
     ready_within: Option<String>,
 }
 

@@ -39,6 +39,7 @@ fn validate_action(action: ActionKind, command: &Template, hub: &[&str]) -> anyh
     let needed = match action {
         ActionKind::Admit => vec![&["aid"][..]],
         ActionKind::OpenWindow => vec![&["places"][..], &["duration_ms", "duration_minutes"]],
+        ActionKind::Restart => vec![own],
         _ => own.chunks(1).collect(),
     };
     validate_template(command, &[own, hub].concat(), &needed)
@@ -68,7 +69,9 @@ fn placeholders_of(action: ActionKind) -> Option<&'static [&'static str]> {
         SetQuota => &["aid", "first_contacts_per_minute", "stranger_envelopes", "stranger_bytes"],
         AddPeer => &["aid", "endpoint"],
         ClearDebt => &["peer", "amount"],
-        Reset | SetClock | AdvanceClock | SetLimits | FailNext | Restart | RotateKey => {
+        Restart => &["signal", "crash"],
+        RotateKey => &[],
+        Reset | SetClock | AdvanceClock | SetLimits | FailNext => {
             return None;
         }
     })

@@ -5,13 +5,15 @@ use std::path::Component;
 use anyhow::{bail, ensure};
 
 use super::{Start, TargetFile, placeholders};
+use crate::commands::RESTARTS;
 
 impl TargetFile {
     pub(super) fn validate(&self) -> anyhow::Result<()> {
         let controlled = self.control.is_some() || self.start.as_ref().is_some_and(|it| it.control);
         ensure!(
-            !controlled || self.commands.is_empty(),
-            "a control API does all that [commands] do; keep one of the two"
+            !controlled || self.commands.keys().all(|action| RESTARTS.contains(action)),
+            "a control API does all that [commands] do but `restart` and `rotate_key`; keep one of \
+             the two"
         );
         let operated = self.start.is_some() || !self.commands.is_empty();
         ensure!(
@@ -41,6 +43,15 @@ impl TargetFile {
         if let Some((key, _)) = for_running_hubs.iter().find(|(_, given)| *given) {
             bail!("`{key}` is for a hub that runs already, and [start] starts new ones; keep one");
         }
+        let [restarts, rotates] = RESTARTS.map(|action| self.commands.contains_key(&action));
+        ensure!(
+            !(start.durable && restarts),
+            "with `durable = true` hubcheck restarts the hub itself; leave out commands.restart"
+        );
+        ensure!(
+            start.durable || restarts || !rotates,
+            "commands.rotate_key runs while the hub is stopped, which needs `durable = true`"
+        );
         let mut steps = start.peers_file.iter().flat_map(|file| file.components());
         ensure!(
             steps.all(|step| matches!(step, Component::Normal(_) | Component::CurDir)),
@@ -70,6 +81,13 @@ mod tests {
     #[case("start.command = ['hub']", "must use {port} or {url}")]
     #[case("start = {command = ['{port}'], control = true}", "{control_port}")]
     #[case("start = {command = ['{port}'], peers_file = '../x'}", "inside")]
+    #[case("commands.restart = ['hub']", "must use {signal} or {crash}")]
+    #[case("start.command = ['{port}']\ncommands.rotate_key = ['hub']", "durable = true")]
+    #[case(
+        "start = {command = ['{port}'], durable = true}\ncommands.restart = ['{crash}']",
+        "itself"
+    )]
+    #[case("control = 'http://a'\ncommands.admit = ['{aid}']", "keep one")]
     #[case("url = 'http://a'\nstart.command = ['{port}']", "keep one")]
     #[case("headers.Key = 'secret", "line 3")]
     #[case("headers = 'Key: secret'", "line 3: a value of the wrong type, expected a map")]
