@@ -139,3 +139,37 @@ impl Operator for ControlApi {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+
+    use super::*;
+
+    /// Has these errors in turn, and then answers.
+    struct Faltering(Mutex<Box<dyn Iterator<Item = TransportError> + Send>>);
+
+    #[async_trait]
+    impl Transport for Faltering {
+        async fn send(&self, _: http::Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
+            let state = r#"{"actions": [], "now_ms": 1, "admission": "open"}"#;
+            self.0.lock().next().map_or_else(|| Ok(Response::new(state.into())), Err)
+        }
+    }
+
+    /// A restart whose connection drops, after which the listener is away for `polls`.
+    async fn restart(polls: usize) -> Result<HubState, OperatorError> {
+        let away = std::iter::repeat_n(TransportError::Unreachable("refused".into()), polls);
+        let errors = [TransportError::Broken("reset".into())].into_iter().chain(away);
+        let transport = Arc::new(Faltering(Mutex::new(Box::new(errors))));
+        let api = ControlApi::new(transport, "http://control.invalid", "token".into());
+        api.perform(Action::Restart { crash: true }).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_dropped_restart_counts_if_the_listener_goes_away_and_comes_back() {
+        assert!(matches!(restart(0).await, Err(OperatorError::Lost(_))));
+        assert!(restart(100).await.is_ok());
+        assert!(matches!(restart(usize::MAX).await, Err(OperatorError::NotStarted { .. })));
+    }
+}
