@@ -9,6 +9,7 @@ mod means;
 #[path = "../cli/support.rs"]
 #[allow(dead_code)]
 mod support;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 

@@ -90,15 +90,16 @@ pub fn serve(
             journal.commit()?;
         }
         for output in outputs {
-            match output {
+            let caller = match output {
                 Output::Calls { request, question } => {
                     sockets.spawn(inbox.clone().call(peers.clone(), request, question));
+                    continue;
                 }
-                Output::WantsBody { job, .. } => {
-                    drop(callers.get(&job).map(|it| it.send(output).ok()))
-                }
-                Output::Done(job, _) => drop(callers.remove(&job).map(|it| it.send(output).ok())),
-            }
+                Output::WantsBody { job, .. } => callers.get(&job).cloned(),
+                Output::Done(job, _) => callers.remove(&job),
+            };
+            // Its client may have hung up.
+            caller.and_then(|caller| caller.send(output).ok());
         }
     }
     Ok(journal.commit()?)
