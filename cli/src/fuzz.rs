@@ -1,14 +1,10 @@
 //! `hubcheck fuzz`: a long run of the fuzzer.
 
-use std::fs;
 use std::num::NonZeroU64;
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Context;
 use hubcheck_conformance::{Campaign, FuzzLog};
-use hubcheck_reports::terminal::escaped;
 use hubcheck_reports::{Report, counted};
 use hubcheck_targets::settings::time_limit;
 use indicatif::HumanCount;
@@ -45,25 +41,6 @@ pub async fn execute(Args { cases, duration, mut judging }: Args) -> anyhow::Res
     }
     judging.findings.get_or_insert_with(|| DEFAULT_FINDINGS.into());
     judging.execute(Job { epilogue: tally, ..Job::new(command, options, checks) }).await
-}
-
-/// Saves each finding in `folder`, which is made only if there is one, and gives a line to print.
-pub fn save_findings(log: &FuzzLog, folder: &Path) -> anyhow::Result<String> {
-    let findings = log.findings();
-    for finding in &findings {
-        let file = folder.join(finding.file_name());
-        let text = serde_json::to_string_pretty(finding)? + "\n";
-        let saved = fs::create_dir_all(folder).and_then(|()| fs::write(&file, text));
-        saved.with_context(|| format!("cannot write {}", file.display()))?;
-    }
-    if findings.is_empty() {
-        return Ok(String::new());
-    }
-    Ok(format!(
-        "Saved the fuzzer's findings ({}) in {}; `hubcheck replay FILE [URL]` tries one again.\n",
-        findings.len(),
-        escaped(&folder.display().to_string()),
-    ))
 }
 
 /// How many cases were judged, and which routes got fewer than their share.

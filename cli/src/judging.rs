@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use hubcheck_conformance::{Check, FuzzLog, Omission, Options, Target};
+use hubcheck_conformance::{Check, FuzzLog, Omission, Options, SavedCells, Target};
 use hubcheck_reports::{CheckResult, Gate, Outcome, Report, terminal};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::arguments::{output_folder, random_seed};
-use crate::fuzz::save_findings;
+use crate::findings::save_findings;
 use crate::gating::{self, Bookkeeping};
 use crate::outputs::{self, Outputs};
 use crate::{half_built, stopping, target};
@@ -23,7 +23,7 @@ pub struct Judging {
     /// Repeat the run that printed this seed [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Save the fuzzer's findings in this folder [default for `fuzz`: hubcheck-findings]
+    /// Save the fuzzer's findings and broken cells for `replay` in this folder [default for `fuzz`: hubcheck-findings]
     #[arg(long, value_name = "DIR", value_parser = output_folder)]
     pub findings: Option<PathBuf>,
     /// Fail the hub for a broken `should` rule too
@@ -92,7 +92,7 @@ impl Judging {
             check.rerun = self.rerun_command(&command, options.seed, &check.id);
         }
         let admitted = gating::hold(&mut report, gate.as_ref());
-        let found = self.findings.as_ref().map(|folder| save_findings(&options.fuzz_log, folder));
+        let found = self.findings.as_ref().map(|folder| save_findings(&options, folder));
         let found = found.transpose().map(Option::unwrap_or_default);
         let listed = ledger.close();
         let text = self.outputs.text(&report) + &epilogue(&options.fuzz_log, &report);
@@ -115,6 +115,7 @@ impl Judging {
             strict: self.strict,
             slow: self.slow,
             jobs: self.jobs.map(NonZeroUsize::get),
+            saved_cells: Some(SavedCells::default()),
             ..defaults
         }
     }

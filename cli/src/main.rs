@@ -6,6 +6,7 @@ mod completions;
 mod console;
 mod control;
 mod explain;
+mod findings;
 mod fuzz;
 mod gating;
 mod half_built;

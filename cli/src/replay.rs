@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
-use hubcheck_conformance::SavedCase;
+use hubcheck_conformance::{Check, SavedCase, SavedCell};
 use hubcheck_reports::TargetKind;
 use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Fleet, LiveHub, Schedule};
 use hubcheck_targets::text_file;
@@ -18,7 +18,7 @@ const LARGEST_FILE: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding that the fuzzer saved, or a schedule that the simulator saved
+    /// A finding that `run` or `fuzz` saved, or a schedule that the simulator saved
     file: PathBuf,
     #[command(flatten)]
     judging: Judging,
@@ -39,21 +39,28 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let Versioned { format } = serde_json::from_str(json).with_context(malformed)?;
     match format.as_str() {
         SavedCase::FORMAT => {
-            fuzz_case(serde_json::from_str(json).with_context(malformed)?, &args).await
+            let case: SavedCase = serde_json::from_str(json).with_context(malformed)?;
+            one_check(case.check(), &args).await
+        }
+        SavedCell::FORMAT => {
+            let cell: SavedCell = serde_json::from_str(json).with_context(malformed)?;
+            one_check(cell.check().map_err(anyhow::Error::msg).with_context(malformed)?, &args)
+                .await
         }
         SCHEDULE_FORMAT => schedule(Schedule::parse(json).with_context(malformed)?, &args).await,
         _ => bail!(
-            "{file} has the format {format:?}; this hubcheck replays {SCHEDULE_FORMAT:?} and {:?}",
-            SavedCase::FORMAT
+            "{file} has the format {format:?}; this hubcheck replays {SCHEDULE_FORMAT:?}, {:?} and {:?}",
+            SavedCase::FORMAT,
+            SavedCell::FORMAT
         ),
     }
 }
 
-async fn fuzz_case(case: SavedCase, args: &Args) -> anyhow::Result<ExitCode> {
+async fn one_check(check: Check, args: &Args) -> anyhow::Result<ExitCode> {
     let command = vec!["replay".to_owned(), args.file.display().to_string()];
-    let options = args.judging.options();
-    let checks = vec![case.check()];
-    args.judging.execute(Job::new(command, options, checks)).await
+    let mut options = args.judging.options();
+    options.slow |= check.is_slow();
+    args.judging.execute(Job::new(command, options, vec![check])).await
 }
 
 /// The user's hub, if one is named, takes the place of hub 0.

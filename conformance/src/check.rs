@@ -9,6 +9,7 @@ use hubcheck_client::operator::{ActionKind, Admission};
 use hubcheck_reports::{CheckResult, Level, Outcome};
 use hubcheck_wire::registry::{Bucket, Limit, Route};
 
+use crate::checks::exploring::Cell;
 use crate::{Area, Rule, Step, Trial};
 
 /// Proof-of-work bits for checks that are about something else.
@@ -22,6 +23,8 @@ pub struct Check {
     /// The ids of the rules that it proves, the main one first.
     pub rules: Vec<&'static str>,
     pub(crate) needs: Needs,
+    /// Set if the check is a cell of the table, which can be shrunk and saved.
+    pub(crate) cell: Option<Cell>,
     pub(crate) story: Arc<dyn Fn(Trial) -> BoxFuture<'static, Step> + Send + Sync>,
 }
 
@@ -37,6 +40,8 @@ pub(crate) struct Needs {
     pub drains_address: bool,
     pub leaves_traces: bool,
     pub own_hub: bool,
+    /// See [`Check::restarts`].
+    pub runs_alone: bool,
     pub actions: BTreeSet<ActionKind>,
     pub frozen_clock: bool,
     pub admission: Option<Admission>,
@@ -55,7 +60,7 @@ impl Check {
         F: Future<Output = Step> + Send + 'static,
     {
         let story = Arc::new(move |trial| story(trial).boxed());
-        Self { id: id.into(), rules: Vec::new(), needs: Needs::default(), story }
+        Self { id: id.into(), rules: Vec::new(), needs: Needs::default(), cell: None, story }
     }
 
     /// The rules that the story cites.
@@ -123,10 +128,20 @@ impl Check {
 
     /// Performs an operator action. One that affects the whole hub brings a hub of its own.
     pub fn operates(mut self, action: ActionKind) -> Self {
-        use ActionKind::{Admit, Grant, RevokeAdmission, SetQuota};
-        self.needs.own_hub |= !matches!(action, Admit | Grant | RevokeAdmission | SetQuota);
+        use ActionKind::{Admit, Grant, Restart, RevokeAdmission, RotateKey, SetQuota};
+        match action {
+            Admit | Grant | RevokeAdmission | SetQuota => {}
+            Restart | RotateKey => self.needs.runs_alone = true,
+            _ => self.needs.own_hub = true,
+        }
         self.needs.actions.insert(action);
         self
+    }
+
+    /// Has the hub stopped and started again: one of its own, or else the shared one once every
+    /// other check is done.
+    pub fn restarts(self) -> Self {
+        self.operates(ActionKind::Restart)
     }
 
     /// Runs on a hub of its own whose time moves only by [`Trial::advance`].

@@ -25,6 +25,7 @@ pub use absence::count_opened;
 pub use api_part::{ApiPart, Omission};
 pub use area::Area;
 pub use check::Check;
+pub use checks::exploring::{SavedCell, SavedCells};
 pub use checks::{catalogue, catalogue_with};
 pub use contract::Contract;
 pub use fixtures::{FixtureError, load_fixtures};

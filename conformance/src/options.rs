@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use hubcheck_reports::check_names;
 use hubcheck_wire::registry::Route;
 
-use crate::{Check, Contract, FuzzLog, Omission};
+use crate::{Check, Contract, FuzzLog, Omission, SavedCells};
 
 /// The settings of one run.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,8 @@ pub struct Options {
     pub audit: bool,
     /// Where the fuzzer counts its cases and keeps its findings.
     pub fuzz_log: FuzzLog,
+    /// Where broken cells of the table are kept. With it, they are also shrunk.
+    pub saved_cells: Option<SavedCells>,
 }
 
 /// A pattern that cannot select anything.

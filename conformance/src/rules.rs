@@ -16,6 +16,7 @@ const FILES: &[&str] = &[
     include_str!("../rules/fuzz.toml"),
     include_str!("../rules/stability.toml"),
     include_str!("../rules/exploring.toml"),
+    include_str!("../rules/restart.toml"),
     include_str!("../rules/identity.toml"),
     include_str!("../rules/registration.toml"),
     include_str!("../rules/directory.toml"),

@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::known::NOT_EXCUSED;
 use crate::terminal::escaped;
 use crate::{
-    Cause, CheckResult, Decision, Finding, Level, Outcome, Promise, Reach, Report, Standing,
-    TargetKind, Verdict,
+    Cause, CheckResult, Decision, Finding, Level, NOT_DURABLE, Outcome, Promise, Reach, Report,
+    Standing, TargetKind, Verdict,
 };
 
 /// The outcomes that need explaining, the gravest first.
@@ -198,6 +198,9 @@ pub fn caveats(report: &Report) -> Vec<String> {
     if !untested.is_empty() {
         let promises = counted(untested.len(), "promise");
         caveats.push(format!("This run left {promises} untested: {}.", untested.join(", ")));
+    }
+    if report.checks.iter().any(|check| check.message.as_deref() == Some(NOT_DURABLE)) {
+        caveats.push(format!("A test of `durability` {NOT_DURABLE}."));
     }
     if !unjudged.is_empty() {
         let rules = unjudged.join(", ");

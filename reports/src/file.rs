@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, FORMAT, Report, Simulation, html, junit, markdown};
+use crate::{Cause, Exploration, FORMAT, Report, Simulation, html, junit, markdown};
 
 /// A form in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,11 +55,14 @@ struct Saved<'a> {
     /// derived anew when the report is read.
     #[serde(default)]
     causes: Vec<Cause<'a>>,
+    /// What became of each operation under each disturbance. It follows from `checks` too.
+    #[serde(default, skip_serializing_if = "Exploration::is_empty")]
+    exploration: Exploration<'a>,
 }
 
 impl<'a> Saved<'a> {
     fn of(report: &'a Report) -> Self {
-        Self { report, causes: report.causes() }
+        Self { report, causes: report.causes(), exploration: report.exploration() }
     }
 }
 

@@ -9,6 +9,7 @@ mod digest;
 mod excerpt;
 mod exchange;
 mod expectation;
+mod exploration;
 mod file;
 mod gate;
 mod guidance;
@@ -32,6 +33,7 @@ pub use digest::counted;
 pub use excerpt::{Excerpt, Marked};
 pub use exchange::{Body, Encoding, Exchange, Message};
 pub use expectation::Expectation;
+pub use exploration::{CellState, Exploration};
 pub use file::{FileError, Form, replace_file};
 pub use gate::{Floor, Gate, NO_FEDERATION, Refusal};
 pub use guidance::{AbsentRoutes, Advice, NextPart};
@@ -40,7 +42,7 @@ pub use model::{
     CheckResult, Coverage, FORMAT, Finding, Level, Outcome, Reach, Reached, Report, RunOptions,
     Scope, Target, TargetKind, WrongAnswer, check_names,
 };
-pub use promise::{Promise, Standing};
+pub use promise::{NO_KEY_ROTATION, NOT_DURABLE, Promise, Standing};
 pub use shard::{MergeError, Part, Shard, merge};
 pub use simulation::{Call, Exhibit, HubSketch, Invariant, Scene, Series, Simulation};
 pub use verdict::{Problem, Verdict};

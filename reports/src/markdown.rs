@@ -46,6 +46,10 @@ pub fn render(report: &Report) -> String {
     page.extend(digest::stale_entries(report).map(|stale| format!("> {}\n\n", code(&stale))));
     page += &counts(report);
     page += &format!("Reached {}.\n", digest::reach_summary(report));
+    let table = report.exploration();
+    if !table.is_empty() {
+        page += &format!("Each operation under each disturbance: {}.\n", table.summary());
+    }
     page.extend(report.simulation.as_ref().map(simulation));
     let causes = report.causes();
     for outcome in digest::TROUBLES {

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AbsentRoutes, Advice, Decision, Exchange, Problem, Promise, Shard, Simulation, Standing,
-    Verdict,
+    AbsentRoutes, Advice, Decision, Exchange, NO_KEY_ROTATION, NOT_DURABLE, Problem, Promise,
+    Shard, Simulation, Standing, Verdict,
 };
 
 /// The value of [`Report::format`] that this version writes and reads.
@@ -109,7 +109,7 @@ pub enum TargetKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
-    /// Every check ran.
+    /// Every check ran, but for those that restart a hub that does not say it is durable.
     Full,
     /// Some checks were left out or could not run.
     Partial,
@@ -132,6 +132,9 @@ pub struct CheckResult {
     pub message: Option<String>,
     /// The rules that the hub broke.
     pub findings: Vec<Finding>,
+    /// What a failed check did and saw, step by step, where one exchange does not show the fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<String>,
     /// The `must` rules that it did not judge to the end, though it ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unjudged: Vec<String>,
@@ -294,6 +297,7 @@ impl CheckResult {
             outcome,
             message: None,
             findings: Vec::new(),
+            story: Vec::new(),
             unjudged: Vec::new(),
             reached: Vec::new(),
             wrong_answers: Vec::new(),
@@ -306,9 +310,10 @@ impl CheckResult {
         }
     }
 
-    /// Whether it ran and left no `must` rule unjudged.
+    /// Whether it ran and left no `must` rule unjudged, or is about what the hub does not claim to do.
     pub fn is_complete(&self) -> bool {
-        self.outcome.ran() && self.unjudged.is_empty()
+        let is_unclaimed = matches!(self.message.as_deref(), Some(NOT_DURABLE | NO_KEY_ROTATION));
+        is_unclaimed || self.outcome.ran() && self.unjudged.is_empty()
     }
 
     /// Whether it was blocked, and not by a known failure.

@@ -9,6 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::digest::reached;
 use crate::{Coverage, Reach};
 
+/// Why a check that restarts the hub is skipped, with the remedy.
+pub const NOT_DURABLE: &str = "restarts the hub; set `durable = true` under [start] in a target \
+    file, or give the hub a `restart` command or control action";
+/// The same for the check of the hub's own key rotation.
+pub const NO_KEY_ROTATION: &str =
+    "rotates the hub's key; give the hub a `rotate_key` command or control action";
+
 /// One of the things that a hub is for. Breaking one fails the hub, whatever a rule's source.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,

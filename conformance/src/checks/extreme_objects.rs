@@ -17,9 +17,6 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("payments/witness/extreme-numbers", in_a_statement).proves(&[RULE]).own_hub(),
         Check::new("registration/keys/extreme-times", in_a_key_set).proves(&[RULE]).newcomers(),
         Check::new("identity/clock/extreme-times", in_a_key_event).proves(&[RULE]).newcomers(),
-        Check::new("registration/keys/seq-rises-past-each-integer-type", seq_rises)
-            .proves(&["KEYS-12.a"])
-            .newcomers(),
     ]
 }
 
@@ -66,19 +63,6 @@ async fn in_a_key_event(t: Trial) -> Step {
         alice.identity = held.clone();
         alice.identity.rotate(Some(t.hub().aid()), time);
         survives(&t, RULE, None, vec![alice.push(), alice.registration(json!({}))]).await?;
-    }
-    Ok(())
-}
-
-async fn seq_rises(t: Trial) -> Step {
-    let (mut alice, rule) = (t.newcomer().await?, t.rule("KEYS-12.a"));
-    for seq in [(1 << 31) - 1, 1 << 31, 1 << 32, 1 << 53, (1 << 53) + 1, (1 << 53) + 2] {
-        let set = KeySet { seq, ..alice.next_key_set() };
-        let rule = rule.case(format!("seq {seq}"));
-        rule.accepts(alice.publication(&set)).await?;
-        let served = t.call(Request::about(Route::AgentKeys, alice.aid())).await?;
-        rule.equal("keys", &served["keys"], alice.signed_keys(&set))?;
-        alice.adopt(set);
     }
     Ok(())
 }

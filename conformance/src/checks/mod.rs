@@ -2,7 +2,7 @@
 
 mod directory;
 mod envelope;
-mod exploring;
+pub(crate) mod exploring;
 mod extreme_objects;
 mod extremes;
 pub(crate) mod federation;

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::pass::PARALLEL_PASSES;
+use super::valid_call::is_federated;
 use crate::{Check, Options, SelectionError};
 
 /// The length of a long run. It ends at whichever bound it reaches first.
@@ -43,7 +45,8 @@ impl Campaign {
             let cases = (self.cases / count + u64::from(takes_remainder)).max(1);
             let (time, running) = (self.duration / count as u32, running.clone());
             let share = move || Share::begin(cases, time, running.clone());
-            super::fuzzing(route, share).without_deadline()
+            let check = super::fuzzing(route, share).without_deadline();
+            if is_federated(route) { check.peers(PARALLEL_PASSES) } else { check }
         };
         Ok(super::routes().map(check).collect())
     }

@@ -25,8 +25,9 @@ const BATCH: usize = 12;
 const BULKY_INTERVAL: u64 = 256;
 /// The sites at which shrinking tries the plainest case of a mutation.
 const PLAIN_ATTEMPTS: usize = 16;
-/// The passes that share a long run over a route that takes no signature and has no limit in reach.
-const PARALLEL_PASSES: u64 = 8;
+/// The passes that share a long run over a route with no limit in reach. Each has a signer of its
+/// own, since one signer can sign only once a millisecond.
+pub(super) const PARALLEL_PASSES: usize = 8;
 const LEAST_CASES_OF_A_PASS: u64 = 4 * ROUND as u64;
 
 struct Pass<'d> {
@@ -45,10 +46,10 @@ type Causes = Arc<Mutex<BTreeSet<(&'static str, &'static str, Option<u16>)>>>;
 
 /// Sends the route its share of cases.
 pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
-    let is_free = !needs_agent(route)
-        && route.action().is_none()
+    let is_free = (!needs_agent(route) || t.has_agents_to_spare())
         && Allowance::of(&t, route).requests == u64::MAX;
-    let shares = share.split(if is_free { PARALLEL_PASSES } else { 1 }, LEAST_CASES_OF_A_PASS);
+    let passes = if is_free { PARALLEL_PASSES as u64 } else { 1 };
+    let shares = share.split(passes, LEAST_CASES_OF_A_PASS);
     let causes = Causes::default();
     let start = |(share, number)| pass(t.clone(), route, share, number, causes.clone());
     shares
@@ -62,14 +63,14 @@ pub(super) async fn run(t: Trial, route: Route, share: Share) -> Step {
         .collect()
 }
 
-async fn pass(t: Trial, route: Route, share: Share, number: u64, causes: Causes) -> Step {
+async fn pass(t: Trial, route: Route, share: Share, number: usize, causes: Causes) -> Step {
     // The trial's own entropy differs between runs on a live hub, and the cases must not.
     let seed = Entropy::derived_from(&[&t.options().seed.to_be_bytes(), route.id().as_bytes()]);
     let mut pass = Pass {
-        probe: Probe::of(&t, route).await?,
+        probe: Probe::of(&t, route, number).await?,
         route,
         mutators: &super::mutators(route),
-        chooser: Chooser::seeded(u64::from_be_bytes(seed.array()) ^ number),
+        chooser: Chooser::seeded(u64::from_be_bytes(seed.array()) ^ number as u64),
         pending: Vec::new(),
         cycles: 0,
         causes,

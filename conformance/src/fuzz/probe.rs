@@ -51,8 +51,10 @@ pub(super) struct Breach {
 }
 
 impl Probe {
-    pub async fn of(t: &Trial, route: Route) -> Step<Self> {
-        let (valid_call, allowance) = (ValidCall::of(t, route).await?, Allowance::of(t, route));
+    /// Each `caller` is another agent or peer.
+    pub async fn of(t: &Trial, route: Route, caller: usize) -> Step<Self> {
+        let valid_call = ValidCall::of(t, route, caller).await?;
+        let allowance = Allowance::of(t, route);
         Ok(Self { t: t.clone(), valid_call, allowance, route, spent: false })
     }
 

@@ -67,7 +67,7 @@ impl SavedCase {
 }
 
 async fn replay(t: Trial, route: Route, case: Case) -> Step {
-    let mut probe = Probe::of(&t, route).await?;
+    let mut probe = Probe::of(&t, route, 0).await?;
     let ending = match probe.attempt(&case, true).await? {
         Outcome::Held => probe.twin().await,
         Outcome::Broken(breach) => probe.report(&case, &breach),

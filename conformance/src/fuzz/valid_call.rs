@@ -18,6 +18,7 @@ use crate::{Area, Lease, Step, Trial};
 pub(super) struct ValidCall {
     t: Trial,
     route: Route,
+    caller: usize,
     agent: Option<Lease>,
     signer: Option<Signer>,
     valid: Request,
@@ -37,16 +38,21 @@ enum Effect {
 }
 
 impl ValidCall {
-    pub async fn of(t: &Trial, route: Route) -> Step<Self> {
-        let agent = if routes::needs_agent(route) { Some(t.agent().await?) } else { None };
+    pub async fn of(t: &Trial, route: Route, caller: usize) -> Step<Self> {
+        let agent = match routes::needs_agent(route) {
+            true if caller == 0 => Some(t.agent().await?),
+            true => Some(t.spare_agent().await?),
+            false => None,
+        };
         let signer = match &agent {
-            _ if is_federated(route) => Some(t.peer()?.signer(t.hub())),
+            _ if is_federated(route) => Some(t.nth_peer(caller)?.signer(t.hub())),
             Some(agent) if route.action().is_some() => Some(agent.signer()),
             _ => None,
         };
         let valid = routes::example_request(route, "");
         let body = Tree::from(&routes::example(route));
-        let mut valid_call = Self { t: t.clone(), route, agent, signer, valid, body, effect: None };
+        let mut valid_call =
+            Self { t: t.clone(), route, caller, agent, signer, valid, body, effect: None };
         valid_call.renew().await?;
         Ok(valid_call)
     }
@@ -67,7 +73,9 @@ impl ValidCall {
             Route::RelaySend | Route::FedForward => {
                 Parcel::first_contact(&agent.envelope()).posted_to(route)
             }
-            _ if is_federated(route) => inbound::acceptable(t, route, t.peer()?, agent).await?,
+            _ if is_federated(route) => {
+                inbound::acceptable(t, route, t.nth_peer(self.caller)?, agent).await?
+            }
             _ => routes::staged_request(t, route, agent).await?,
         };
         let mut body: Value = serde_json::from_slice(&valid.body).unwrap_or_default();

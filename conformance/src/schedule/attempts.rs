@@ -33,6 +33,7 @@ pub(super) struct Attempt {
     pub ending: Step,
     pub journal: Arc<Journal>,
     pub hub_log: Option<String>,
+    pub story: Vec<String>,
 }
 
 /// The attempt that counts. The problem, if any, is that the hub has stopped answering altogether.
@@ -95,7 +96,8 @@ impl Attempt {
                     () = journal.held_back.notified(), if may_be_cut_short => Err(Stop::skipped("the hub lacks a route")),
                 };
                 trial.judge_calls_to_peers();
-                Self { ending, journal, hub_log: trial.hub_log() }
+                let ending = trial.blame_restart(ending);
+                Self { ending, journal, hub_log: trial.hub_log(), story: trial.story() }
             }
             Err(stop) => Self::untold(stage, stop),
         }
@@ -106,6 +108,7 @@ impl Attempt {
             ending: Err(stop),
             journal: Journal::new(None, &stage.options).into(),
             hub_log: None,
+            story: Vec::new(),
         }
     }
 

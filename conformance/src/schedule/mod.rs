@@ -9,6 +9,7 @@ mod perform;
 mod plan;
 mod pool;
 mod priority;
+mod shrink;
 mod stage;
 
 use std::collections::BTreeSet;

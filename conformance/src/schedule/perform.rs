@@ -6,6 +6,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::attempts::{self, Attempt};
 use super::plan::Slot;
+use super::shrink::shrink;
 use super::stage::Stage;
 use crate::Check;
 use crate::trial::Conclusion;
@@ -27,18 +28,25 @@ pub(super) async fn perform(
     };
     let _job = jobs.acquire().await;
     // A future is as large as its largest step. On the heap, this one costs a waiting check nothing.
-    Box::pin(try_and_conclude(stage, check, slot.own_hub)).await
+    let (mut conclusion, problem) = Box::pin(try_and_conclude(stage, check, slot.own_hub)).await;
+    if problem.is_none() {
+        Box::pin(shrink(stage, check, slot.own_hub, &mut conclusion.result)).await;
+    }
+    (conclusion, problem)
 }
 
-async fn try_and_conclude(
+pub(super) async fn try_and_conclude(
     stage: &Stage,
     check: &Check,
     own_hub: bool,
 ) -> (Conclusion, Option<Problem>) {
     let started = Instant::now();
-    let (Attempt { ending, journal, hub_log }, problem) =
+    let (Attempt { ending, journal, hub_log, story }, problem) =
         attempts::settle(stage, check, own_hub).await;
     let mut conclusion = journal.conclude(check, ending);
+    if conclusion.result.outcome == Outcome::Failed {
+        conclusion.result.story = story;
+    }
     conclusion.result.duration_ms = super::millis_since(started);
     conclusion.result.hub_log = hub_log.filter(|_| match conclusion.result.outcome {
         Outcome::Warned => stage.options.strict,

@@ -26,6 +26,8 @@ pub(super) enum Phase {
     Together,
     /// One at a time, once no other check needs the pooled agents that it ruins.
     Last,
+    /// One at a time, since each takes the shared hub down.
+    Alone,
     /// One at a time, each after a reset of the target's only hub.
     AfterReset,
 }
@@ -74,7 +76,7 @@ pub(super) fn plan(stage: &Stage, checks: &[Check]) -> Vec<Result<Slot, String>>
 /// Where resets are scarce, a full proof of work is the cheaper way.
 fn prefers_own_hub(stage: &Stage, needs: &Needs) -> bool {
     let is_worth_it = |limit: &Limit| *limit != Limit::PowBits || !stage.rations_resets();
-    stage.limits_for(needs).keys().any(is_worth_it)
+    needs.runs_alone || stage.limits_for(needs).keys().any(is_worth_it)
 }
 
 /// Why the check would be skipped even if the run could do what it likes with the hub.
@@ -129,6 +131,12 @@ impl Planner<'_> {
 
     fn require_operator(&self, needs: &Needs) -> Result<(), String> {
         let hub = &self.stage.shared;
+        let lacks = |action| needs.actions.contains(&action) && !hub.offers(action);
+        if lacks(ActionKind::Restart) {
+            return Err(hubcheck_reports::NOT_DURABLE.to_owned());
+        } else if lacks(ActionKind::RotateKey) {
+            return Err(hubcheck_reports::NO_KEY_ROTATION.to_owned());
+        }
         let remedy = if hub.operator.is_some() {
             "the target lacks it".to_owned()
         } else {
@@ -199,7 +207,11 @@ impl Planner<'_> {
         if ruins {
             self.agents_left -= needs.doomed_agents;
         }
-        let phase = if ruins { Phase::Last } else { Phase::Together };
+        let phase = match (needs.runs_alone, ruins) {
+            (true, _) => Phase::Alone,
+            (_, true) => Phase::Last,
+            _ => Phase::Together,
+        };
         Ok(Slot { phase, own_hub: false, not_before })
     }
 }

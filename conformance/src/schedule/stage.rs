@@ -44,6 +44,8 @@ pub(super) struct Stage {
     pub federates: bool,
     /// How many checks have ended in a time-out.
     pub timeouts: AtomicU32,
+    /// How many broken cells have been shrunk.
+    pub shrunk: AtomicU32,
     pub round_trip: Duration,
     nonce: u64,
 }
@@ -106,6 +108,7 @@ impl Stage {
             pacer: Pacer::default(),
             federates,
             timeouts: AtomicU32::default(),
+            shrunk: AtomicU32::default(),
             round_trip,
             nonce,
         };
@@ -124,6 +127,7 @@ impl Stage {
             filling: self.filling.clone(),
             pacer: Pacer::default(),
             timeouts: AtomicU32::default(),
+            shrunk: AtomicU32::default(),
             ..*self
         }
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use hubcheck_client::operator::{Action, ActionKind};
 use hubcheck_client::{Agent, Challenge, PeerHub};
 use hubcheck_wire::registry::{Bucket, Route};
@@ -12,6 +13,8 @@ use serde_json::json;
 use super::{Journal, Step, Stop, Trial};
 use crate::Check;
 use crate::schedule::{Addresses, Pool};
+
+const NEWCOMERS_AT_ONCE: usize = 8;
 
 /// Where a trial's agents come from, and how many it has declared.
 pub(crate) struct Cast {
@@ -57,6 +60,10 @@ impl Cast {
             newcomers: needs.newcomers || needs.own_hub,
         }
     }
+
+    pub fn peers(&self) -> &[PeerHub] {
+        &self.peers
+    }
 }
 
 impl Trial {
@@ -77,6 +84,12 @@ impl Trial {
     pub async fn newcomer(&self) -> Step<Agent> {
         declared(self.0.cast.newcomers)?;
         self.register_newcomer().await
+    }
+
+    /// So many of [`Trial::newcomer`], which register side by side.
+    pub async fn newcomers(&self, count: usize) -> Step<Vec<Agent>> {
+        let joining: Vec<_> = (0..count).map(|_| self.newcomer()).collect();
+        stream::iter(joining).buffered(NEWCOMERS_AT_ONCE).try_collect().await
     }
 
     /// An unregistered agent whose [`Agent::registration`] passes the admission gate.
@@ -100,6 +113,16 @@ impl Trial {
         Agent::new(self.hub(), self.entropy().fork())
     }
 
+    /// Whether each agent is registered anew, so that taking many costs no other check anything.
+    pub(crate) fn has_agents_to_spare(&self) -> bool {
+        self.0.cast.pool.is_none()
+    }
+
+    /// One more agent than the check declares, if it [has some to spare](Trial::has_agents_to_spare).
+    pub(crate) async fn spare_agent(&self) -> Step<Lease> {
+        self.lease(&u32::from(self.has_agents_to_spare()).into(), true).await
+    }
+
     /// The first played peer; see [`Check::peers`].
     pub fn peer(&self) -> Step<&PeerHub> {
         self.peers::<1>().map(|[peer]| peer)
@@ -107,9 +130,12 @@ impl Trial {
 
     /// The first `N` played peers, in the order of the hub's peer table.
     pub fn peers<const N: usize>(&self) -> Step<&[PeerHub; N]> {
-        let peers = self.0.cast.peers.first_chunk();
-        peers
-            .ok_or_else(|| Stop::blocked("a fault in hubcheck: the check takes an undeclared peer"))
+        self.0.cast.peers.first_chunk().ok_or_else(undeclared_peer)
+    }
+
+    /// The played peer at `index` of the hub's peer table.
+    pub(crate) fn nth_peer(&self, index: usize) -> Step<&PeerHub> {
+        self.0.cast.peers.get(index).ok_or_else(undeclared_peer)
     }
 
     /// An agent whose home is `peer`. It exists only in what the story has that peer answer.
@@ -149,9 +175,7 @@ impl Trial {
 
     /// Registers from another address where the hub allows, to leave the story's buckets full.
     async fn register_newcomer(&self) -> Step<Agent> {
-        let hub = self.0.survey.lock().hub.clone();
-        let elsewhere = self.0.cast.addresses.next_for(&hub).observed_by(self.0.journal.clone());
-        let mut agent = Agent::new(&elsewhere, self.entropy().fork());
+        let mut agent = Agent::new(&self.at_a_new_address(), self.entropy().fork());
         self.admit(&agent).await?;
         agent.join().await?;
         self.0.journal.excuse(Bucket::Register);
@@ -167,6 +191,10 @@ impl Trial {
         }
         Ok(offered)
     }
+}
+
+fn undeclared_peer() -> Stop {
+    Stop::blocked("a fault in hubcheck: the check takes an undeclared peer")
 }
 
 fn declared(is_declared: bool) -> Step {

@@ -6,7 +6,7 @@ use hubcheck_client::{Observer, PeerHub, Reply, Request, TransportError};
 use hubcheck_reports::{CheckResult, Exchange, Finding, Level, Outcome, Reached, WrongAnswer};
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::registry::{Bucket, Reason, Route};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
 use super::evidence::{Evidence, remarks, transcript, unanswered};
@@ -22,7 +22,7 @@ const FINDINGS_PER_RULE: usize = 3;
 
 /// Watches a trial's exchanges and collects its findings.
 pub(crate) struct Journal {
-    hub_kel: Option<Kel>,
+    hub_kel: RwLock<Option<Kel>>,
     pub options: Options,
     entries: Mutex<Entries>,
     /// Told when the story needs a route that the hub lacks.
@@ -58,11 +58,16 @@ struct Entries {
 impl Journal {
     pub fn new(hub_kel: Option<Kel>, options: &Options) -> Self {
         Self {
-            hub_kel,
+            hub_kel: RwLock::new(hub_kel),
             options: options.clone(),
             entries: Mutex::default(),
             held_back: Notify::new(),
         }
+    }
+
+    /// From now on, what the hub signs is held to this history.
+    pub fn follow_hub(&self, kel: Kel) {
+        *self.hub_kel.write() = Some(kel);
     }
 
     pub fn note(&self, subject: Reachable, held: bool) {
@@ -111,9 +116,9 @@ impl Journal {
     /// Judges the requests that the hub has sent to a played peer.
     pub fn observe_calls(&self, peer: &PeerHub) {
         let calls = peer.received();
+        let rulings = universal::outbound::judge(&calls, peer.aid(), self.hub_kel.read().as_ref());
         let mut entries = self.entries.lock();
-        for (call, ruling) in universal::outbound::judge(&calls, peer.aid(), self.hub_kel.as_ref())
-        {
+        for (call, ruling) in rulings {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
             entries.note_rule(rule, Aspect::Effect, ruling.fault.is_none());
             if let Some((expected, actual)) = ruling.fault {
@@ -221,7 +226,8 @@ impl Observer for Journal {
         if universal::is_from_proxy(reply) {
             return;
         }
-        for ruling in universal::judge(reply, self.hub_kel.as_ref(), &self.options.contract) {
+        let rulings = universal::judge(reply, self.hub_kel.read().as_ref(), &self.options.contract);
+        for ruling in rulings {
             let rule = Rule::find(ruling.rule).expect("a test finds every universal rule");
             if ruling.rule == universal::NO_SERVER_ERROR && self.entries.lock().expects_internal {
                 continue;

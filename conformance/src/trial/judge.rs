@@ -201,7 +201,7 @@ impl Judge {
 
     /// The judge of an answer that had to be a refusal. One in other words still keeps the promise.
     fn of_refusal(&self, reply: &Reply, fits: bool) -> Step<Self> {
-        if fits || grants(reply) {
+        if fits || is_granted(reply) {
             return Ok(self.clone());
         }
         if Answer::AnyRefusal.fits(reply) && !universal::is_unrouted(reply) || reply.is_ok() {
@@ -212,7 +212,7 @@ impl Judge {
 
     /// The judge of an answer that had to be a success, or was allowed to be one.
     fn of_service(&self, reply: &Reply, fits: bool) -> Self {
-        if fits || !grants(reply) { self.if_service_is_promised() } else { self.detail() }
+        if fits || !is_granted(reply) { self.if_service_is_promised() } else { self.detail() }
     }
 
     /// Only two promises oblige a hub to take a request; the others are kept by refusing it too.
@@ -236,7 +236,7 @@ impl Judge {
 }
 
 /// Whether the hub did as it was asked. The x402 routes refuse inside a 200.
-fn grants(reply: &Reply) -> bool {
+pub fn is_granted(reply: &Reply) -> bool {
     (200..300).contains(&reply.status()) && reply["success"] != false && reply["isValid"] != false
 }
 

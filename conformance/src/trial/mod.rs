@@ -5,9 +5,12 @@ mod evidence;
 mod journal;
 mod judge;
 mod losses;
+mod restart;
 mod stop;
+mod story;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -22,9 +25,12 @@ use parking_lot::Mutex;
 pub(crate) use self::cast::Cast;
 pub use self::cast::Lease;
 pub(crate) use self::journal::{Conclusion, Journal, address_bucket};
+pub(crate) use self::judge::is_granted;
 pub use self::judge::{Answer, Judge};
 pub(crate) use self::losses::Loss;
+pub(crate) use self::restart::{COMES_BACK, CrashMoment, REMEMBERS};
 pub use self::stop::{Step, Stop};
+use self::story::Story;
 use crate::Options;
 use crate::preflight::Survey;
 
@@ -41,6 +47,8 @@ struct Parts {
     journal: Arc<Journal>,
     entropy: Entropy,
     cast: Cast,
+    story: Mutex<Story>,
+    has_restarted: AtomicBool,
 }
 
 /// Shows the journal every exchange but a 404.
@@ -65,7 +73,8 @@ impl Observer for UnlessMissing {
 impl Trial {
     pub(crate) fn new(survey: Survey, journal: Arc<Journal>, entropy: Entropy, cast: Cast) -> Self {
         let hub = cast.addresses.next_for(&survey.hub).observed_by(journal.clone());
-        Self(Arc::new(Parts { hub, survey: Mutex::new(survey), journal, entropy, cast }))
+        let (survey, (story, has_restarted)) = (Mutex::new(survey), Default::default());
+        Self(Arc::new(Parts { hub, survey, journal, entropy, cast, story, has_restarted }))
     }
 
     /// Cites a rule, for the assertion that follows.
@@ -151,9 +160,7 @@ impl Trial {
         from_new_addresses: bool,
     ) -> Result<Reply, Error> {
         let reply = if from_new_addresses {
-            let hub = self.0.survey.lock().hub.clone();
-            let elsewhere = self.0.cast.addresses.next_for(&hub);
-            elsewhere.observed_by(self.0.journal.clone()).send(request).await?
+            self.at_a_new_address().send(request).await?
         } else {
             self.hub().send(request).await?
         };
@@ -183,6 +190,20 @@ impl Trial {
         Ok(join_all(sending.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?)
     }
 
+    /// Adds a line to the story that the report tells if the check fails.
+    pub fn tell(&self, line: impl Into<String>) {
+        self.0.story.lock().add(line.into());
+    }
+
+    /// Drops what has been told so far.
+    pub(crate) fn begin_story(&self) {
+        *self.0.story.lock() = Story::default();
+    }
+
+    pub(crate) fn story(&self) -> Vec<String> {
+        self.0.story.lock().lines()
+    }
+
     /// Whether the story has needed a route that the hub lacks.
     pub(crate) fn is_held_back(&self) -> bool {
         self.0.journal.is_held_back()
@@ -195,6 +216,10 @@ impl Trial {
 
     /// Asks the operator for an action that the check declares.
     pub async fn operate(&self, action: Action) -> Step {
+        Ok(self.perform(action).await?)
+    }
+
+    async fn perform(&self, action: Action) -> Result<(), OperatorError> {
         let operator = self.0.survey.lock().operator.clone();
         if matches!(action, Action::FailNext) {
             self.0.journal.expect_internal();
@@ -205,6 +230,12 @@ impl Trial {
         }
         self.0.survey.lock().note(outcome?);
         Ok(())
+    }
+
+    /// The hub, from an address whose buckets are full if the hub tells addresses apart.
+    fn at_a_new_address(&self) -> Connection {
+        let hub = self.0.survey.lock().hub.clone();
+        self.0.cast.addresses.next_for(&hub).observed_by(self.0.journal.clone())
     }
 
     /// The end of the hub's log, if the runner started it.

@@ -156,6 +156,12 @@ impl<'a> Evidence<'a> {
         };
         Self { check, finding, exchange, spot }
     }
+
+    /// The check's story, unless the finding is one that any exchange could have drawn.
+    pub(crate) fn story(&self) -> &'a [String] {
+        let is_its_own = |it: &Finding| it.promise.is_some() || self.check.rules.contains(&it.rule);
+        if self.finding.is_some_and(is_its_own) { &self.check.story } else { &[] }
+    }
 }
 
 impl Spot {

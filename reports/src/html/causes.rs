@@ -98,6 +98,10 @@ fn evidence(evidence: &Evidence) -> Markup {
             }
             @if let Some(rerun) = &check.rerun { dt { "Rerun" } dd { (command(rerun)) } }
         }
+        @if !evidence.story().is_empty() {
+            h3 { "The story" }
+            pre tabindex="0" { @for line in evidence.story() { (text(line)) "\n" } }
+        }
         @if let Some(it) = evidence.exchange { (exchange::render(it, evidence.spot.as_ref())) }
         @if let Some(log) = &check.hub_log {
             h3 { "The hub's log" }

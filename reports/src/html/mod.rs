@@ -6,6 +6,7 @@ mod chart;
 mod checks;
 mod coverage;
 mod exchange;
+mod exploration;
 mod gate;
 mod promises;
 mod sequence;
@@ -39,6 +40,7 @@ pub fn render(report: &Report) -> String {
         ("Gate", report.gate.as_ref().map(gate::section)),
         ("Findings", causes::section(report, &causes)),
         ("Simulation", simulation.map(simulation::section)),
+        ("Explored", exploration::section(&report.exploration())),
         ("Coverage", Some(coverage::section(report))),
         ("Checks", checks::section(report, &causes)),
         ("Run", Some(provenance(report))),

@@ -14,6 +14,7 @@ use crate::{Cause, Evidence, Marked, Message, Spot};
 const LINE: usize = 100;
 const LISTED_CONSEQUENCES: usize = 2;
 const LOG_LINES: usize = 10;
+const STORY_LINES: usize = 10;
 
 pub fn entry(cause: &Cause, detail: Detail) -> impl Display {
     fmt::from_fn(move |f| {
@@ -37,6 +38,9 @@ pub fn entry(cause: &Cause, detail: Detail) -> impl Display {
 
 pub fn write_evidence(f: &mut Formatter<'_>, evidence: &Evidence, detail: Detail) -> fmt::Result {
     write_judgment(f, evidence, detail)?;
+    let story = evidence.story();
+    let story = &story[story.len().saturating_sub(detail.limit(STORY_LINES))..];
+    write_lines(f, "story", story.iter().map(|line| line_of(line, detail)))?;
     if let Some(exchange) = evidence.exchange {
         write_message(f, "request", &exchange.request, None, detail)?;
         match &exchange.response {

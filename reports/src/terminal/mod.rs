@@ -1,6 +1,7 @@
 //! A report as coloured text.
 
 mod cause;
+mod exploration;
 mod style;
 
 use std::cmp::Reverse;
@@ -38,6 +39,10 @@ pub fn render_in(report: &Report, detail: Detail) -> String {
     let story =
         fmt::from_fn(|f| report.simulation.iter().try_for_each(|it| crate::story::write(f, it)));
     let ending = fmt::from_fn(|f| {
+        let table = report.exploration();
+        if detail == Detail::Full && !table.is_empty() {
+            exploration::write_table(f, &table)?;
+        }
         write_list(f, report, &causes, detail)?;
         write_summary(f, report)?;
         report.gate.iter().try_for_each(|gate| write!(f, "\n{gate}"))
@@ -160,6 +165,10 @@ fn write_summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     });
     writeln!(f, "Checks:  {}", counts.collect::<Vec<_>>().join(", "))?;
     writeln!(f, "Reached: {}", digest::reach_summary(report))?;
+    let table = report.exploration();
+    if !table.is_empty() {
+        writeln!(f, "Cells:   {} (each operation under each disturbance)", table.summary())?;
+    }
     let seconds = digest::seconds(report.duration_ms);
     let [version, commit] = digest::build(report).map(escaped);
     writeln!(f, "Hub:     version {version}, commit {commit}")?;

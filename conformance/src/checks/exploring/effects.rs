@@ -1,35 +1,36 @@
 //! Reading how often each change of an offer has taken effect.
 
+use std::fmt;
+
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use hubcheck_client::{Mail, Reply};
+use hubcheck_client::Reply;
 use hubcheck_wire::access::Capability;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::identity::Identity;
 use hubcheck_wire::kel::Kel;
 use hubcheck_wire::keyset::KeySet;
-use hubcheck_wire::payment::Receipt;
 use hubcheck_wire::session::SessionKey;
 use serde_json::Value;
 
+use super::balances::{self, Side};
+use super::disturbances::RACERS;
+use super::feeds::{Feed, Reader};
 use super::is_acceptance;
-use crate::checks::payments::steps::unique_text;
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::write_under;
 
-/// More pages than the envelopes of any offer.
-const MOST_PAGES: usize = 64;
-/// Each change moves another power of this, so one balance tells how often each was applied.
-const RADIX: u64 = 32;
-/// Above every sum of such powers: what a change costs on top where funds are to run out.
-pub(super) const LUMP: u64 = RADIX.pow(7);
+/// So many changes are named one by one in a story.
+const NAMED_CHANGES: usize = 6;
+/// Characters by which a story tells one key set, history or card from another.
+const TELLING_CHARACTERS: usize = 12;
 
 /// What each change of an offer leaves behind, in the order of the changes.
 pub(super) enum Effects {
     /// Nothing but its answers.
     Acceptances,
-    /// An envelope with one of these bodies waits.
-    Letters(Vec<Vec<Bytes>>),
+    /// The feed has an entry with one of these marks.
+    InFeed(Feed, Vec<Vec<Bytes>>),
     /// The envelope is gone.
     Deletions(Vec<Bytes>),
     Revocations(Vec<Capability>),
@@ -41,6 +42,8 @@ pub(super) enum Effects {
     Cards(Vec<Value>),
     /// The hub has registered the AID.
     Registrations(Vec<String>),
+    /// It no longer has.
+    Departures(Vec<String>),
     /// The amount has moved on each side.
     Credit {
         amounts: Vec<u64>,
@@ -48,35 +51,20 @@ pub(super) enum Effects {
     },
 }
 
-/// Some credit that each change raises or lowers by its amount.
-pub(super) struct Side {
-    holders: Holders,
-    gains: bool,
-    start: i128,
-}
-
-pub(super) enum Holders {
-    Owner,
-    /// Their balances together.
-    Others(Vec<Agent>),
-    /// What the played peer owes. Each reading discharges one credit, and this counts those.
-    PeersDebt(i128),
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Reading {
     pub times: Vec<u64>,
     pub stray_credits: i128,
     /// Whatever else was seen there, which a repeat must leave as it is.
-    pub context: Value,
-}
-
-/// The amount of the change at `index`.
-pub(super) fn marked_amount(index: usize) -> u64 {
-    RADIX.pow(index as u32)
+    pub context: String,
 }
 
 impl Effects {
+    /// Whether each retires a key, and so deletes the key set.
+    pub fn are_rotations(&self) -> bool {
+        matches!(self, Self::Histories(_))
+    }
+
     /// An owner whose key set or history has changed goes on with the one that the hub holds.
     pub async fn read(
         &mut self,
@@ -85,20 +73,19 @@ impl Effects {
         answers: &[Vec<Reply>],
     ) -> Step<Reading> {
         let acceptances = |change: usize| answers[change].iter().filter(|it| is_acceptance(it));
-        let mut context = Value::Null;
+        let accepted = || flags((0..answers.len()).map(|it| acceptances(it).next().is_some()));
+        let mut context = String::new();
         let times = match self {
-            Self::Acceptances => {
-                (0..answers.len()).map(|change| acceptances(change).count() as u64).collect()
-            }
-            Self::Letters(letters) => {
-                let mail = all_mail(owner).await?;
-                context = json!({"envelopes": mail.len()});
-                letters.iter().map(|bodies| copies(&mail, bodies)).collect()
+            Self::Acceptances => accepted(),
+            Self::InFeed(feed, marks) => {
+                let reader = Reader::through(feed, t, owner).await?;
+                context = format!("{} listed", reader.marks.len());
+                marks.iter().map(|marks| reader.copies(marks)).collect()
             }
             Self::Deletions(bodies) => {
-                let mail = all_mail(owner).await?;
-                context = json!({"envelopes": mail.len()});
-                flags(bodies.iter().map(|body| copies(&mail, std::slice::from_ref(body)) == 0))
+                let reader = Reader::through(&Feed::Mailbox, t, owner).await?;
+                context = format!("{} listed", reader.marks.len());
+                flags(bodies.iter().map(|body| !reader.marks.contains(body)))
             }
             Self::Revocations(capabilities) => {
                 let sends = capabilities.iter().map(|it| write_under(it, owner));
@@ -119,7 +106,7 @@ impl Effects {
                 let served = look_up(t, Route::AgentKeys, owner.aid()).await?;
                 let held = sets.iter().find(|(_, text)| served["keys"] == *text);
                 held.into_iter().for_each(|(set, _)| owner.adopt(set.clone()));
-                context = served["keys"].clone();
+                context = holding(served["keys"].as_str());
                 flags(sets.iter().map(|(_, text)| served["keys"] == *text))
             }
             Self::Histories(histories) => {
@@ -129,96 +116,24 @@ impl Effects {
                 if let Some(held) = histories.iter().find(|it| is_held(it) && aid == owner.aid()) {
                     owner.identity = held.clone();
                 }
-                context = json!(head);
+                context = holding(head.as_deref());
                 flags(histories.iter().map(is_held))
             }
             Self::Cards(cards) => {
                 let served = look_up(t, Route::A2aCard, owner.aid()).await?;
                 let held = cards.iter().position(|it| it["signatures"] == served["signatures"]);
-                context = served["signatures"].clone();
+                context = holding(served["signatures"][0]["signature"].as_str());
                 let is_passed = |at| held > Some(at) && acceptances(at).next().is_some();
                 flags((0..cards.len()).map(|at| held == Some(at) || is_passed(at)))
             }
-            Self::Registrations(aids) => {
-                let asking: Vec<_> =
-                    aids.iter().map(|it| look_up(t, Route::AgentKel, it)).collect();
-                flags(try_join_all(asking).await?.iter().map(|it| it["registered"] == true))
+            Self::Registrations(aids) => flags(are_registered(t, aids).await?.into_iter()),
+            Self::Departures(aids) => flags(are_registered(t, aids).await?.iter().map(|it| !it)),
+            Self::Credit { amounts, sides } => {
+                return balances::read(t, owner, amounts, sides, accepted()).await;
             }
-            Self::Credit { amounts, sides } => return read_credit(t, owner, amounts, sides).await,
         };
         Ok(Reading { times, stray_credits: 0, context })
     }
-}
-
-async fn read_credit(
-    t: &Trial,
-    owner: &Agent,
-    amounts: &[u64],
-    sides: &mut [Side],
-) -> Step<Reading> {
-    let mut moved = Vec::new();
-    for side in sides {
-        let gain = side.holders.read(t, owner).await? - side.start;
-        moved.push(if side.gains { gain } else { -gain });
-    }
-    let marks = moved.first().copied().unwrap_or_default().rem_euclid(LUMP.into()) as u64;
-    let times: Vec<_> = amounts.iter().map(|it| marks / (it % LUMP) % RADIX).collect();
-    let due: i128 = amounts.iter().zip(&times).map(|(it, times)| i128::from(it * times)).sum();
-    let stray_credits = moved.iter().map(|it| (it - due).abs()).sum();
-    Ok(Reading { times, stray_credits, context: Value::Null })
-}
-
-impl Side {
-    pub async fn gaining(t: &Trial, owner: &Agent, mut holders: Holders) -> Step<Self> {
-        Ok(Self { start: holders.read(t, owner).await?, holders, gains: true })
-    }
-
-    pub async fn losing(t: &Trial, owner: &Agent, holders: Holders) -> Step<Self> {
-        Ok(Self { gains: false, ..Self::gaining(t, owner, holders).await? })
-    }
-
-    /// An agent that is not registered yet, and so has nothing.
-    pub fn of_applicant(applicant: Agent) -> Self {
-        Self { holders: Holders::Others(vec![applicant]), gains: true, start: 0 }
-    }
-}
-
-impl Holders {
-    async fn read(&mut self, t: &Trial, owner: &Agent) -> Step<i128> {
-        match self {
-            Self::Owner => balance(owner).await,
-            Self::Others(agents) => {
-                let balances: Vec<_> = agents.iter().map(balance).collect();
-                Ok(try_join_all(balances).await?.into_iter().sum())
-            }
-            Self::PeersDebt(readings) => {
-                let statement = t.peer()?.statement(t.hub(), &unique_text(t), 1);
-                let reply = t.send(discharging(t, statement)?).await?;
-                // Less than one credit is owed, though every story leaves more than that.
-                if reply.is(Reason::BadRequest) && *readings > 0 {
-                    return Ok(*readings);
-                }
-                *readings += 1;
-                Ok(signed_number(&reply.ok()?, "owed")? + *readings)
-            }
-        }
-    }
-}
-
-/// The request by which the played peer makes this statement.
-pub(super) fn discharging(t: &Trial, statement: Receipt) -> Step<Request> {
-    let peer = t.peer()?;
-    Ok(Request::to(Route::FedClear).json(peer.discharge(statement)).signed_by(peer.signer(t.hub())))
-}
-
-async fn balance(agent: &Agent) -> Step<i128> {
-    signed_number(&agent.call(agent.signed(Route::Balance)).await?, "credits")
-}
-
-/// An overdrawn balance has to be read too.
-fn signed_number(reply: &Reply, member: &str) -> Step<i128> {
-    let number = reply[member].as_number().and_then(serde_json::Number::as_i128);
-    Ok(number.ok_or_else(|| reply.lacks(format!("a number at /{member}")))?)
 }
 
 /// The last event of the history that the hub serves for `aid`.
@@ -228,15 +143,26 @@ pub(super) async fn served_head(t: &Trial, aid: &str) -> Step<Option<String>> {
     Ok(kel.map(|kel| kel.head().to_owned()))
 }
 
+pub(super) async fn is_registered(t: &Trial, aid: &str) -> Step<bool> {
+    Ok(look_up(t, Route::AgentKel, aid).await?["registered"] == true)
+}
+
 pub(super) async fn look_up(t: &Trial, route: Route, aid: &str) -> Step<Reply> {
     let reply = t.look_up(Request::about(route, aid)).await?;
     Stop::excusing(&reply).map_or(Ok(reply), Err)
 }
 
+async fn are_registered(t: &Trial, aids: &[String]) -> Step<Vec<bool>> {
+    try_join_all(aids.iter().map(|aid| is_registered(t, aid)).collect::<Vec<_>>()).await
+}
+
 /// Sends whose answers show whether a credential still works.
 async fn probe(t: &Trial, sends: Vec<Request>) -> Step<Vec<Reply>> {
-    let sending: Vec<_> = sends.into_iter().map(|it| t.send_rationed(it, true)).collect();
-    let replies = try_join_all(sending).await?;
+    let mut replies = Vec::new();
+    for sends in sends.chunks(RACERS) {
+        let sending: Vec<_> = sends.iter().map(|it| t.send_rationed(it.clone(), true)).collect();
+        replies.extend(try_join_all(sending).await?);
+    }
     replies.iter().find_map(Stop::excusing).map_or(Ok(replies), Err)
 }
 
@@ -245,40 +171,35 @@ fn session_in(t: &Trial, reply: &Reply, key: &KemKey) -> Option<SessionKey> {
     SessionKey::open(t.hub().aid(), sid, key, &enc, &reply.binary("/ct").ok()?).ok()
 }
 
-async fn all_mail(owner: &Agent) -> Step<Vec<Mail>> {
-    let mut mail = Vec::new();
-    read_on(owner, &mut mail).await?;
-    Ok(mail)
-}
-
-/// Adds what follows the last of `mail`, as a reader does who goes by `after_id` and `more`.
-pub(super) async fn read_on(owner: &Agent, mail: &mut Vec<Mail>) -> Step {
-    for _ in 0..MOST_PAGES {
-        let after = mail.iter().map(|it| it.id).max();
-        let body = after.map_or(json!({}), |id| json!({"after_id": id}));
-        let page = owner.call(owner.poll(body)).await?;
-        mail.extend(Mail::of(&page)?);
-        if page["more"] != true {
-            break;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn copies(mail: &[Mail], bodies: &[Bytes]) -> u64 {
-    mail.iter().filter(|mail| bodies.iter().any(|body| mail.envelope == **body)).count() as u64
+/// Each of these texts ends in a signature or a hash.
+fn holding(text: Option<&str>) -> String {
+    let end = |text: &str| {
+        text[text.ceil_char_boundary(text.len().saturating_sub(TELLING_CHARACTERS))..].to_owned()
+    };
+    text.map_or("none held".to_owned(), |text| format!("…{} held", end(text)))
 }
 
 fn flags(conditions: impl Iterator<Item = bool>) -> Vec<u64> {
     conditions.map(u64::from).collect()
 }
 
-impl std::fmt::Display for Reading {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "effects {:?}", self.times)?;
-        if self.stray_credits != 0 {
-            write!(formatter, " and {} more credits moved", self.stray_credits)?;
+impl fmt::Display for Reading {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |(change, &times): (usize, &u64)| match times {
+            0 => None,
+            1 => Some(format!("{}", change + 1)),
+            _ => Some(format!("{} ({times} times)", change + 1)),
+        };
+        match &self.times.iter().enumerate().filter_map(name).collect::<Vec<_>>()[..] {
+            [] => formatter.write_str("no change made")?,
+            made if made.len() <= NAMED_CHANGES => {
+                write!(formatter, "change {} made", made.join(", "))?
+            }
+            made => write!(formatter, "{} of {} changes made", made.len(), self.times.len())?,
         }
-        if self.context.is_null() { Ok(()) } else { write!(formatter, " with {}", self.context) }
+        if self.stray_credits != 0 {
+            write!(formatter, ", {} more credits moved", self.stray_credits)?;
+        }
+        if self.context.is_empty() { Ok(()) } else { write!(formatter, ", {}", self.context) }
     }
 }

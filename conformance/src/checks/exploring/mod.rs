@@ -1,59 +1,45 @@
 //! Every operation that changes state, crossed with every way to disturb it.
 //!
 //! An [operation](operations) sets up some changes and says how their [effects](effects) are read.
-//! A [disturbance](disturbances) sends them again, late or at once. One [record](record) judges
-//! all cells, and allows each order that overlapping requests could have had. So a new route gets
-//! every disturbance by adding one row.
+//! A [disturbance](disturbances) sends them again, at once, in bulk or into a crash. One
+//! [record](record) judges every [cell](cell), and allows each order that overlapping requests
+//! could have had. A new row gets each disturbance that its traits allow.
 
+mod balances;
+mod cell;
 mod disturbances;
 mod effects;
+mod feeds;
 mod operations;
 mod record;
+mod saved;
 mod spelling;
 
-use futures_util::future::BoxFuture;
 use hubcheck_client::Reply;
 
-use self::disturbances::Disturbance;
+pub(crate) use self::cell::Cell;
 use self::effects::Effects;
-use crate::Area;
+pub use self::saved::{SavedCell, SavedCells};
 use crate::checks::prelude::*;
+use crate::trial::is_granted;
 
 const MAIL: &str = "RACE-01";
 const CREDIT: &str = "RACE-02";
 const HISTORY: &str = "RACE-03";
 const LIMITS: &str = "RACE-04";
 const CREDENTIALS: &str = "RACE-05";
+const OWNERSHIP: &str = "RACE-06";
+const CARD_FEEDS: &str = "RACE-07";
+const REVIEW_FEED: &str = "RACE-08";
+const STAYS_DEPARTED: &str = "LEAVE-09";
 
-/// Sets up so many changes to what an agent, the owner, holds.
-type SetUp = for<'a> fn(&'a Trial, &'a Agent, usize) -> BoxFuture<'a, Step<Offer>>;
-
-/// A row of the table.
+/// What a disturbance asks an operation to set up.
 #[derive(Clone, Copy)]
-struct Operation {
-    area: Area,
-    name: &'static str,
-    /// The rule of the promise that is at stake.
-    rule: &'static str,
-    offer: SetUp,
-    needs: fn(Check) -> Check,
-    disturbances: &'static [Disturbance],
-    /// What becomes of the effects when the agent rotates its key, and when it leaves.
-    after_rotation: Fate,
-    after_departure: Fate,
-    /// Whether its races harm nothing, and so run on a live hub too.
-    is_harmless: bool,
-    /// Whether its limit belongs to the hub or the address. Then a race cannot be run again, and
-    /// no owner is registered, who would take a place.
-    is_one_off: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    Stays,
-    Ends,
-    /// No promise says.
-    Open,
+struct Order {
+    /// How many changes.
+    count: usize,
+    /// The `seq` or the amount of the first, if that is not the operation's choice.
+    number: Option<u64>,
 }
 
 /// Changes that are each valid on their own.
@@ -78,10 +64,13 @@ struct Change {
 }
 
 pub(super) fn checks() -> Vec<Check> {
-    let cells = |operation: Operation| {
-        operation.disturbances.iter().map(move |disturbance| disturbance.check(operation))
-    };
-    operations::all().into_iter().flat_map(cells).collect()
+    Cell::all().map(Cell::check).collect()
+}
+
+impl Order {
+    fn of(count: usize) -> Self {
+        Self { count, number: None }
+    }
 }
 
 impl Offer {
@@ -102,13 +91,10 @@ impl Change {
     }
 }
 
-/// Whether the hub says that the change is made. Some routes refuse inside a 200.
+/// Whether the hub says that the change is made. A registration may refuse a part of itself.
 fn is_acceptance(reply: &Reply) -> bool {
     let is_stored = |member| {
         reply[member].as_str().is_none_or(|status| !["invalid", "conflict"].contains(&status))
     };
-    reply.is_ok()
-        && reply["success"] != false
-        && is_stored("keys_status")
-        && is_stored("card_status")
+    is_granted(reply) && is_stored("keys_status") && is_stored("card_status")
 }

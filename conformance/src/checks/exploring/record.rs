@@ -1,32 +1,46 @@
 //! Sending the changes of an offer, and judging what became of them.
 
+use futures_util::future::try_join_all;
 use hubcheck_client::Reply;
+use hubcheck_targets::is_ample;
+use hubcheck_wire::registry::Limit;
 
 use super::effects::Reading;
-use super::{CREDENTIALS, CREDIT, MAIL, Offer, Operation, is_acceptance};
+use super::operations::Operation;
+use super::spelling::respellings;
+use super::{CREDIT, HISTORY, LIMITS, Offer, Order, is_acceptance};
 use crate::checks::prelude::*;
+use crate::trial::CrashMoment;
+
+/// How many changes of a bulk are in flight together.
+const SIDE_BY_SIDE: usize = 10;
 
 /// An offer, with the answers that each of its changes has had.
 pub(super) struct Record {
     t: Trial,
     operation: Operation,
+    /// The rule that findings cite.
+    pub rule: &'static str,
     pub offer: Offer,
     answers: Vec<Vec<Reply>>,
+    /// For each change, whether a crash has left open if it was made.
+    is_in_doubt: Vec<bool>,
 }
 
-/// A request of a race, and the change that it asks for, if any.
+/// A request, and the change that it asks for, if any.
 pub(super) type Racer = (Option<usize>, Request);
 
 impl Record {
-    pub async fn open(t: &Trial, operation: Operation, owner: &Agent, count: usize) -> Step<Self> {
-        let mut offer = (operation.offer)(t, owner, count).await?;
+    pub async fn open(t: &Trial, operation: Operation, owner: &Agent, order: Order) -> Step<Self> {
+        let mut offer = (operation.offer)(t, owner, order).await?;
         if has_scarce_tokens(t) {
             for change in offer.changes.iter_mut().filter(|change| change.ways.len() > 1) {
                 change.ways.retain(|way| way.route() != Some(Route::Register));
             }
         }
-        let answers = vec![Vec::new(); offer.changes.len()];
-        Ok(Self { t: t.clone(), operation, offer, answers })
+        let count = offer.changes.len();
+        let (answers, is_in_doubt) = (vec![Vec::new(); count], vec![false; count]);
+        Ok(Self { t: t.clone(), operation, rule: operation.rule, offer, answers, is_in_doubt })
     }
 
     /// A racer for `change`, by the way that is next after `turn` others.
@@ -35,12 +49,17 @@ impl Record {
         (Some(change), ways[turn % ways.len()].clone())
     }
 
+    /// Every request that asks for `change`: by each way, in other spellings and on other terms.
+    pub fn forms(&self, change: usize) -> Vec<Request> {
+        let change = &self.offer.changes[change];
+        let others = change.ways.iter().flat_map(respellings).chain(change.variants.clone());
+        change.ways.iter().cloned().chain(others).collect()
+    }
+
     /// Sends one request, and waits for its answer.
     pub async fn send(&mut self, (change, request): Racer) -> Step<Reply> {
         let reply = self.t.send_rationed(request, !self.operation.is_one_off).await?;
-        if let Some(change) = change {
-            self.answers[change].push(reply.clone());
-        }
+        self.note(change, &reply, "");
         Ok(reply)
     }
 
@@ -48,12 +67,38 @@ impl Record {
     pub async fn race(&mut self, racers: Vec<Racer>) -> Step<Vec<Reply>> {
         let (changes, requests): (Vec<_>, Vec<_>) = racers.into_iter().unzip();
         let replies = self.t.race_rationed(requests, !self.operation.is_one_off).await?;
-        for (change, reply) in changes.into_iter().zip(&replies) {
-            if let Some(change) = change {
-                self.answers[change].push(reply.clone());
+        self.t.tell(format!("{} requests arrive together:", replies.len()));
+        changes.into_iter().zip(&replies).for_each(|(change, it)| self.note(change, it, "  "));
+        Ok(replies)
+    }
+
+    /// Sends each change that has not been sent, several at a time.
+    pub async fn send_the_rest(&mut self) -> Step {
+        let unsent = (0..self.answers.len()).filter(|&change| self.answers[change].is_empty());
+        for changes in Vec::from_iter(unsent).chunks(SIDE_BY_SIDE) {
+            let send = |&change| self.t.send_rationed(self.racer(change, 0).1, true);
+            let replies = try_join_all(changes.iter().map(send).collect::<Vec<_>>()).await?;
+            changes.iter().zip(&replies).for_each(|(&change, it)| self.note(Some(change), it, ""));
+        }
+        Ok(())
+    }
+
+    /// Sends every change, and has the hub killed meanwhile.
+    pub async fn send_into_a_crash(&mut self, moment: CrashMoment) -> Step {
+        let requests = (0..self.answers.len()).map(|change| self.racer(change, 0).1);
+        let replies = self.t.kill_amid(requests.collect(), moment).await?;
+        self.t.tell("these were in flight, or just answered:");
+        for (change, reply) in replies.into_iter().enumerate() {
+            match reply {
+                Some(reply) => self.note(Some(change), &reply, "  "),
+                None => {
+                    self.is_in_doubt[change] = true;
+                    let line = start_line(&self.racer(change, 0).1);
+                    self.t.tell(format!("  change {}: {line} gets no answer", change + 1));
+                }
             }
         }
-        Ok(replies)
+        Ok(())
     }
 
     /// Sends, one by one, each change that the hub has not yet taken or turned down for good.
@@ -61,80 +106,125 @@ impl Record {
         for change in 0..self.answers.len() {
             let has_room = self.accepted().count() < self.offer.places;
             let is_open = self.answers[change].iter().all(|it| has_room || is_overtaken(it));
-            if is_open && !self.is_accepted(change) {
-                // A bucket that is the limit under test must not be waited for.
-                let (change, request) = self.racer(change, 0);
-                self.send((change, if has_room { request } else { request.once() })).await?;
+            if !is_open || self.is_accepted(change) {
+                continue;
             }
+            for turn in 0..self.offer.changes[change].ways.len() {
+                // A bucket that is the limit under test must not be waited for.
+                let (change, request) = self.racer(change, turn);
+                let request = if has_room { request } else { request.once() };
+                if !self.send((change, request)).await?.is(Reason::SessionInvalid) {
+                    break;
+                }
+            }
+            // A repeat of a review or a departure is refused, but one of a payment gets its receipt.
+            self.is_in_doubt[change] &= self.operation.rule != CREDIT;
         }
         Ok(())
     }
 
     /// Completes the offer, and holds the effects to the answers and to the number of places.
-    pub async fn settle(&mut self, owner: &mut Agent, story: &str) -> Step<Reading> {
+    pub async fn settle(&mut self, owner: &mut Agent, story: &str) -> Step {
         self.complete().await?;
         let reading = self.read(owner).await?;
         self.judge(&reading, story)?;
-        if self.accepted().count() < self.offer.fewest {
-            self.judge_shortfall(story)?;
+        let is_made = |change: &usize| self.is_accepted(*change) || reading.times[*change] > 0;
+        let (made, refused): (Vec<_>, Vec<_>) = (0..self.answers.len()).partition(is_made);
+        match refused.into_iter().filter_map(|change| self.evidence(change)).next_back() {
+            Some(refusal) if made.len() < self.offer.fewest => {
+                self.judge_shortfall(made.len(), refusal, story)
+            }
+            _ => Ok(()),
         }
-        Ok(reading)
+    }
+
+    /// Sends each request, signed as its owner is now, and holds that none has an effect.
+    pub async fn ignores(
+        &mut self,
+        requests: Vec<Request>,
+        owner: &mut Agent,
+        story: &str,
+    ) -> Step {
+        self.t.tell(format!("{story}:"));
+        let before = self.read(owner).await?;
+        for request in requests {
+            let is_owners = request.signer_aid() == Some(owner.aid());
+            let request = if is_owners { request.signed_by(owner.signer()) } else { request };
+            let reply = self.send((None, request.once())).await?;
+            let after = self.offer.effects.read(&self.t, owner, &self.answers).await?;
+            if after != before {
+                self.t.tell(format!("read back: {after}"));
+            }
+            let actual = format_args!("{before}, and then {after}");
+            self.judge_of(story).on(&reply).holds(after == before, "no further effect", actual)?;
+        }
+        Ok(())
     }
 
     pub async fn read(&mut self, owner: &mut Agent) -> Step<Reading> {
-        self.offer.effects.read(&self.t, owner, &self.answers).await
+        let reading = self.offer.effects.read(&self.t, owner, &self.answers).await?;
+        self.t.tell(format!("read back: {reading}"));
+        Ok(reading)
     }
 
-    /// Each accepted change has had its effect once, no other has had any, and there was room.
+    /// Each accepted change has had its effect once, no refused one has had any, and there was room.
     pub fn judge(&self, reading: &Reading, story: &str) -> Step {
-        let (rule, places) = (self.rule(story), self.offer.places);
+        let (rule, places) = (self.judge_of(story), self.offer.places);
         let accepted: Vec<_> = self.accepted().collect();
         let last = accepted.last().and_then(|&change| self.evidence(change));
         let rule_on = |reply: Option<&Reply>| reply.map_or(rule.clone(), |reply| rule.on(reply));
         let (expected, actual) = (format!("at most {places} accepted"), accepted.len());
         rule_on(last).holds(actual <= places, expected, format_args!("{actual} accepted"))?;
         for (change, &times) in reading.times.iter().enumerate() {
-            let (due, expected) = match self.is_accepted(change) {
-                true => (1, "an accepted request takes effect once"),
-                false => (0, "a refused request has no effect"),
+            let (due, expected) = match (self.is_accepted(change), self.is_in_doubt[change]) {
+                (true, _) => (1..=1, "an accepted request takes effect once"),
+                (false, true) => (0..=1, "an unanswered request takes effect once at most"),
+                (false, false) => (0..=0, "a refused request has no effect"),
             };
-            let actual = format!("it took effect {times} times");
-            rule_on(self.evidence(change)).holds(times == due, expected, actual)?;
+            let actual = format_args!("it took effect {times} times");
+            rule_on(self.evidence(change)).holds(due.contains(&times), expected, actual)?;
         }
         let stray = format!("{} credits that no answer explains", reading.stray_credits);
         rule_on(last).holds(reading.stray_credits == 0, "balances that follow the answers", stray)
     }
 
-    /// The promise of the operation, for this story.
-    pub fn rule(&self, story: &str) -> Judge {
-        self.t.rule(self.operation.rule).case(format!("{}, {story}", self.operation.name))
+    /// The rule at stake, for this story.
+    pub fn judge_of(&self, story: &str) -> Judge {
+        self.t.rule(self.rule).case(format!("{}, {story}", self.operation.name))
     }
 
-    /// Only `history` and `limits` oblige a hub to take a request. Other checks judge the rest.
-    fn judge_shortfall(&self, story: &str) -> Step {
-        let refused = (0..self.answers.len()).filter(|&change| !self.is_accepted(change));
-        let Some(refusal) = refused.filter_map(|change| self.evidence(change)).next_back() else {
-            return Ok(());
-        };
-        let is_about_a_limit = self.operation.rule == super::LIMITS;
+    pub fn is_accepted(&self, change: usize) -> bool {
+        self.answers[change].iter().any(is_acceptance)
+    }
+
+    /// Only `history`, `limits` and `durability` oblige a hub to take a request. Other checks judge
+    /// the rest.
+    fn judge_shortfall(&self, made: usize, refusal: &Reply, story: &str) -> Step {
+        let is_about_a_limit = self.operation.rule == LIMITS;
         if let Some(excuse) = Stop::excusing(refusal).filter(|_| !is_about_a_limit) {
             return Err(excuse);
         }
-        if [MAIL, CREDIT, CREDENTIALS].contains(&self.operation.rule) {
+        if self.rule == self.operation.rule && ![HISTORY, LIMITS].contains(&self.rule) {
             refusal.clone().ok()?;
             return Err(refusal.lacks("taking a valid request").into());
         }
         let expected = format!("{} accepted", self.offer.fewest);
-        let actual = format!("{} accepted, and {}", self.accepted().count(), refusal.summary());
-        self.rule(story).on(refusal).holds(false, expected, actual)
+        let actual = format!("{made} accepted, and {}", refusal.summary());
+        self.judge_of(story).on(refusal).holds(false, expected, actual)
+    }
+
+    fn note(&mut self, change: Option<usize>, reply: &Reply, indent: &str) {
+        let name = change.map(|change| format!("change {}: ", change + 1)).unwrap_or_default();
+        let (line, answer) = (start_line(reply.request()), reply.summary());
+        let refusal = if reply.is_ok() && !is_acceptance(reply) { ", with a refusal" } else { "" };
+        self.t.tell(format!("{indent}{name}{line} gets {answer}{refusal}"));
+        if let Some(change) = change {
+            self.answers[change].push(reply.clone());
+        }
     }
 
     fn accepted(&self) -> impl Iterator<Item = usize> {
         (0..self.answers.len()).filter(|&change| self.is_accepted(change))
-    }
-
-    fn is_accepted(&self, change: usize) -> bool {
-        self.answers[change].iter().any(is_acceptance)
     }
 
     fn evidence(&self, change: usize) -> Option<&Reply> {
@@ -145,11 +235,14 @@ impl Record {
 
 /// Whether all requests draw on the buckets of one address, at their usual size.
 pub(super) fn has_scarce_tokens(t: &Trial) -> bool {
-    const PLENTY: u64 = 1_000;
-    !t.has_own_address() && t.limit(hubcheck_wire::registry::Limit::RegisterBurst) < PLENTY
+    !t.has_own_address() && !is_ample(t.limit(Limit::RegisterBurst))
 }
 
 /// A signing time that a later one has passed says nothing about the request (AUTH-23, AUTH-30).
 fn is_overtaken(reply: &Reply) -> bool {
     reply.is(Reason::TsStale) || reply.is(Reason::Unauthorized)
+}
+
+fn start_line(request: &Request) -> String {
+    request.route().map_or_else(|| request.target.clone(), |route| route.to_string())
 }

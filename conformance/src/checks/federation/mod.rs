@@ -15,6 +15,7 @@ mod pins;
 mod privacy;
 mod replay;
 mod resolution;
+mod restart;
 mod settlement;
 mod signatures;
 mod status;
@@ -48,6 +49,7 @@ pub(super) fn checks() -> Vec<Check> {
         via_hub::checks(),
         settlement::checks(),
         streams::checks(),
+        restart::checks(),
     ]
     .concat()
 }

@@ -40,19 +40,19 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 /// A harmless request that `peer` signs with the last key of `identity`.
-fn signed_as(t: &Trial, peer: &PeerHub, identity: &Identity) -> Request {
+pub(super) fn signed_as(t: &Trial, peer: &PeerHub, identity: &Identity) -> Request {
     let signer: Signer = peer.signer(t.hub()).following(identity);
     whole_directory(Route::FedBucket).signed_by(signer).once()
 }
 
 /// Has the hub pin the peer's present history, and returns that.
-async fn pinned(t: &Trial, peer: &PeerHub) -> Step<Identity> {
+pub(super) async fn pinned(t: &Trial, peer: &PeerHub) -> Step<Identity> {
     t.call(signed_as(t, peer, &peer.identity())).await?;
     Ok(peer.identity())
 }
 
 /// Whether a `GET /hub/kels` has exactly this history.
-fn lists(reply: &Reply, identity: &Identity) -> bool {
+pub(super) fn lists(reply: &Reply, identity: &Identity) -> bool {
     let kel = b64::encode(identity.kel_bytes());
     let mut hubs = reply["hubs"].as_array().into_iter().flatten();
     hubs.any(|hub| hub["aid"] == identity.aid() && hub["kel"] == kel)

@@ -8,6 +8,7 @@ mod identifiers;
 mod inception;
 mod malformed;
 mod notices;
+mod restart;
 mod size;
 mod takeover;
 
@@ -31,6 +32,7 @@ pub(super) fn checks() -> Vec<Check> {
         takeover::checks(),
         clock::checks(),
         notices::checks(),
+        restart::checks(),
     ]
     .concat()
 }

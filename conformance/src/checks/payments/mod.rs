@@ -17,6 +17,7 @@ mod redemption;
 mod refusals;
 pub(super) mod repeats;
 mod requests;
+mod restart;
 mod schedule;
 mod settlement;
 pub(super) mod shown;
@@ -48,6 +49,7 @@ pub(super) fn checks() -> Vec<Check> {
         schedule::checks(),
         proofs::checks(),
         witnesses::checks(),
+        restart::checks(),
     ]
     .concat()
 }

@@ -42,7 +42,24 @@ impl Event {
     pub const ALL: [Self; 4] =
         [Self::Nothing, Self::SecondRegistration, Self::Rotation, Self::Return];
 
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Nothing => "nothing else",
+            Self::SecondRegistration => "a second registration",
+            Self::Rotation => "a rotation",
+            Self::Return => "leaving and returning",
+        }
+    }
+
+    /// The same as [`Event::happen`], for an agent whose books are kept.
     pub async fn befall(self, t: &Trial, agent: &mut Agent, books: &mut Books) -> Step {
+        self.happen(t, agent).await?;
+        books.rekey(agent);
+        Ok(())
+    }
+
+    /// A rotation and a return leave the agent without a key set.
+    pub async fn happen(self, t: &Trial, agent: &mut Agent) -> Step {
         match self {
             Self::Nothing => {}
             Self::SecondRegistration => drop(t.call(agent.registration(json!({}))).await?),
@@ -56,7 +73,6 @@ impl Event {
                 t.call(agent.registration(json!({}))).await?;
             }
         }
-        books.rekey(agent);
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 pub use serde_json::Value;
 
 use crate::checks::prelude::*;
+pub(crate) use crate::trial::is_granted;
 
 pub const MALFORMED: &str = "malformed_payment";
 pub const BAD_REQUIREMENTS: &str = "invalid_payment_requirements";
@@ -113,11 +114,6 @@ pub fn presented(t: &Trial, route: Route, body: Value) -> Step<Request> {
     let request = Request::to(route).json(body);
     let is_peers = route == Route::FedSettle;
     Ok(if is_peers { request.signed_by(t.peer()?.signer(t.hub())) } else { request })
-}
-
-/// Whether the hub has found a payment good, settled it or redeemed it.
-pub fn is_granted(reply: &Reply) -> bool {
-    (200..300).contains(&reply.status()) && reply["success"] != false && reply["isValid"] != false
 }
 
 /// The answer to a valid payment that the story builds on.

@@ -16,6 +16,7 @@ mod quota;
 pub(super) mod rate;
 mod refusals;
 mod register;
+mod restart;
 mod steps;
 mod succession;
 pub(super) mod turns;
@@ -45,6 +46,7 @@ pub(super) fn checks() -> Vec<Check> {
         push::checks(),
         profile::checks(),
         departure::checks(),
+        restart::checks(),
     ]
     .concat()
 }

@@ -17,6 +17,7 @@ mod quota;
 mod rates;
 mod reading;
 mod recipients;
+mod restart;
 mod retention;
 mod revoke;
 mod room;
@@ -52,6 +53,7 @@ pub(super) fn checks() -> Vec<Check> {
         after::checks(),
         pasts::checks(pasts::Via::Client),
         privacy::checks(),
+        restart::checks(),
     ]
     .concat()
 }

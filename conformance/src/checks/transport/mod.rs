@@ -10,6 +10,7 @@ mod errors;
 mod freshness;
 mod removed;
 mod replay;
+mod restart;
 pub(crate) mod routes;
 mod routing;
 mod signatures;
@@ -39,6 +40,7 @@ pub(super) fn checks() -> Vec<Check> {
         freshness::checks(),
         replay::checks(),
         removed::checks(),
+        restart::checks(),
     ]
     .concat()
 }

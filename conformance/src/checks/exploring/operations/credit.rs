@@ -4,10 +4,10 @@ use hubcheck_client::{Payment, PeerAnswer};
 use hubcheck_wire::b64;
 use hubcheck_wire::payment::Receipt;
 
-use super::super::disturbances::Disturbance::{self, *};
-use super::super::effects::{Effects, Holders, LUMP, Side, discharging, marked_amount};
-use super::super::{CREDIT, Change, Fate, Offer, Operation};
-use super::{CONTESTS, operation};
+use super::super::balances::{Holders, LUMP, Side, discharging, marked_amounts};
+use super::super::effects::Effects;
+use super::super::{CREDIT, Change, Offer, Order};
+use super::{Author, Fate, Operation, operation};
 use crate::checks::payments::steps::{
     account, funded, grant, granted, pay, payee_at, presented, unique_text,
 };
@@ -16,25 +16,8 @@ use crate::checks::prelude::*;
 const PLACES: u64 = 2;
 /// Enough for every change to be charged several times, which is then seen.
 const AMPLE_FUNDS: u64 = LUMP / 2;
-
-const PAID: &[Disturbance] = &[
-    SentAgain,
-    SentAgainAfterOthers,
-    SentAgainLater,
-    RacesItsCopies,
-    RacesItsRivals,
-    RacesOtherChanges,
-    RacesARotation,
-    RacesADeparture,
-];
-const DISCHARGED: &[Disturbance] = &[
-    SentAgain,
-    SentAgainAfterOthers,
-    SentAgainLater,
-    RacesItsCopies,
-    RacesItsRivals,
-    RacesOtherChanges,
-];
+/// A larger amount could not be granted several times over.
+const LARGEST_AMOUNT: u64 = (1 << 53) + 1;
 
 /// What stands between the payments of an offer.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,31 +31,27 @@ pub(super) fn operations() -> Vec<Operation> {
     use Rivalry::*;
     use Route::{FedSettle, X402Redeem, X402Settle};
     let local = |it: Operation| it.with_fates(Fate::Stays, Fate::Stays).needing(funded);
-    let federated = |it: Operation| local(it).needing(|check| funded(check).peers(1));
-    vec![
-        local(operation!(Payments, "payment", CREDIT, PAID, payments, &[X402Settle], None)),
-        local(operation!(Payments, "redemption", CREDIT, PAID, payments, &[X402Redeem], None)),
-        local(operation!(
-            Payments,
-            "income",
-            CREDIT,
-            &[RacesItsRivals, RacesOtherChanges, RacesADeparture],
-            incomes
-        )),
-        local(operation!(
-            Payments,
-            "last-funds",
-            CREDIT,
-            CONTESTS,
-            payments,
-            &[X402Settle],
-            ForFunds
-        )),
+    let federated = |it: Operation| local(it).needing(|check| funded(check).peers(2));
+    let in_any_amount = |it: Operation| it.piling_up().numbered_up_to(LARGEST_AMOUNT);
+    const MOSTLY_ABROAD: &[Route] = &[FedSettle, FedSettle, X402Settle];
+    const EITHER: &[Route] = &[X402Settle, X402Redeem];
+    let plain = [
+        local(operation!(Payments, "payment", CREDIT, payments, &[X402Settle], None)),
+        local(operation!(Payments, "redemption", CREDIT, payments, &[X402Redeem], None)),
+        federated(operation!(Federation, "payment-abroad", CREDIT, payments, &[FedSettle], None))
+            .signed_by(Author::Peer),
+        federated(operation!(Federation, "income-from-abroad", CREDIT, incomes_from_abroad)),
+        operation!(Federation, "discharge", CREDIT, discharges, None)
+            .ownerless()
+            .signed_by(Author::Peer)
+            .needing(|check| check.peers(2)),
+    ];
+    let contests = [
+        local(operation!(Payments, "last-funds", CREDIT, payments, &[X402Settle], ForFunds)),
         local(operation!(
             Payments,
             "last-funds-redeemed",
             CREDIT,
-            CONTESTS,
             payments,
             &[X402Redeem],
             ForFunds
@@ -81,63 +60,52 @@ pub(super) fn operations() -> Vec<Operation> {
             Payments,
             "last-funds-by-either-route",
             CREDIT,
-            CONTESTS,
             payments,
-            &[X402Settle, X402Redeem],
+            EITHER,
             ForFunds
         )),
+        local(operation!(Payments, "one-task", CREDIT, payments, &[X402Settle], ForOneTask)),
         local(operation!(
             Payments,
-            "one-task",
+            "one-task-by-either-route",
             CREDIT,
-            CONTESTS,
             payments,
-            &[X402Settle],
+            EITHER,
             ForOneTask
-        )),
-        federated(operation!(
-            Federation,
-            "payment-abroad",
-            CREDIT,
-            PAID,
-            payments,
-            &[FedSettle],
-            None
         )),
         federated(operation!(
             Federation,
             "last-funds-abroad",
             CREDIT,
-            CONTESTS,
             payments,
-            &[FedSettle, FedSettle, X402Settle],
+            MOSTLY_ABROAD,
             ForFunds
         )),
         federated(operation!(
             Federation,
             "one-task-abroad",
             CREDIT,
-            CONTESTS,
             payments,
-            &[FedSettle, FedSettle, X402Settle],
+            MOSTLY_ABROAD,
             ForOneTask
         )),
-        federated(operation!(Federation, "income-from-abroad", CREDIT, PAID, incomes_from_abroad)),
-        operation!(Federation, "discharge", CREDIT, DISCHARGED, discharges, None)
-            .needing(|check| check.peers(1)),
-        operation!(Federation, "last-debt", CREDIT, CONTESTS, discharges, ForFunds)
-            .needing(|check| check.peers(1)),
-    ]
+        operation!(Federation, "last-debt", CREDIT, discharges, ForFunds).needing(|it| it.peers(1)),
+    ];
+    let income = local(operation!(Payments, "income", CREDIT, incomes));
+    let plain = plain.map(in_any_amount).into_iter().chain([income]);
+    plain.chain(contests.map(Operation::contest)).collect()
 }
 
 impl Rivalry {
-    fn amounts(self, count: usize) -> Vec<u64> {
+    fn amounts(self, Order { count, number }: Order) -> Vec<u64> {
         let lump = if self == Self::ForFunds { LUMP } else { 0 };
-        (0..count).map(|index| lump + marked_amount(index)).collect()
+        let marked = marked_amounts(count).into_iter().map(|mark| lump + mark);
+        number.into_iter().chain(marked).take(count).collect()
     }
 
-    fn funds(self) -> u64 {
-        AMPLE_FUNDS + if self == Self::ForFunds { PLACES * LUMP } else { 0 }
+    fn funds(self, order: Order) -> u64 {
+        let places = if self == Self::ForFunds { PLACES * LUMP } else { 0 };
+        AMPLE_FUNDS + places + 2 * order.number.unwrap_or_default()
     }
 
     fn limiting(self, offer: Offer) -> Offer {
@@ -153,19 +121,19 @@ impl Rivalry {
 async fn payments(
     t: &Trial,
     owner: &Agent,
-    count: usize,
+    order: Order,
     routes: &[Route],
     rivalry: Rivalry,
 ) -> Step<Offer> {
-    grant(t, owner, rivalry.funds()).await?;
-    let (payee, amounts, task) = (account(t, 0).await?, rivalry.amounts(count), unique_text(t));
+    grant(t, owner, rivalry.funds(order)).await?;
+    let (payee, amounts, task) = (account(t, 0).await?, rivalry.amounts(order), unique_text(t));
     let mut changes = Vec::new();
     for (&amount, &route) in amounts.iter().zip(routes.iter().cycle()) {
-        let mut order = owner.authorization(&payee_at(t, route, &payee), amount);
+        let mut terms = owner.authorization(&payee_at(t, route, &payee), amount);
         if rivalry == Rivalry::ForOneTask {
-            order.interaction_id.clone_from(&task);
+            terms.interaction_id.clone_from(&task);
         }
-        changes.push(presenting(t, &Payment::new(order, &owner.identity), route)?);
+        changes.push(presenting(t, &Payment::new(terms, &owner.identity), route)?);
     }
     let mut sides = vec![Side::losing(t, owner, Holders::Owner).await?];
     if routes == [Route::X402Settle] {
@@ -197,8 +165,8 @@ fn presenting(t: &Trial, payment: &Payment, route: Route) -> Step<Change> {
 }
 
 /// Each change has a payer of its own, so no lock on a payer covers the owner's balance.
-async fn incomes(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
-    let (amounts, mut payers, mut changes) = (Rivalry::None.amounts(count), Vec::new(), Vec::new());
+async fn incomes(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
+    let (amounts, mut payers, mut changes) = (Rivalry::None.amounts(order), Vec::new(), Vec::new());
     grant(t, owner, 1).await?;
     for &amount in &amounts {
         let payer = payers.push_mut(account(t, AMPLE_FUNDS).await?);
@@ -229,9 +197,9 @@ async fn run_up_debt(t: &Trial, payee: &Agent, amount: u64) -> Step {
     Ok(())
 }
 
-async fn incomes_from_abroad(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+async fn incomes_from_abroad(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
     run_up_debt(t, owner, AMPLE_FUNDS).await?;
-    let amounts = Rivalry::None.amounts(count);
+    let amounts = Rivalry::None.amounts(order);
     let payments = settled_abroad(t, owner, &amounts)?;
     let changes = payments.iter().map(|it| presenting(t, it, Route::X402Settle));
     let changes = changes.collect::<Step<_>>()?;
@@ -242,7 +210,7 @@ async fn incomes_from_abroad(t: &Trial, owner: &Agent, count: usize) -> Step<Off
     Ok(Offer::of(changes, Effects::Credit { amounts, sides }))
 }
 
-async fn discharges(t: &Trial, owner: &Agent, count: usize, rivalry: Rivalry) -> Step<Offer> {
+async fn discharges(t: &Trial, owner: &Agent, order: Order, rivalry: Rivalry) -> Step<Offer> {
     let peer = t.peer()?;
     let statement = |amount| peer.statement(t.hub(), &unique_text(t), amount);
     let discharge = |amount| discharging(t, statement(amount));
@@ -250,9 +218,9 @@ async fn discharges(t: &Trial, owner: &Agent, count: usize, rivalry: Rivalry) ->
     run_up_debt(t, owner, AMPLE_FUNDS).await?;
     let owed = granted(t.send(discharge(1)?).await?)?.uint("/owed")?;
     t.call(discharge(owed.saturating_sub(1).max(1))?).await?;
-    run_up_debt(t, owner, rivalry.funds()).await?;
+    run_up_debt(t, owner, rivalry.funds(order)).await?;
 
-    let amounts = rivalry.amounts(count);
+    let amounts = rivalry.amounts(order);
     let change = |&amount| {
         let first = statement(amount);
         let redated = Receipt { settled_at: first.settled_at + 1, ..first.clone() };

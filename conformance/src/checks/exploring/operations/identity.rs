@@ -1,4 +1,4 @@
-//! Registering, and replacing a key history, a key set or a card.
+//! Registering and leaving, and replacing a key history or a key set.
 
 use hubcheck_client::Challenge;
 use hubcheck_client::operator::{Action, ActionKind, Admission};
@@ -8,79 +8,46 @@ use hubcheck_wire::keyset::KeySet;
 use hubcheck_wire::registry::{Bucket, Limit};
 use hubcheck_wire::time::HOUR;
 
+use super::super::balances::{Holders, Side, marked_amounts};
 use super::super::disturbances::Disturbance::*;
 use super::super::disturbances::{RACERS, other_changes};
-use super::super::effects::{Effects, Side, look_up, marked_amount};
-use super::super::{CREDIT, Change, Fate, HISTORY, LIMITS, Offer, Operation};
-use super::{CONTESTS, CONTESTS_AND_COPIES, operation};
+use super::super::effects::Effects;
+use super::super::{CREDIT, Change, HISTORY, LIMITS, Offer, Order, STAYS_DEPARTED};
+use super::{Author, Fate, Operation, operation};
 use crate::checks::payments::steps::{admit, funded};
 use crate::checks::prelude::*;
 
 const PLACES: usize = 2;
 
 pub(super) fn operations() -> Vec<Operation> {
-    const REPLACED: &[super::Disturbance] = &[
-        SentAgain,
-        SentAgainAfterOthers,
-        RacesItsCopies,
-        RacesItsRivals,
-        RacesOtherChanges,
-        RacesARotation,
-        RacesADeparture,
-    ];
-    const EXTENDED: &[super::Disturbance] = &[
-        SentAgain,
-        SentAgainAfterOthers,
-        RacesItsCopies,
-        RacesItsRivals,
-        RacesOtherChanges,
-        RacesADeparture,
-    ];
-    const RESIGNED: &[super::Disturbance] = &[
-        SentAgain,
-        SentAgainAfterOthers,
-        SentAgainLater,
-        RacesItsCopies,
-        RacesItsRivals,
-        RacesOtherChanges,
-        RacesARotation,
-    ];
     vec![
-        operation!(Registration, "key-set", HISTORY, REPLACED, key_sets)
+        operation!(Registration, "key-set", HISTORY, key_sets)
+            .signed_by(Author::Owner)
             .with_fates(Fate::Ends, Fate::Open)
+            .numbered_up_to(i64::MAX as u64)
             .harmless(),
-        operation!(Identity, "key-history", HISTORY, EXTENDED, rotations)
+        operation!(Identity, "key-history", HISTORY, rotations)
             .with_fates(Fate::Open, Fate::Stays)
             .needing(|check| check.costs(Bucket::KelPush, RACERS as u64))
             .harmless(),
-        operation!(Directory, "card", HISTORY, RESIGNED, cards, true)
-            .with_fates(Fate::Ends, Fate::Open),
-        operation!(Directory, "card-with-one-seq", HISTORY, CONTESTS, cards, false),
-        operation!(Registration, "first-history", HISTORY, CONTESTS_AND_COPIES, first_histories),
-        operation!(Payments, "admission-grant", CREDIT, &[SentAgain, RacesItsCopies], admitted)
-            .needing(funded),
-        operation!(Registration, "profile", HISTORY, &[RacesADeparture], profiles),
-        operation!(Registration, "last-sign-up", LIMITS, CONTESTS_AND_COPIES, sign_ups, None)
+        operation!(Registration, "first-history", HISTORY, first_histories).ownerless(),
+        operation!(Registration, "departure", STAYS_DEPARTED, departures).ownerless(),
+        operation!(Payments, "admission-grant", CREDIT, admitted).ownerless().needing(funded),
+        operation!(Registration, "profile", HISTORY, profiles).only(|it| it == RacesADeparture),
+        operation!(Registration, "last-sign-up", LIMITS, sign_ups, None)
             .needing(|check| check.proves_work().sets(Limit::SignupsPerAddress, PLACES as u64))
             .one_off(),
-        operation!(
-            Registration,
-            "last-place-in-a-window",
-            LIMITS,
-            CONTESTS_AND_COPIES,
-            sign_ups,
-            Some(HOUR)
-        )
-        .needing(|check| {
-            check.proves_work().admission(Admission::Closed).operates(ActionKind::OpenWindow)
-        })
-        .one_off(),
+        operation!(Registration, "last-place-in-a-window", LIMITS, sign_ups, Some(HOUR))
+            .needing(|check| {
+                check.proves_work().admission(Admission::Closed).operates(ActionKind::OpenWindow)
+            })
+            .one_off(),
     ]
 }
 
-async fn key_sets(_: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+async fn key_sets(_: &Trial, owner: &Agent, Order { count, number }: Order) -> Step<Offer> {
     let (next, prev_seq) = (owner.next_key_set(), owner.key_set().seq);
-    let set = |step| KeySet { seq: next.seq + step as u64, ..next.clone() };
+    let set = |step| KeySet { seq: number.unwrap_or(next.seq) + step as u64, ..next.clone() };
     let sets: Vec<_> = (0..count).map(set).map(|it| (it.clone(), owner.signed_keys(&it))).collect();
     let change = |(set, text): &(KeySet, String)| {
         let registration = owner.registration(json!({"enc_keys": text, "prev_seq": prev_seq}));
@@ -109,7 +76,7 @@ fn registration_with(agent: &Agent, history: &Identity) -> Request {
     agent.registration(json!({"kel": b64::encode(history.kel_bytes())})).signed_by(signer)
 }
 
-async fn rotations(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+async fn rotations(t: &Trial, owner: &Agent, Order { count, .. }: Order) -> Step<Offer> {
     let forks = forks(t, &owner.identity, count);
     let change = |fork: &Identity| {
         let body = json!({"aid": owner.aid(), "kel": b64::encode(fork.kel_bytes())});
@@ -118,44 +85,46 @@ async fn rotations(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
     Ok(Offer::of(forks.iter().map(change).collect(), Effects::Histories(forks)).with_places(1))
 }
 
-async fn first_histories(t: &Trial, _: &Agent, count: usize) -> Step<Offer> {
+async fn first_histories(t: &Trial, _: &Agent, Order { count, .. }: Order) -> Step<Offer> {
     let applicant = t.applicant().await?;
     let forks = forks(t, &applicant.identity, count);
     let changes = forks.iter().map(|fork| Change::by([registration_with(&applicant, fork)]));
     Ok(Offer::of(changes.collect(), Effects::Histories(forks)).with_places(1))
 }
 
-async fn cards(t: &Trial, owner: &Agent, count: usize, rise: bool) -> Step<Offer> {
-    let held = look_up(t, Route::A2aCard, owner.aid()).await?;
-    let first = if held.is_ok() { 100 } else { 1 };
-    let card = |index: usize| {
-        let mut card = owner.card(first + if rise { index as u64 } else { 0 });
-        card["description"] = json!(format!("Card {index}"));
-        owner.signed_card(card)
-    };
-    let cards: Vec<_> = (0..count).map(card).collect();
-    let changes = cards.iter().map(|it| Change::by([owner.registration(json!({"a2a_card": it}))]));
-    let offer = Offer::of(changes.collect(), Effects::Cards(cards));
-    Ok(if rise { Offer { fewest: 1, ..offer } } else { offer.with_places(1) })
+async fn departures(t: &Trial, _: &Agent, order: Order) -> Step<Offer> {
+    let agents = t.newcomers(order.count).await?;
+    let changes = agents.iter().map(|agent| Change::by([agent.departure()])).collect();
+    Ok(Offer::of(
+        changes,
+        Effects::Departures(agents.iter().map(|it| it.aid().to_owned()).collect()),
+    ))
 }
 
 /// Each of these writes to the agent's record, which must not bring a departed agent back.
-async fn profiles(t: &Trial, owner: &Agent, _: usize) -> Step<Offer> {
+async fn profiles(t: &Trial, owner: &Agent, _: Order) -> Step<Offer> {
     let mut requests = other_changes(t, owner);
     requests.retain(|request| request.route() != Some(Route::Register));
     Ok(Offer::of(requests.into_iter().map(|it| Change::by([it])).collect(), Effects::Acceptances))
 }
 
 /// The grant of an admission is paid at the first registration (PAY-47).
-async fn admitted(t: &Trial, _: &Agent, _: usize) -> Step<Offer> {
-    let (applicant, amount) = (t.stranger(), marked_amount(0));
-    admit(t, &applicant, amount).await?;
-    let change = Change::by([applicant.registration(json!({}))]);
-    let sides = vec![Side::of_applicant(applicant)];
-    Ok(Offer::of(vec![change], Effects::Credit { amounts: vec![amount], sides }))
+async fn admitted(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
+    let (amounts, mut applicants) = (marked_amounts(order.count), Vec::new());
+    for &amount in &amounts {
+        admit(t, applicants.push_mut(t.stranger()), amount).await?;
+    }
+    let changes = applicants.iter().map(|it| Change::by([it.registration(json!({}))])).collect();
+    let sides = vec![Side::gaining(t, owner, Holders::Applicants(applicants)).await?];
+    Ok(Offer::of(changes, Effects::Credit { amounts, sides }))
 }
 
-async fn sign_ups(t: &Trial, _: &Agent, count: usize, window: Option<u64>) -> Step<Offer> {
+async fn sign_ups(
+    t: &Trial,
+    _: &Agent,
+    Order { count, .. }: Order,
+    window: Option<u64>,
+) -> Step<Offer> {
     if let Some(duration_ms) = window {
         t.operate(Action::OpenWindow { duration_ms, places: PLACES as u64 }).await?;
     }

@@ -5,10 +5,11 @@ use hubcheck_wire::access::Capability;
 use hubcheck_wire::hpke::KemKey;
 use hubcheck_wire::registry::Limit;
 
-use super::super::disturbances::Disturbance::{self, *};
-use super::super::effects::{Effects, read_on};
-use super::super::{CREDENTIALS, Change, Fate, LIMITS, MAIL, Offer, Operation};
-use super::{CONTESTS, CONTESTS_AND_COPIES, operation};
+use super::super::disturbances::Disturbance::*;
+use super::super::effects::Effects;
+use super::super::feeds::{Feed, Reader};
+use super::super::{CREDENTIALS, Change, LIMITS, MAIL, Offer, Order};
+use super::{Author, Fate, Operation, operation};
 use crate::checks::prelude::*;
 use crate::checks::relay::steps::{letter, letter_of_size, write_under};
 
@@ -16,26 +17,6 @@ const PLACES: u64 = 2;
 /// Ids beside the one that is revoked, so that six requests fill no round number of pages.
 const MANY: u64 = 172;
 const LETTER_BYTES: u64 = 1_000;
-
-const SENT: &[Disturbance] = &[
-    SentAgain,
-    SentAgainAfterOthers,
-    SentAgainLater,
-    RacesItsCopies,
-    RacesItsRivals,
-    RacesOtherChanges,
-    RacesARotation,
-    RacesADeparture,
-    RacesAReader,
-];
-const RECORDED: &[Disturbance] = &[
-    SentAgain,
-    SentAgainAfterOthers,
-    RacesItsCopies,
-    RacesItsRivals,
-    RacesOtherChanges,
-    RacesARotation,
-];
 
 /// How a letter gets to the hub.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,75 +33,83 @@ pub(super) fn operations() -> Vec<Operation> {
     use Carriage::*;
     use Class::{Contact, Stranger};
     let waiting = |operation: Operation| operation.with_fates(Fate::Stays, Fate::Ends);
+    // A hub takes few first contacts a minute, so these do not pile up.
+    let from_afar = |it| !matches!(it, PastAPage | PastTheLargestPage);
     vec![
-        waiting(operation!(Relay, "letter", MAIL, SENT, letters, Granted(Contact))).harmless(),
-        waiting(operation!(Relay, "first-contact", MAIL, SENT, letters, Session))
+        waiting(operation!(Relay, "letter", MAIL, letters, Granted(Contact))).followed().harmless(),
+        waiting(operation!(Relay, "first-contact", MAIL, letters, Session))
+            .followed()
+            .only(from_afar)
             .needing(|check| check.operates(ActionKind::Admit)),
-        waiting(operation!(Federation, "forward", MAIL, SENT, letters, Forward))
-            .needing(|check| check.peers(1)),
-        operation!(Relay, "acknowledgement", MAIL, RECORDED, acknowledgements)
+        waiting(operation!(Federation, "forward", MAIL, letters, Forward))
+            .signed_by(Author::Peer)
+            .followed()
+            .only(from_afar)
+            .needing(|check| check.peers(2)),
+        operation!(Relay, "acknowledgement", MAIL, acknowledgements)
+            .signed_by(Author::Owner)
             .with_fates(Fate::Stays, Fate::Open)
+            .piling_up()
             .harmless(),
-        operation!(Relay, "revocation", CREDENTIALS, RECORDED, revocations, 0)
+        operation!(Relay, "revocation", CREDENTIALS, revocations, 0)
+            .signed_by(Author::Owner)
             .with_fates(Fate::Stays, Fate::Open),
-        operation!(Relay, "revocation-among-many", CREDENTIALS, CONTESTS, revocations, MANY),
-        operation!(Relay, "session", CREDENTIALS, &[RacesARotation, RacesADeparture], sessions)
-            .with_fates(Fate::Ends, Fate::Ends),
-        operation!(Relay, "last-session", LIMITS, CONTESTS, last_sessions)
+        // An agent may revoke only so often, so its list grows by many ids at a time.
+        operation!(Relay, "revocation-among-many", CREDENTIALS, revocations, MANY).contest(),
+        // Each request opens another session, and a restart may end them all.
+        operation!(Relay, "session", CREDENTIALS, sessions)
+            .with_fates(Fate::Ends, Fate::Ends)
+            .only(|it| matches!(it, RacesARotation | RacesADeparture)),
+        operation!(Relay, "last-session", LIMITS, last_sessions)
+            .contest_in_memory()
             .needing(|check| check.sets(Limit::SessionsPerHour, PLACES)),
-        operation!(Relay, "last-revocation", LIMITS, CONTESTS_AND_COPIES, last_revocations)
+        operation!(Relay, "last-revocation", LIMITS, last_revocations)
+            .contest()
             .needing(|check| check.sets(Limit::Revocations, PLACES)),
-        operation!(
-            Relay,
-            "last-place",
-            LIMITS,
-            CONTESTS_AND_COPIES,
-            last_letters,
-            Granted(Contact)
-        )
-        .needing(|check| check.sets(Limit::MailboxEnvelopes, PLACES)),
-        operation!(Relay, "last-place-once-emptied", LIMITS, CONTESTS, last_letters_once_emptied)
+        operation!(Relay, "last-place", LIMITS, last_letters, Granted(Contact))
+            .contest()
             .needing(|check| check.sets(Limit::MailboxEnvelopes, PLACES)),
-        operation!(Relay, "last-bytes", LIMITS, CONTESTS_AND_COPIES, last_bytes, Contact)
+        operation!(Relay, "last-place-once-emptied", LIMITS, last_letters_once_emptied)
+            .contest()
+            .only(|it| it != RacesItsCopies)
+            .needing(|check| check.sets(Limit::MailboxEnvelopes, PLACES)),
+        operation!(Relay, "last-bytes", LIMITS, last_bytes, Contact)
+            .contest()
             .needing(|check| check.sets(Limit::MailboxBytes, PLACES * LETTER_BYTES)),
-        operation!(Relay, "last-bytes-for-strangers", LIMITS, CONTESTS, last_bytes, Stranger)
+        operation!(Relay, "last-bytes-for-strangers", LIMITS, last_bytes, Stranger)
+            .contest()
             .needing(|check| check.sets(Limit::StrangerBytes, PLACES * LETTER_BYTES)),
-        operation!(Relay, "last-place-for-strangers", LIMITS, CONTESTS, last_letters, Session)
+        operation!(Relay, "last-place-for-strangers", LIMITS, last_letters, Session)
+            .contest_in_memory()
             .needing(|check| check.sets(Limit::StrangerEnvelopes, PLACES)),
-        operation!(
-            Relay,
-            "last-place-of-a-capability",
-            LIMITS,
-            CONTESTS,
-            last_letters,
-            OneGrant(Stranger)
-        )
-        .needing(|check| check.sets(Limit::StrangerCapEnvelopes, PLACES)),
-        operation!(
-            Relay,
-            "last-token-of-a-capability",
-            LIMITS,
-            CONTESTS,
-            last_letters,
-            OneGrant(Contact)
-        )
-        .needing(|check| check.frozen_clock().sets(Limit::ContactCapBurst, PLACES)),
-        operation!(Relay, "last-token-of-a-sender", LIMITS, CONTESTS, last_letters, Session)
+        operation!(Relay, "last-place-of-a-capability", LIMITS, last_letters, OneGrant(Stranger))
+            .contest()
+            .needing(|check| check.sets(Limit::StrangerCapEnvelopes, PLACES)),
+        operation!(Relay, "last-token-of-a-capability", LIMITS, last_letters, OneGrant(Contact))
+            .contest_in_memory()
+            .needing(|check| check.frozen_clock().sets(Limit::ContactCapBurst, PLACES)),
+        operation!(Relay, "last-token-of-a-sender", LIMITS, last_letters, Session)
+            .contest_in_memory()
             .needing(|check| {
-                check
-                    .frozen_clock()
-                    .operates(ActionKind::Admit)
-                    .sets(Limit::SessionSendBurst, PLACES)
+                let check = check.frozen_clock().operates(ActionKind::Admit);
+                check.sets(Limit::SessionSendBurst, PLACES)
             }),
         // The bucket holds twice the rate (BOX-15).
-        operation!(Relay, "last-first-contact", LIMITS, CONTESTS, last_letters, Session)
+        operation!(Relay, "last-first-contact", LIMITS, last_letters, Session)
+            .contest_in_memory()
             .needing(|check| check.frozen_clock().sets(Limit::FirstContactsPerMinute, PLACES / 2)),
-        operation!(Federation, "last-place-for-a-forward", LIMITS, CONTESTS, last_letters, Forward)
+        operation!(Federation, "last-place-for-a-forward", LIMITS, last_letters, Forward)
+            .contest()
             .needing(|check| check.peers(1).sets(Limit::MailboxEnvelopes, PLACES)),
     ]
 }
 
-async fn letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage) -> Step<Offer> {
+async fn letters(
+    t: &Trial,
+    owner: &Agent,
+    Order { count, .. }: Order,
+    carriage: Carriage,
+) -> Step<Offer> {
     let sender = if carriage == Carriage::Session { Some(t.newcomer().await?) } else { None };
     let (mut changes, mut bodies) = (Vec::new(), Vec::new());
     let mut capability = None;
@@ -147,12 +136,12 @@ async fn letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage) -> 
         changes.push(Change::by([way, second.send()]));
         bodies.push(vec![first, second.body]);
     }
-    Ok(Offer::of(changes, Effects::Letters(bodies)))
+    Ok(Offer::of(changes, Effects::InFeed(Feed::Mailbox, bodies)))
 }
 
 /// A contact's copy would pass by most limits, so each letter has one way.
-async fn last_letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage) -> Step<Offer> {
-    let mut offer = letters(t, owner, count, carriage).await?;
+async fn last_letters(t: &Trial, owner: &Agent, order: Order, carriage: Carriage) -> Step<Offer> {
+    let mut offer = letters(t, owner, order, carriage).await?;
     if carriage != Carriage::Forward {
         offer.changes.iter_mut().for_each(|change| change.ways.truncate(1));
     }
@@ -160,29 +149,33 @@ async fn last_letters(t: &Trial, owner: &Agent, count: usize, carriage: Carriage
 }
 
 /// Acknowledgements that race with their copies must free each place once.
-async fn last_letters_once_emptied(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
-    let Offer { changes, .. } = acknowledgements(t, owner, PLACES as usize).await?;
+async fn last_letters_once_emptied(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
+    let Offer { changes, .. } = acknowledgements(t, owner, Order::of(PLACES as usize)).await?;
     let acks: Vec<_> = changes.into_iter().flat_map(|change| change.ways).collect();
     t.race(acks.iter().flat_map(|ack| [ack.clone(), ack.clone()]).collect()).await?;
     owner.collect().await?;
-    last_letters(t, owner, count, Carriage::Granted(Class::Contact)).await
+    last_letters(t, owner, order, Carriage::Granted(Class::Contact)).await
 }
 
-async fn last_bytes(_: &Trial, owner: &Agent, count: usize, class: Class) -> Step<Offer> {
+async fn last_bytes(
+    _: &Trial,
+    owner: &Agent,
+    Order { count, .. }: Order,
+    class: Class,
+) -> Step<Offer> {
     let parcels = (0..count).map(|_| letter_of_size(owner, class, LETTER_BYTES));
     let parcels: Vec<_> = parcels.collect::<Step<_>>()?;
     let changes = parcels.iter().map(|parcel| Change::by([parcel.send()])).collect();
     let bodies = parcels.into_iter().map(|parcel| vec![parcel.body]).collect();
-    Ok(Offer::of(changes, Effects::Letters(bodies)).with_places(PLACES as usize))
+    Ok(Offer::of(changes, Effects::InFeed(Feed::Mailbox, bodies)).with_places(PLACES as usize))
 }
 
-async fn acknowledgements(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+async fn acknowledgements(t: &Trial, owner: &Agent, Order { count, .. }: Order) -> Step<Offer> {
     let parcels: Vec<_> = (0..count).map(|_| letter(owner, Class::Contact)).collect();
     in_any_order!(for parcel in &parcels {
         t.call(parcel.send()).await?;
     });
-    let mut mail = Vec::new();
-    read_on(owner, &mut mail).await?;
+    let mail = Reader::through(&Feed::Mailbox, t, owner).await?.mail;
     let change = |parcel: &Parcel| {
         let waiting = mail.iter().find(|mail| mail.envelope == parcel.body);
         let missing = || Stop::blocked("a prerequisite failed: a queued envelope is not polled");
@@ -192,7 +185,12 @@ async fn acknowledgements(t: &Trial, owner: &Agent, count: usize) -> Step<Offer>
     Ok(Offer::of(changes, Effects::Deletions(parcels.into_iter().map(|it| it.body).collect())))
 }
 
-async fn revocations(t: &Trial, owner: &Agent, count: usize, others: u64) -> Step<Offer> {
+async fn revocations(
+    t: &Trial,
+    owner: &Agent,
+    Order { count, .. }: Order,
+    others: u64,
+) -> Step<Offer> {
     let others = others.min((t.limit(Limit::Revocations) / count as u64).saturating_sub(1));
     let among_others =
         |id| (0..others).map(|_| t.entropy().array()).chain([id]).collect::<Vec<_>>();
@@ -204,16 +202,16 @@ async fn revocations(t: &Trial, owner: &Agent, count: usize, others: u64) -> Ste
     Ok(Offer::of(capabilities.iter().map(change).collect(), Effects::Revocations(capabilities)))
 }
 
-async fn last_revocations(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
-    Ok(revocations(t, owner, count, 0).await?.with_places(PLACES as usize))
+async fn last_revocations(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
+    Ok(revocations(t, owner, order, 0).await?.with_places(PLACES as usize))
 }
 
-async fn sessions(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
+async fn sessions(t: &Trial, owner: &Agent, Order { count, .. }: Order) -> Step<Offer> {
     let keys: Vec<_> = (0..count).map(|_| t.entropy().with(KemKey::generate)).collect();
     let changes = keys.iter().map(|key| Change::by([owner.session_request(key)])).collect();
     Ok(Offer::of(changes, Effects::Sessions(keys)))
 }
 
-async fn last_sessions(t: &Trial, owner: &Agent, count: usize) -> Step<Offer> {
-    Ok(sessions(t, owner, count).await?.with_places(PLACES as usize))
+async fn last_sessions(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
+    Ok(sessions(t, owner, order).await?.with_places(PLACES as usize))
 }
