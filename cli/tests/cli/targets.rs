@@ -37,6 +37,7 @@ fn the_starter_file_starts_and_operates_hubs() {
         "--only=payments/credit/grant-adds-to-the-balance",
         "--only=registration/admission/mode-changes-at-once",
         "--only=federation/bucket/query-is-checked",
+        "--only=relay/restart/ids-go-on-rising",
     ];
     let mut run = run_in(&folder, &checks);
     let (text, report) = reports(0, run.env("PATH", Path::new(BINARY).parent().unwrap()));

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use hubcheck_reports::{Promise, Report, Standing};
+use hubcheck_reports::{Outcome, Promise, Report, Standing};
 
 use crate::hub_program;
 use crate::support::{exits, hubcheck, reports};
@@ -25,6 +25,20 @@ fn search_path() -> std::ffi::OsString {
 
 fn durability(report: &Report) -> Standing {
     report.promises[&Promise::Durability]
+}
+
+#[test]
+fn the_sound_hub_passes_every_restart() {
+    let (text, report) = reports(0, run("", 1).args(["--only=*restart*", "--only=*crash*"]));
+    assert_eq!(durability(&report), Standing::Held, "{text}");
+    assert_eq!(report.checks_with(Outcome::Passed).count(), report.checks.len(), "{text}");
+}
+
+#[test]
+fn a_forgotten_revocation_breaks_the_promise() {
+    let only = "--only=relay/explore/revocation/restart";
+    let (text, report) = reports(1, run("forgets-revocations", 1).arg(only));
+    assert_eq!(durability(&report), Standing::Broken, "{text}");
 }
 
 #[test]
