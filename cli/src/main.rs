@@ -7,6 +7,7 @@ mod console;
 mod control;
 mod explain;
 mod findings;
+mod fleet;
 mod fuzz;
 mod gating;
 mod half_built;

@@ -5,13 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use hubcheck_conformance::{Check, SavedCase, SavedCell};
-use hubcheck_reports::TargetKind;
-use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Fleet, LiveHub, Schedule};
+use hubcheck_simulator::{Campaign, FORMAT as SCHEDULE_FORMAT, Schedule};
 use hubcheck_targets::text_file;
 use serde::Deserialize;
 
+use crate::fleet;
 use crate::judging::{Job, Judging};
-use crate::{outputs, sim};
 
 /// Room for a schedule of about a million steps that was not shrunk.
 const LARGEST_FILE: u64 = 256 << 20;
@@ -22,6 +21,8 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     judging: Judging,
+    #[command(flatten)]
+    fleet: fleet::Args,
 }
 
 /// What every saved file begins with.
@@ -37,6 +38,10 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         .with_context(|| format!("cannot read {file}"))?;
     let malformed = || format!("{file} is not a saved finding");
     let Versioned { format } = serde_json::from_str(json).with_context(malformed)?;
+    ensure!(
+        format == SCHEDULE_FORMAT || args.fleet.is_empty(),
+        "--hub and --embedded are for a simulator's schedule, and {file} is none"
+    );
     match format.as_str() {
         SavedCase::FORMAT => {
             let case: SavedCase = serde_json::from_str(json).with_context(malformed)?;
@@ -63,28 +68,16 @@ async fn one_check(check: Check, args: &Args) -> anyhow::Result<ExitCode> {
     args.judging.execute(Job::new(command, options, vec![check])).await
 }
 
-/// The user's hub, if one is named, takes the place of hub 0.
+/// The user's hubs, if any are named, take the first places.
 async fn schedule(schedule: Schedule, args: &Args) -> anyhow::Result<ExitCode> {
-    let options = args.judging.options();
-    ensure!(!options.read_only, "a schedule registers agents; leave out --read-only");
-    let target = match args.judging.hub.open().await? {
-        Ok(target) => target,
+    let fleet = match args.fleet.open(&args.judging.hub).await? {
+        Ok(fleet) => fleet,
         Err(status) => return Ok(status),
     };
-    // The simulator empties a hub that it can operate.
-    let operator = target.operator.filter(|_| target.disposable);
-    let hub = LiveHub { url: target.url, transport: target.transport, operator };
-    let live = Vec::from_iter((target.kind != TargetKind::Embedded).then_some(hub));
-    let campaign = Campaign {
-        fleet: Fleet { live, front: None },
-        strict: options.strict,
-        ..Campaign::default()
-    };
+    let campaign = Campaign { fleet, strict: args.judging.options().strict, ..Campaign::default() };
     campaign.admits(&schedule)?;
-    let first_hub = campaign.fleet.live.first().cloned();
     let replay = move |campaign: &Campaign| hubcheck_simulator::replay(campaign, &schedule);
-    let mut report = sim::conduct(campaign, replay).await?.report;
-    outputs::origin::stamp_simulation(&mut report, first_hub).await;
+    let report = fleet::conduct(campaign, replay).await?.report;
     args.judging.outputs.publish(&report, &args.judging.outputs.text(&report))?;
     Ok(report.verdict.exit_code().into())
 }

@@ -3,25 +3,21 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
-use hubcheck_simulator::{Campaign, Fleet, LiveHub, MOST_HUBS, Outcome, Scenario, Size};
-use hubcheck_targets::Access;
-use hubcheck_targets::settings::time_limit;
+use hubcheck_simulator::{Campaign, MOST_HUBS, Outcome, Scenario, Size};
 use indicatif::ProgressBar;
-use tokio::runtime::Runtime;
-use tokio::sync::{oneshot, watch};
 
 use crate::arguments::{output_file, random_seed};
-use crate::outputs::{Outputs, origin};
-use crate::{stopping, target};
+use crate::outputs::Outputs;
+use crate::{fleet, target};
 
 const MOST_AGENTS: usize = 1_000_000;
 const MOST_STEPS: usize = 10_000_000;
 
 #[derive(clap::Args)]
+#[command(mut_arg("read_only", |it| it.hide(true)))]
 pub struct Args {
     /// How many hubs, live ones included
     #[arg(long, value_name = "N", default_value_t = Size::default().hubs)]
@@ -54,27 +50,22 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_parser = output_file)]
     save: Option<PathBuf>,
 
-    /// A live hub's base URL; may be repeated
-    #[arg(long, value_name = "URL", help_heading = "Live hubs")]
-    hub: Vec<String>,
-    /// The control API of each --hub, in their order; the run empties those hubs
-    #[arg(long, value_name = "URL", help_heading = "Live hubs")]
-    control: Vec<String>,
-    /// Believe a control API that cannot show which hub it belongs to
-    #[arg(long, requires = "control", help_heading = "Live hubs")]
-    disposable: bool,
-    /// How long one exchange with a live hub may take [default: 60s]
-    #[arg(long, value_name = "DURATION", value_parser = time_limit, help_heading = "Live hubs")]
-    timeout: Option<Duration>,
-
+    #[command(flatten)]
+    target: target::Args,
+    #[command(flatten)]
+    fleet: fleet::Args,
     #[command(flatten)]
     outputs: Outputs,
 }
 
 pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let cores = || std::thread::available_parallelism().ok();
+    let fleet = match args.fleet.open(&args.target).await? {
+        Ok(fleet) => fleet,
+        Err(status) => return Ok(status),
+    };
     let campaign = Campaign {
-        fleet: fleet(&args)?,
+        fleet,
         seed: args.seed.unwrap_or_else(random_seed),
         seeds: args.seeds.get(),
         scenario: args.scenario,
@@ -83,23 +74,27 @@ pub async fn execute(args: Args) -> anyhow::Result<ExitCode> {
         strict: args.strict,
         ..Campaign::default()
     };
-    let first_hub = campaign.fleet.live.first().cloned();
     let bar = ProgressBar::new(campaign.seed_count());
     let ticking = bar.clone();
-    let Outcome { mut report, failure } =
-        conduct(campaign, move |campaign| campaign.run(&|| ticking.inc(1))).await?;
+    let Outcome { mut report, failures } =
+        fleet::conduct(campaign, move |campaign| campaign.run(&|| ticking.inc(1))).await?;
     bar.finish_and_clear();
 
     let mut saved = Ok(());
-    if let Some(schedule) = failure {
-        let named = || format!("hubcheck-schedule-{}.json", schedule.seed()).into();
-        let file = args.save.clone().unwrap_or_else(named);
-        saved = std::fs::write(&file, schedule.to_json())
-            .with_context(|| format!("cannot write {}", file.display()));
-        let broken = report.checks.iter_mut().filter(|check| !check.findings.is_empty());
-        broken.for_each(|check| check.rerun = args.replay_command(&file));
+    for (place, failure) in failures.iter().enumerate() {
+        let seed = failure.schedule.seed();
+        let rerun = if place == 0 {
+            let named = || format!("hubcheck-schedule-{seed}.json").into();
+            let file = args.save.clone().unwrap_or_else(named);
+            saved = std::fs::write(&file, failure.schedule.to_json())
+                .with_context(|| format!("cannot write {}", file.display()));
+            args.replay_command(&file)
+        } else {
+            args.seed_command(seed)
+        };
+        let check = report.checks.iter_mut().find(|check| check.id == failure.check);
+        check.into_iter().for_each(|check| check.rerun = rerun.clone());
     }
-    origin::stamp_simulation(&mut report, first_hub).await;
     args.outputs.publish(&report, &args.outputs.text(&report))?;
     saved.map(|()| report.verdict.exit_code().into())
 }
@@ -108,64 +103,24 @@ fn up_to(most: usize) -> RangedU64ValueParser<usize> {
     (1..=most as u64).into()
 }
 
-/// The live hubs, the first of which have control APIs.
-fn fleet(args: &Args) -> anyhow::Result<Fleet> {
-    ensure!(
-        args.control.len() <= args.hub.len(),
-        "each --control belongs to a hub's URL, and there are more of them"
-    );
-    let mut live = Vec::new();
-    for (index, url) in args.hub.iter().enumerate() {
-        let (url, control) = (Some(url.clone()), args.control.get(index).cloned());
-        let Args { disposable, timeout, .. } = *args;
-        let hub =
-            Access { url, control, disposable, timeout, ..Access::default() }.running_hub()?;
-        live.push(LiveHub { url: hub.url, operator: hub.operator, transport: hub.transport });
-    }
-    Ok(Fleet { live, front: None })
-}
-
-/// Times `work` on a thread of its own, lets a signal end it early, and resets the live hubs.
-pub async fn conduct(
-    campaign: Campaign,
-    work: impl FnOnce(&Campaign) -> Outcome + Send + 'static,
-) -> anyhow::Result<Outcome> {
-    let (stopper, stop) = watch::channel(false);
-    let nonce = if campaign.fleet.live.is_empty() { 0 } else { rand::random() };
-    let (campaign, started) = (Campaign { stop, nonce, ..campaign }, Instant::now());
-    let stop_request = stopping::request()?;
-    tokio::spawn(async move {
-        stop_request.await;
-        stopping::announce();
-        stopper.send_replace(true);
-    });
-    let operators: Vec<_> =
-        campaign.fleet.live.iter().filter_map(|it| it.operator.clone()).collect();
-    let mut outcome =
-        target::leaving_as_found(operators, detached(move || work(&campaign))).await?;
-    outcome.report.duration_ms = started.elapsed().as_millis().try_into()?;
-    Ok(outcome)
-}
-
-/// Unlike a blocking task, this thread and its runtime do not hold up the end of the process.
-async fn detached(work: impl FnOnce() -> Outcome + Send + 'static) -> anyhow::Result<Outcome> {
-    let (sender, receiver) = oneshot::channel();
-    std::thread::Builder::new().spawn(move || {
-        let outcome = Runtime::new().map(|runtime| {
-            let _entered = runtime.enter();
-            work()
-        });
-        drop(sender.send(outcome));
-    })?;
-    Ok(receiver.await.context("a fault in hubcheck: the simulation panicked")??)
-}
-
 impl Args {
     fn replay_command(&self, file: &Path) -> Option<String> {
-        let controls = self.control.iter().take(1).flat_map(|url| ["--control", url]);
-        let start = ["hubcheck", "replay", file.to_str()?].into_iter();
-        let words = start.chain(self.hub.first().map(String::as_str)).chain(controls);
-        let words = words.chain(self.disposable.then_some("--disposable"));
+        self.command(vec!["replay".to_owned(), file.to_str()?.to_owned()])
+    }
+
+    /// For a failure that the saved schedule may not have.
+    fn seed_command(&self, seed: u64) -> Option<String> {
+        let Self { hubs, agents, steps, .. } = self;
+        let scenario = self.scenario.map(|it| format!(" --scenario {it}")).unwrap_or_default();
+        let size = format!("--hubs {hubs} --agents {agents} --steps {steps}{scenario}");
+        let line = format!("sim --seed {seed} --seeds 1 {size}");
+        self.command(line.split(' ').map(str::to_owned).collect())
+    }
+
+    /// A shell command with `start`, on the hubs of this run.
+    fn command(&self, start: Vec<String>) -> Option<String> {
+        let words = [start, self.target.words(), self.fleet.words()].concat();
+        let words = ["hubcheck"].into_iter().chain(words.iter().map(String::as_str));
         shlex::try_join(words.chain(self.strict.then_some("--strict"))).ok()
     }
 }

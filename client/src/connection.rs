@@ -204,8 +204,7 @@ impl Connection {
         if self.on_a_real_network && is_a_gateways(&response) {
             return Err(TransportError::Gateway(response.status().as_u16()));
         }
-        let values = || response.body().iter().filter(|byte| b",[{".contains(byte)).count();
-        if response.body().len() > MOST_JSON_VALUES && values() > MOST_JSON_VALUES {
+        if has_too_many_values(response.body()) {
             return Err(TransportError::TooManyValues(MOST_JSON_VALUES));
         }
         Ok(response)
@@ -222,6 +221,11 @@ impl Connection {
         let floor = reply.is(Reason::TsStale).then(|| reply["floor"].as_u64())??;
         (floor.saturating_sub(self.clock.now_ms()) <= MINUTE).then_some(floor)
     }
+}
+
+fn has_too_many_values(body: &[u8]) -> bool {
+    body.len() > MOST_JSON_VALUES
+        && memchr::memchr3_iter(b',', b'[', b'{', body).nth(MOST_JSON_VALUES).is_some()
 }
 
 /// Not a registration, whose refusal costs a scarce token, nor a peer's request, whose stale time

@@ -22,6 +22,12 @@ pub trait Operator: Send + Sync {
     /// Returns once the action has taken effect.
     async fn perform(&self, action: Action) -> Result<HubState, OperatorError>;
 
+    /// Gives a hub without agents its peers. One that reads them only at its start is started
+    /// again, and may then have another AID.
+    async fn take_peers(&self, peers: &[Peer]) -> Result<(), OperatorError> {
+        add_peers(self, peers).await
+    }
+
     /// False if [`HubState::now_ms`] is only this machine's time.
     fn reads_the_clock(&self) -> bool {
         true
@@ -31,6 +37,17 @@ pub trait Operator: Send + Sync {
     fn log(&self) -> Option<String> {
         None
     }
+}
+
+/// Performs [`Action::AddPeer`] for each of `peers`.
+pub async fn add_peers(
+    operator: &(impl Operator + ?Sized),
+    peers: &[Peer],
+) -> Result<(), OperatorError> {
+    for Peer { aid, endpoint } in peers.iter().cloned() {
+        operator.perform(Action::AddPeer { aid, endpoint }).await?;
+    }
+    Ok(())
 }
 
 /// Starts empty hubs.

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::Exchange;
+
 /// The members that only a `sim` report has. Each invariant is also one of its checks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Simulation {
@@ -19,6 +21,12 @@ pub struct Simulation {
     pub seeds: u64,
     /// How often each rare situation came about.
     pub rare_paths: BTreeMap<String, u64>,
+    /// How many seeds each scenario had; none for a saved schedule.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scenarios: BTreeMap<String, u64>,
+    /// How often each kind of fault struck.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub faults: BTreeMap<String, u64>,
     /// What the target did not allow, with the remedy.
     pub left_out: Vec<String>,
     /// The first failing seed, shrunk; or else the first seed.
@@ -89,7 +97,7 @@ pub struct Scene {
 /// An arrow of a sequence diagram.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
-    /// The caller: `agents`, or a hub's name.
+    /// The caller: `agents`, `auditor`, or a hub's name.
     pub from: String,
     /// A hub's name.
     pub to: String,
@@ -97,15 +105,20 @@ pub struct Call {
     pub request: String,
     /// The status and reason, or what became of the request.
     pub answer: String,
+    /// What was sent and what came back, for the one call that went wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Exchange>,
 }
 
 impl Simulation {
-    const MEMBERS: [&str; 7] = [
+    const MEMBERS: [&str; 9] = [
         "history_digest",
         "operations",
         "invariants",
         "seeds",
         "rare_paths",
+        "scenarios",
+        "faults",
         "left_out",
         "exhibit",
     ];

@@ -1,20 +1,21 @@
-//! Many seeds, spread over threads; the first failure among them is shrunk.
+//! Many seeds, spread over threads.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hubcheck_reports::{Exhibit, Report};
+use hubcheck_client::operator::ActionKind;
+use hubcheck_reports::Report;
+use hubcheck_targets::Preparer;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::watch;
 
-use crate::invariants::{self, Ruling};
+use crate::Fleet;
+use crate::fleet::Intake;
 use crate::report::Totals;
 use crate::schedule::{MOST_HUBS, Schedule, ScheduleError};
-use crate::shrink::shrink;
+use crate::trial::Trial;
 use crate::workload::{self, Scenario, Size};
-use crate::world::{self, Halt, Recording, Traffic};
-use crate::{Fleet, exhibit, rare_paths};
+use crate::world::{self, Manner, Restarts};
 
 const EMBEDDED_ATTEMPTS: usize = 500;
 const LIVE_ATTEMPTS: usize = 40;
@@ -40,8 +41,8 @@ pub struct Campaign {
     pub jobs: usize,
     /// Whether a broken `should` fails the run.
     pub strict: bool,
-    /// Differs between runs on live hubs, which remember identities.
-    pub nonce: u64,
+    /// Gives each trial its number. On live hubs, which remember identities, these must differ.
+    pub nonces: fn() -> u64,
     /// Ends the campaign early once it turns true.
     pub stop: watch::Receiver<bool>,
 }
@@ -50,17 +51,16 @@ pub struct Campaign {
 pub struct Outcome {
     /// The verdict and its figures.
     pub report: Report,
-    /// The first failure, shrunk, for [`replay`].
-    pub failure: Option<Schedule>,
+    /// One for each broken invariant. The first is shrunk, and the report tells its story.
+    pub failures: Vec<Failure>,
 }
 
-/// One seed, judged. Its history is gone, so memory does not grow with the seeds.
-pub(crate) struct JudgedSeed {
-    pub rulings: Vec<Ruling>,
-    pub traffic: Traffic,
-    pub rare_paths: BTreeMap<String, u64>,
-    pub left_out: BTreeSet<String>,
-    pub halt: Option<Halt>,
+/// A broken invariant, and what breaks it again.
+pub struct Failure {
+    /// The id of the invariant's check.
+    pub check: String,
+    /// For [`replay`].
+    pub schedule: Schedule,
 }
 
 /// Plays one saved schedule on the campaign's fleet, and tells its story if it fails.
@@ -68,17 +68,9 @@ pub(crate) struct JudgedSeed {
 /// # Panics
 /// Like [`Campaign::run`].
 pub fn replay(campaign: &Campaign, schedule: &Schedule) -> Outcome {
-    let recording = campaign.play(schedule, true);
-    let mut exhibit = exhibit::of(schedule, &campaign.fleet, &recording);
-    let trial = JudgedSeed::of(recording);
-    exhibit.moral = trial.rulings.iter().find_map(|ruling| ruling.violation.clone());
-    if exhibit.moral.is_none() {
-        exhibit.story.clear();
-    }
-    let mut totals = Totals::default();
-    totals.add(schedule.seed, trial);
-    let failure = exhibit.moral.is_some().then(|| schedule.clone());
-    Outcome { report: totals.into_report(campaign, schedule.seed, exhibit), failure }
+    let mut totals = Totals::starting_at(schedule.seed);
+    totals.add(campaign.trial(schedule, true, Restarts::Real), None);
+    campaign.conclude(totals, |_| schedule.clone(), 0)
 }
 
 impl Default for Campaign {
@@ -91,7 +83,7 @@ impl Default for Campaign {
             size: Size::default(),
             jobs: 1,
             strict: false,
-            nonce: 0,
+            nonces: || 0,
             stop: watch::channel(false).1,
         }
     }
@@ -104,114 +96,101 @@ impl Campaign {
     /// On a thread that drives async tasks; and with live hubs, outside a tokio runtime. Call it
     /// from `spawn_blocking`.
     pub fn run(&self, progress: &(dyn Fn() + Sync)) -> Outcome {
-        let (next, totals) = (AtomicU64::new(0), Mutex::new(Totals::default()));
-        let exhibit = Mutex::new(Exhibit::default());
+        let (next, totals) = (AtomicU64::new(0), Mutex::new(Totals::starting_at(self.seed)));
+        // What a live hub did may not happen again, so its story is kept at once.
+        let is_live = !self.fleet.live.is_empty();
         let work = || loop {
             let offset = next.fetch_add(1, Ordering::Relaxed);
             if offset >= self.seed_count() || *self.stop.borrow() {
                 break;
             }
-            let schedule = self.draw(self.seed.wrapping_add(offset));
-            let recording = self.play(&schedule, self.has_guests());
-            if offset == 0 {
-                *exhibit.lock() = exhibit::of(&schedule, &self.fleet, &recording);
-            }
-            let trial = JudgedSeed::of(recording);
-            totals.lock().add(schedule.seed, trial);
+            let seed = self.seed.wrapping_add(offset);
+            let trial = self.trial(&self.draw(seed), is_live, Restarts::Real);
+            totals.lock().add(trial, Some(self.scenario_of(seed)));
             progress();
         };
         // Live hubs are shared by all seeds, so those take turns.
-        let helpers = if self.fleet.live.is_empty() { self.jobs.saturating_sub(1) } else { 0 };
+        let helpers = if is_live { 0 } else { self.jobs.saturating_sub(1) };
         std::thread::scope(|scope| {
             (0..helpers.min(usize::try_from(self.seeds).unwrap_or(usize::MAX)))
                 .for_each(|_| drop(scope.spawn(work)));
             work();
         });
-        let (totals, mut exhibit) = (totals.into_inner(), exhibit.into_inner());
-        let failure = totals.first_failure().map(|(seed, invariant, violation)| {
-            let schedule = self.shrunk(self.draw(seed), invariant);
-            exhibit.moral = Some(violation);
-            if !self.has_guests() {
-                let recording = self.play(&schedule, true);
-                let moral = invariants::judge(&recording.history).swap_remove(invariant).violation;
-                exhibit = Exhibit {
-                    moral: moral.or(exhibit.moral.take()),
-                    ..exhibit::of(&schedule, &self.fleet, &recording)
-                };
-            }
-            schedule
-        });
-        if failure.is_none() {
-            exhibit.story.clear();
-        }
-        Outcome { report: totals.into_report(self, self.seed, exhibit), failure }
+        self.conclude(totals.into_inner(), |seed| self.draw(seed), self.shrinking_attempts())
     }
 
     /// How many seeds will run: one, on a hub that someone may rely on.
     pub fn seed_count(&self) -> u64 {
-        if self.has_guests() { 1 } else { self.seeds }
+        if self.fleet.has_guests() { 1 } else { self.seeds }
     }
 
-    /// Refuses a saved schedule that is too much for a hub that someone may rely on.
+    /// Refuses a saved schedule that has no place for each live hub, or that is too much for a hub
+    /// that someone may rely on.
     pub fn admits(&self, schedule: &Schedule) -> Result<(), ScheduleError> {
-        let guests = schedule.homes.values().filter(|&&hub| hub < self.fleet.live.len()).count();
-        if self.has_guests()
-            && (guests > GUESTS_PER_HUB * self.fleet.live.len() || schedule.steps() > GUEST_STEPS)
-        {
-            return Err(ScheduleError("it is too large for a hub without --control".to_owned()));
+        let (hubs, given) = (schedule.hubs, self.fleet.live.len() + self.fleet.embedded);
+        if given > hubs {
+            return Err(ScheduleError(format!("{given} hubs were given, and it has {hubs}")));
+        }
+        let crowds = self.fleet.places(hubs).enumerate().any(|(place, hub)| {
+            let guests = schedule.homes.values().filter(|&&home| home == place).count();
+            !hub.target.disposable && (guests > GUESTS_PER_HUB || schedule.steps() > GUEST_STEPS)
+        });
+        if crowds {
+            return Err(ScheduleError("it is too large for a hub that is not disposable".into()));
         }
         Ok(())
     }
 
-    /// Whether some hub came without an operator.
-    pub(crate) fn has_guests(&self) -> bool {
-        self.fleet.live.iter().any(|hub| hub.operator.is_none())
-    }
-
-    fn draw(&self, seed: u64) -> Schedule {
-        let live = self.fleet.live.len();
-        let Size { hubs, agents, steps } = self.size;
-        let size = match self.has_guests() {
-            true => Size {
-                hubs: live,
-                agents: agents.clamp(1, GUESTS_PER_HUB * live),
-                steps: steps.min(GUEST_STEPS),
-            },
-            false => {
-                Size { hubs: hubs.clamp(1, MOST_HUBS).max(live), agents: agents.max(1), steps }
-            }
-        };
-        let scenario = self.scenario.unwrap_or(if self.has_guests() {
-            Scenario::Mix
-        } else {
-            Scenario::of_seed(seed)
-        });
-        workload::draw(seed, scenario, size, &self.block_on(self.fleet.federating(size.hubs)))
-    }
-
-    fn shrunk(&self, schedule: Schedule, invariant: usize) -> Schedule {
-        let attempts = match self.fleet.live.is_empty() {
-            true => EMBEDDED_ATTEMPTS,
-            // Each attempt would use up sign-ups.
-            false if self.has_guests() => 0,
-            false => LIVE_ATTEMPTS,
-        };
-        shrink(schedule, attempts, |candidate| {
-            !*self.stop.borrow()
-                && invariants::judge(&self.play(candidate, false).history)[invariant]
-                    .violation
-                    .is_some()
-        })
-    }
-
-    fn play(&self, schedule: &Schedule, with_story: bool) -> Recording {
+    pub(crate) fn trial(&self, schedule: &Schedule, with_story: bool, restarts: Restarts) -> Trial {
         let mut stop = self.stop.clone();
         let interruption = async move {
             if stop.wait_for(|&stopped| stopped).await.is_err() {
                 std::future::pending().await
             }
         };
-        self.block_on(world::play(schedule, &self.fleet, self.nonce, with_story, interruption))
+        let restarts = if self.fleet.has_guests() { Restarts::Off } else { restarts };
+        let nonce = (self.nonces)();
+        let manner = Manner { nonce, with_story, restarts };
+        Trial::of(schedule, self.block_on(world::play(schedule, &self.fleet, manner, interruption)))
+    }
+
+    fn scenario_of(&self, seed: u64) -> Scenario {
+        let usual = if self.fleet.has_guests() { Scenario::Mix } else { Scenario::of_seed(seed) };
+        self.scenario.unwrap_or(usual)
+    }
+
+    fn draw(&self, seed: u64) -> Schedule {
+        let live = self.fleet.live.len();
+        let Size { hubs, agents, steps } = self.size;
+        let size = match self.fleet.has_guests() {
+            true => Size {
+                hubs: live,
+                agents: agents.clamp(1, GUESTS_PER_HUB * live),
+                steps: steps.min(GUEST_STEPS),
+            },
+            false => Size {
+                hubs: hubs.max(live + self.fleet.embedded).clamp(1, MOST_HUBS),
+                agents: agents.max(1),
+                steps,
+            },
+        };
+        // The trial meets the same error, and reports it.
+        let intakes = self.block_on(self.fleet.intakes(size.hubs));
+        let intakes = intakes.unwrap_or_else(|_| vec![Intake::Never; size.hubs]);
+        workload::draw(seed, self.scenario_of(seed), size, &intakes, self.fleet.judged(size.hubs))
+    }
+
+    fn shrinking_attempts(&self) -> usize {
+        if self.fleet.live.is_empty() {
+            return EMBEDDED_ATTEMPTS;
+        }
+        // Elsewhere each attempt would use up sign-ups, or wear out the kept identities.
+        let has_room = self.fleet.live.iter().map(|hub| &hub.target).all(|target| {
+            let preparer = self.block_on(Preparer::of(target.operator.clone())).unwrap_or_default();
+            let renews = [ActionKind::Admit, ActionKind::Reset].map(|it| preparer.offers(it));
+            target.disposable && (target.factory.is_some() || renews.contains(&true))
+        });
+        if has_room { LIVE_ATTEMPTS } else { 0 }
     }
 
     /// Embedded hubs get a runtime of their own whose time is virtual.
@@ -221,18 +200,5 @@ impl Campaign {
         }
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
         runtime.expect("a runtime without I/O needs nothing from the system").block_on(future)
-    }
-}
-
-impl JudgedSeed {
-    fn of(recording: Recording) -> Self {
-        let Recording { history, traffic, left_out, halt, .. } = recording;
-        Self {
-            rulings: invariants::judge(&history),
-            rare_paths: rare_paths::count(&history),
-            traffic,
-            left_out,
-            halt,
-        }
     }
 }

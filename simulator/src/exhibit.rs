@@ -4,20 +4,22 @@ use std::collections::BTreeMap;
 
 use hubcheck_reports::{Exhibit, HubSketch, Series};
 
+use crate::Schedule;
 use crate::history::{Account, Event};
 use crate::network::hub_name;
 use crate::world::Recording;
-use crate::{Fleet, Schedule};
 
 /// Lines of a chart that can still be told apart.
 const CHARTED: usize = 6;
 
-/// The topology, charts and story of one run.
-pub(crate) fn of(schedule: &Schedule, fleet: &Fleet, recording: &Recording) -> Exhibit {
+/// The topology and charts of one run.
+pub(crate) fn of(schedule: &Schedule, recording: &Recording) -> Exhibit {
+    let mut agents = vec![0; schedule.hubs];
+    schedule.homes.values().for_each(|&home| agents[home] += 1);
     let sketch = |hub| HubSketch {
         name: hub_name(hub),
-        agents: schedule.homes.values().filter(|&&home| home == hub).count() as u64,
-        url: fleet.live.get(hub).map(|live| live.url.clone()),
+        agents: agents[hub],
+        url: recording.live.get(hub).map(|live| live.url.clone()),
     };
     Exhibit {
         seed: schedule.seed,
@@ -34,7 +36,7 @@ pub(crate) fn of(schedule: &Schedule, fleet: &Fleet, recording: &Recording) -> E
             Event::Granted { account, amount } => Some((account, i64::try_from(amount).ok()?)),
             _ => None,
         }),
-        story: recording.story.clone(),
+        story: Vec::new(),
         moral: None,
     }
 }
@@ -46,7 +48,7 @@ fn busiest(
 ) -> Vec<Series> {
     let mut points = BTreeMap::<Account, Vec<(u64, i64)>>::new();
     for (step, (account, value)) in
-        recording.history.events().filter_map(|(step, it)| Some((step, figure(it)?)))
+        recording.history.events().filter_map(|(origin, it)| Some((origin.step, figure(it)?)))
     {
         let line = points.entry(account).or_default();
         if line.last().is_none_or(|&(_, latest)| latest != value) {

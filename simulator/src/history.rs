@@ -12,6 +12,11 @@ use crate::schedule::{AgentId, HubId, Lane};
 pub(crate) type LetterId = usize;
 pub(crate) type OrderId = usize;
 pub(crate) type CapId = [u8; 16];
+/// The hash of a key history or a key set.
+pub(crate) type Version = [u8; 32];
+
+/// Stands where an event speaks of no hub.
+pub(crate) const NO_HUB: HubId = HubId::MAX;
 
 /// An agent at one hub: a mailbox and a balance. An agent that moves gets a new one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,9 +29,28 @@ pub(crate) struct Account {
 pub(crate) struct History {
     pub letters: Vec<Letter>,
     pub orders: Vec<Order>,
-    /// The events of each step, in the order they ended. The set-up is step 0. Each step ends with
-    /// an audit, free of faults, of every mailbox and balance that it may have changed.
-    pub steps: Vec<Vec<Event>>,
+    /// The set-up is step 0.
+    pub steps: Vec<PlayedStep>,
+    /// The hubs below this are the ones that the verdict is about.
+    pub judged_hubs: usize,
+}
+
+/// It ends with an audit, free of faults, of all that it may have changed.
+#[derive(Debug)]
+pub(crate) struct PlayedStep {
+    /// How many steps of the schedule had begun.
+    pub scheduled: usize,
+    /// In the order they ended.
+    pub events: Vec<(Origin, Event)>,
+}
+
+/// Where an event stands in the history, and whom it speaks of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub step: usize,
+    pub number: usize,
+    /// The hub that was called, and the one that it may have had to ask.
+    pub hubs: [HubId; 2],
 }
 
 /// One sealed envelope, however often it is sent.
@@ -85,6 +109,29 @@ pub(crate) struct Row {
     pub accepted_at: u64,
 }
 
+/// One answer to a reader who follows `after_id`.
+#[derive(Debug)]
+pub(crate) struct Page {
+    pub after_id: u64,
+    pub rows: Vec<Row>,
+    pub more: bool,
+}
+
+/// What a hub holds of an agent, and moves only forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Record {
+    History,
+    KeySet,
+}
+
+/// How an offered version stands to the one held when its step began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Level,
+    Backward,
+}
+
 /// The limits of one mailbox, as counts and bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Room {
@@ -109,6 +156,7 @@ pub(crate) struct Books {
 pub(crate) enum Event {
     Sent {
         letter: LetterId,
+        via: HubId,
         answer: Answer,
         duplicate: bool,
         forwarded: bool,
@@ -116,6 +164,10 @@ pub(crate) enum Event {
     Polled {
         mailbox: Account,
         rows: Vec<Row>,
+    },
+    Paged {
+        mailbox: Account,
+        page: Page,
     },
     /// `now` is the hub's time just after the poll.
     Audited {
@@ -132,10 +184,12 @@ pub(crate) enum Event {
     /// `status` is none if the hub gave none.
     Asked {
         letter: LetterId,
+        via: HubId,
         status: Option<Status>,
         now: u64,
     },
     Revoked {
+        hub: HubId,
         capability: CapId,
         answer: Answer,
     },
@@ -177,8 +231,32 @@ pub(crate) enum Event {
         expected_abroad: bool,
     },
     /// A valid request drew a 5xx that the API does not provide for.
-    Crashed {
+    ServerError {
+        hub: HubId,
         exchange: String,
+    },
+    Offered {
+        account: Account,
+        record: Record,
+        version: Version,
+        direction: Direction,
+        answer: Answer,
+    },
+    /// What the hub serves after a step, beside what it held before.
+    Held {
+        account: Account,
+        record: Record,
+        before: Version,
+        now: Option<Version>,
+    },
+    /// A signed request that had been accepted came again, and was answered.
+    Repeated {
+        account: Account,
+        accepted: bool,
+    },
+    Restarted {
+        hub: HubId,
+        same_aid: bool,
     },
     /// The faults have ended, and everything unanswered has been sent again.
     Calmed,
@@ -191,6 +269,7 @@ pub(crate) enum Event {
     /// The card that a hub serves, against the one that the agent last published.
     Card {
         subject: AgentId,
+        source: HubId,
         hub: HubId,
         served: Option<u64>,
         published: u64,
@@ -216,10 +295,87 @@ pub(crate) enum Event {
 }
 
 impl History {
-    /// Every event with the number of its step.
-    pub fn events(&self) -> impl Iterator<Item = (usize, &Event)> {
-        let steps = self.steps.iter().enumerate();
-        steps.flat_map(|(step, events)| events.iter().map(move |event| (step, event)))
+    pub fn events(&self) -> impl Iterator<Item = (Origin, &Event)> {
+        self.steps.iter().flat_map(|step| &step.events).map(|(origin, event)| (*origin, event))
+    }
+
+    pub fn begin_step(&mut self, scheduled: usize) {
+        self.steps.push(PlayedStep { scheduled, events: Vec::new() });
+    }
+
+    /// Adds `event` to the step that has begun last.
+    pub fn record(&mut self, event: Event) -> Origin {
+        let (step, hubs) = (self.steps.len() - 1, self.hubs_of(&event));
+        let events = &mut self.steps[step].events;
+        events.push_mut((Origin { step, number: events.len(), hubs }, event)).0
+    }
+
+    pub fn is_judged(&self, origin: Origin) -> bool {
+        origin.hubs.iter().any(|&hub| hub < self.judged_hubs)
+    }
+
+    fn hubs_of(&self, event: &Event) -> [HubId; 2] {
+        use Event::*;
+        match *event {
+            Sent { letter, via, .. } | Asked { letter, via, .. } => {
+                [via, self.letters[letter].to.hub]
+            }
+            Presented { order, .. } => {
+                let Order { payer, payee, .. } = self.orders[order];
+                [payee.unwrap_or(payer).hub, payer.hub]
+            }
+            LookedUp { subject, asked, .. } => [asked, subject.hub],
+            Cleared { debtor, creditor, .. } => [debtor, creditor],
+            Greeted { from, to, .. } => [from.hub, to.hub],
+            Card { hub, source, .. } | Reputation { hub, source, .. } => [hub, source],
+            Polled { mailbox: account, .. }
+            | Paged { mailbox: account, .. }
+            | Audited { mailbox: account, .. }
+            | Acked { mailbox: account, .. }
+            | Left { account }
+            | Granted { account, .. }
+            | Balance { account, .. }
+            | Offered { account, .. }
+            | Held { account, .. }
+            | Repeated { account, .. } => [account.hub; 2],
+            Revoked { hub, .. }
+            | Reviewed { hub, .. }
+            | ServerError { hub, .. }
+            | Restarted { hub, .. }
+            | Supply { hub, .. }
+            | Books { hub, .. } => [hub; 2],
+            Calmed => [NO_HUB; 2],
+        }
+    }
+}
+
+impl Origin {
+    /// The same event, as a fact about `hub` alone.
+    pub fn about(self, hub: HubId) -> Self {
+        Self { hubs: [hub; 2], ..self }
+    }
+}
+
+impl Event {
+    /// Whether it can be judged in a step that never got to its audit.
+    pub fn stands_alone(&self) -> bool {
+        use Event::{Held, Offered, Repeated, Restarted, ServerError};
+        matches!(
+            self,
+            Held { .. } | Offered { .. } | Repeated { .. } | Restarted { .. } | ServerError { .. }
+        )
+    }
+}
+
+impl Order {
+    pub fn crosses_hubs(&self) -> bool {
+        self.payee.is_some_and(|payee| payee.hub != self.payer.hub)
+    }
+}
+
+impl Row {
+    pub fn is(&self, other: &Self) -> bool {
+        (self.id, self.letter) == (other.id, other.letter)
     }
 }
 
@@ -243,5 +399,14 @@ impl Answer {
 impl fmt::Display for Account {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "agent {} at hub {}", self.agent, self.hub)
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::History => "key history",
+            Self::KeySet => "key set",
+        })
     }
 }

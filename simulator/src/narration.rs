@@ -4,13 +4,16 @@ use std::fmt;
 
 use hubcheck_wire::time::DAY;
 
-use crate::schedule::{Act, Step};
+use crate::schedule::{Act, Crash, Step};
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Acts { acts, agent_faults, hub_faults } => {
+            Self::Acts { acts, agent_faults, hub_faults, crash } => {
                 f.write_str(&listed(acts, ", while "))?;
+                if let Some(Crash { hub, call, .. }) = crash {
+                    write!(f, "; hub {hub} crashes at its call {}", call.saturating_add(1))?;
+                }
                 let legs = [("from agents", agent_faults), ("between hubs", hub_faults)];
                 let mut faulty = legs.into_iter().filter(|(_, faults)| !faults.is_empty());
                 faulty.try_for_each(|(leg, faults)| {
@@ -28,6 +31,8 @@ impl fmt::Display for Step {
             Self::Heal => f.write_str("the network heals"),
             Self::Skew { hub, ms } => write!(f, "the clock of hub {hub} gains {ms} ms"),
             Self::Jump { ms } => write!(f, "{:.2} days pass", *ms as f64 / DAY as f64),
+            Self::Restart { hub, crash: true } => write!(f, "hub {hub} crashes and starts again"),
+            Self::Restart { hub, crash: false } => write!(f, "hub {hub} stops and starts again"),
         }
     }
 }
@@ -57,6 +62,17 @@ impl fmt::Display for Act {
             Self::Clear { debtor, creditor, amount } => {
                 write!(f, "hub {debtor} clears {amount} with hub {creditor}")
             }
+            Self::Page { agent, limit } => {
+                write!(f, "agent {agent} reads on in pages of {limit}")
+            }
+            Self::Rotate { agent, by_registering: true } => {
+                write!(f, "agent {agent} registers with a new key")
+            }
+            Self::Rotate { agent, .. } => write!(f, "agent {agent} pushes a new key"),
+            Self::Publish { agent } => write!(f, "agent {agent} publishes a key set"),
+            Self::Register { agent } => write!(f, "agent {agent} registers again"),
+            Self::Revert { agent } => write!(f, "agent {agent} offers its outdated keys"),
+            Self::Repeat { agent } => write!(f, "a request of agent {agent} is played again"),
         }
     }
 }

@@ -4,15 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hubcheck_wire::registry::Reason;
 
-use crate::history::{Answer, Event, History, Settlement, Status};
+use crate::history::{Answer, Direction, Event, History, Settlement, Status};
 
-/// Every path is listed, so that one never reached shows as 0.
+/// Only what a judged hub took part in counts. Every path is listed,
+/// so that one never reached shows as 0.
 pub(crate) fn count(history: &History) -> BTreeMap<String, u64> {
-    let events = || history.events().map(|(_, event)| event);
-    let seen =
-        |picks: &dyn Fn(&Event) -> bool| events().filter(|event| picks(event)).count() as u64;
+    let seen = |picks: &dyn Fn(&Event) -> bool| {
+        judged_events(history).filter(|event| picks(event)).count() as u64
+    };
     let refused = |reason| {
         seen(&|it| matches!(it, Event::Sent { answer, .. } if *answer == Answer::Refused(reason)))
+    };
+    let offered = |due| {
+        seen(
+            &|it| matches!(it, Event::Offered { direction, answer: Answer::Refused(_), .. } if *direction == due),
+        )
     };
     let paths = [
         ("mail forwarded", seen(&|it| matches!(it, Event::Sent { forwarded: true, .. }))),
@@ -34,6 +40,32 @@ pub(crate) fn count(history: &History) -> BTreeMap<String, u64> {
             "payment declined",
             seen(&|it| matches!(it, Event::Presented { outcome: Settlement::Declined, .. })),
         ),
+        (
+            "settled across hubs",
+            seen(&|it| match *it {
+                Event::Presented { order, outcome: Settlement::Settled { .. }, .. } => {
+                    history.orders[order].crosses_hubs()
+                }
+                _ => false,
+            }),
+        ),
+        ("rival update refused", offered(Direction::Forward)),
+        ("outdated keys refused", offered(Direction::Backward)),
+        (
+            "registered again",
+            seen(&|it| {
+                matches!(
+                    it,
+                    Event::Offered { direction: Direction::Level, answer: Answer::Accepted, .. }
+                )
+            }),
+        ),
+        (
+            "repeated request refused",
+            seen(&|it| matches!(it, Event::Repeated { accepted: false, .. })),
+        ),
+        ("page with more", seen(&|it| matches!(it, Event::Paged { page, .. } if page.more))),
+        ("hub restarted", seen(&|it| matches!(it, Event::Restarted { .. }))),
         ("lost settlement retried", recovered_settlements(history)),
         ("debt cleared", seen(&|it| matches!(it, Event::Cleared { confirmed: true, .. }))),
         (
@@ -44,16 +76,19 @@ pub(crate) fn count(history: &History) -> BTreeMap<String, u64> {
     paths.into_iter().map(|(name, times)| (name.to_owned(), times)).collect()
 }
 
+fn judged_events(history: &History) -> impl Iterator<Item = &Event> {
+    history.events().filter(|&(origin, _)| history.is_judged(origin)).map(|(_, event)| event)
+}
+
 /// Payments across hubs that went unanswered although they were charged, and settled on a retry.
 fn recovered_settlements(history: &History) -> u64 {
     let (mut unanswered, mut recovered) = (BTreeSet::new(), 0);
-    for (_, event) in history.events() {
+    for event in judged_events(history) {
         let Event::Presented { order, outcome, .. } = event else {
             continue;
         };
-        let terms = &history.orders[*order];
         match outcome {
-            Settlement::Unknown if terms.payee.is_some_and(|it| it.hub != terms.payer.hub) => {
+            Settlement::Unknown if history.orders[*order].crosses_hubs() => {
                 unanswered.insert(order);
             }
             Settlement::Settled { repeat: true } => {
@@ -67,7 +102,7 @@ fn recovered_settlements(history: &History) -> u64 {
 
 fn expiries(history: &History) -> u64 {
     let (mut latest, mut expired) = (BTreeMap::new(), 0);
-    for (_, event) in history.events() {
+    for event in judged_events(history) {
         if let Event::Audited { mailbox, rows, now, room } = event {
             let before = latest.insert(mailbox, &rows[..]).unwrap_or_default();
             expired += before

@@ -1,6 +1,7 @@
 //! A topology and its steps: everything that a run does, as data that can be saved and cut down.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 
 use hubcheck_client::Fault;
 use hubcheck_wire::registry::Limit;
@@ -50,6 +51,8 @@ pub(crate) enum Step {
         agent_faults: Vec<Fault>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         hub_faults: Vec<Fault>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        crash: Option<Crash>,
     },
     Rotate {
         agent: AgentId,
@@ -79,6 +82,21 @@ pub(crate) enum Step {
     Jump {
         ms: u64,
     },
+    Restart {
+        hub: HubId,
+        crash: bool,
+    },
+}
+
+/// A hub dies while a call to it or from it is in flight, and starts again.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Crash {
+    pub hub: HubId,
+    /// How many such calls of the step go before that one, whose answer is never passed on.
+    pub call: usize,
+    /// The time from the call's departure, unless it is answered sooner.
+    pub after_ms: u64,
 }
 
 /// What an agent or an operator does under faults.
@@ -141,6 +159,32 @@ pub(crate) enum Act {
         debtor: HubId,
         creditor: HubId,
         amount: u64,
+    },
+    /// Reads on from its cursor, `limit` letters at a time, and acknowledges nothing.
+    Page {
+        agent: AgentId,
+        limit: NonZeroU64,
+    },
+    /// Offers a rotation. Several in one step are rivals.
+    Rotate {
+        agent: AgentId,
+        by_registering: bool,
+    },
+    /// Offers a key set. Several in one step are rivals.
+    Publish {
+        agent: AgentId,
+    },
+    /// Registers again, as it is.
+    Register {
+        agent: AgentId,
+    },
+    /// Offers the histories and key sets that have been replaced or beaten.
+    Revert {
+        agent: AgentId,
+    },
+    /// Sends its latest signed request again, byte for byte.
+    Repeat {
+        agent: AgentId,
     },
 }
 
@@ -212,33 +256,39 @@ impl Step {
     }
 
     pub fn racing(acts: Vec<Act>) -> Self {
-        Self::Acts { acts, agent_faults: Vec::new(), hub_faults: Vec::new() }
+        Self::Acts { acts, agent_faults: Vec::new(), hub_faults: Vec::new(), crash: None }
     }
 
     fn names(&self) -> (Vec<AgentId>, Vec<HubId>) {
         match *self {
-            Self::Acts { ref acts, .. } => {
+            Self::Acts { ref acts, crash, .. } => {
                 let hubs = acts.iter().flat_map(|act| match *act {
                     Act::Clear { debtor, creditor, .. } => vec![debtor, creditor],
                     _ => Vec::new(),
                 });
-                (acts.iter().flat_map(Act::agents).collect(), hubs.collect())
+                (
+                    acts.iter().flat_map(Act::agents).collect(),
+                    hubs.chain(crash.map(|it| it.hub)).collect(),
+                )
             }
             Self::Rotate { agent } | Self::Advertise { agent } | Self::RaiseQuota { agent } => {
                 (vec![agent], Vec::new())
             }
             Self::Move { agent, hub } => (vec![agent], vec![hub]),
             Self::Partition { between } => (Vec::new(), vec![between.0, between.1]),
-            Self::Pause { hub, .. } | Self::Skew { hub, .. } => (Vec::new(), vec![hub]),
+            Self::Pause { hub, .. } | Self::Skew { hub, .. } | Self::Restart { hub, .. } => {
+                (Vec::new(), vec![hub])
+            }
             Self::Heal | Self::Jump { .. } => Default::default(),
         }
     }
 
     fn is_bounded(&self) -> bool {
         match self {
-            Self::Acts { acts, agent_faults, hub_faults } => {
+            Self::Acts { acts, agent_faults, hub_faults, crash } => {
                 let mut faults = agent_faults.iter().chain(hub_faults);
                 faults.all(|fault| !matches!(fault, Fault::Delay(ms) if *ms > LONGEST_SPAN))
+                    && crash.is_none_or(|it| it.after_ms <= LONGEST_SPAN)
                     && acts.iter().all(|act| match *act {
                         Act::Write { bytes, .. } => bytes <= LARGEST_BODY,
                         Act::Flood { count, bytes, .. } => {
@@ -268,10 +318,27 @@ impl Act {
             Self::Collect { agent }
             | Self::Ask { agent }
             | Self::Redeem { agent, .. }
-            | Self::Retry { agent } => {
+            | Self::Retry { agent }
+            | Self::Page { agent, .. }
+            | Self::Rotate { agent, .. }
+            | Self::Publish { agent }
+            | Self::Register { agent }
+            | Self::Revert { agent }
+            | Self::Repeat { agent } => {
                 vec![agent]
             }
             Self::Clear { .. } => Vec::new(),
+        }
+    }
+
+    /// The agent whose key history or key set it may change.
+    pub fn rekeys(&self) -> Option<AgentId> {
+        match *self {
+            Self::Rotate { agent, .. }
+            | Self::Publish { agent }
+            | Self::Register { agent }
+            | Self::Revert { agent } => Some(agent),
+            _ => None,
         }
     }
 }

@@ -3,12 +3,15 @@
 use crate::schedule::{Schedule, Step};
 
 /// The smallest schedule found for which `still_fails` holds, in at most `attempts` tries.
+/// The failure showed within the first `steps_begun`.
 pub(crate) fn shrink(
     schedule: Schedule,
+    steps_begun: usize,
     attempts: usize,
     still_fails: impl FnMut(&Schedule) -> bool,
 ) -> Schedule {
     let mut search = Search { best: schedule, attempts, still_fails };
+    search.attempt(|steps| steps.truncate(steps_begun));
     loop {
         let before = search.best.clone();
         search.drop_steps();
@@ -67,19 +70,24 @@ impl<F: FnMut(&Schedule) -> bool> Search<F> {
     }
 }
 
-/// The step with one act or one fault fewer, in each possible way.
+/// The step with one act, one fault or its crash fewer, in each possible way.
 fn simpler(step: &Step) -> Vec<Step> {
-    let Step::Acts { acts, agent_faults, hub_faults } = step else {
+    let Step::Acts { acts, agent_faults, hub_faults, crash } = step else {
         return Vec::new();
     };
-    let make = |acts, agent_faults, hub_faults| Step::Acts { acts, agent_faults, hub_faults };
+    let make = |acts: &[_], agent_faults: &[_], hub_faults: &[_], crash| Step::Acts {
+        acts: acts.to_vec(),
+        agent_faults: agent_faults.to_vec(),
+        hub_faults: hub_faults.to_vec(),
+        crash,
+    };
+    let spared = crash.map(|_| make(acts, agent_faults, hub_faults, None));
     let fewer_acts = one_fewer(acts)
         .filter(|it| !it.is_empty())
-        .map(|it| make(it, agent_faults.clone(), hub_faults.clone()));
-    let calmer_agents =
-        one_fewer(agent_faults).map(|it| make(acts.clone(), it, hub_faults.clone()));
-    let calmer_hubs = one_fewer(hub_faults).map(|it| make(acts.clone(), agent_faults.clone(), it));
-    fewer_acts.chain(calmer_agents).chain(calmer_hubs).collect()
+        .map(|it| make(&it, agent_faults, hub_faults, *crash));
+    let calmer_agents = one_fewer(agent_faults).map(|it| make(acts, &it, hub_faults, *crash));
+    let calmer_hubs = one_fewer(hub_faults).map(|it| make(acts, agent_faults, &it, *crash));
+    spared.into_iter().chain(fewer_acts).chain(calmer_agents).chain(calmer_hubs).collect()
 }
 
 fn one_fewer<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {

@@ -12,6 +12,7 @@ pub mod settings;
 mod supervisor;
 mod target;
 pub mod text_file;
+pub mod transcript;
 
 pub use access::Access;
 pub use as_found::AsFound;

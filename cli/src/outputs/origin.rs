@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use hubcheck_client::{Clock, Connection, Request, Transport};
 use hubcheck_conformance::{Omission, Rule};
 use hubcheck_reports::{Report, RunOptions};
-use hubcheck_simulator::LiveHub;
+use hubcheck_targets::Target;
 use hubcheck_wire::registry::Route;
 
 use super::command_line;
@@ -19,7 +19,7 @@ pub fn stamp(report: &mut Report, without: &[Omission]) {
 }
 
 /// Like [`stamp`] for a simulation, which has not asked its first live hub what it is.
-pub async fn stamp_simulation(report: &mut Report, hub: Option<LiveHub>) {
+pub async fn stamp_simulation(report: &mut Report, hub: Option<&Target>) {
     stamp(report, &[]);
     // The simulator knows its rules only by their ids.
     for finding in report.checks.iter_mut().flat_map(|check| &mut check.findings) {
@@ -27,7 +27,8 @@ pub async fn stamp_simulation(report: &mut Report, hub: Option<LiveHub>) {
     }
     // After an interruption or a silent hub, nobody wants to wait for one more answer.
     if let Some(hub) = hub.filter(|_| report.problem.is_none()) {
-        [report.target.version, report.target.commit] = build_of(hub.transport, &hub.url).await;
+        [report.target.version, report.target.commit] =
+            build_of(hub.transport.clone(), &hub.url).await;
     }
 }
 

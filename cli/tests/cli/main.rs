@@ -18,6 +18,7 @@ mod released;
 mod run;
 mod serve;
 mod sim;
+mod sim_targets;
 #[cfg(target_os = "linux")]
 mod soak;
 #[cfg(target_os = "linux")]

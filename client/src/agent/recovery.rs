@@ -23,7 +23,7 @@ impl Agent {
 
     /// Makes the agent fit for mail again: registered, with keys that it holds, and no session.
     pub async fn recover(&mut self) -> Result<(), Error> {
-        *self.session.lock() = None;
+        self.forget_session();
         if !self.catch_up().await? {
             self.keys = Keys::new(self.aid(), self.now(), &self.entropy);
             return self.join().await.map(drop);

@@ -59,6 +59,11 @@ impl Agent {
         Ok(key)
     }
 
+    /// Drops the session, as after a restart of the hub.
+    pub fn forget_session(&self) {
+        *self.session.lock() = None;
+    }
+
     /// The latest session, or a new one if that has ended or is about to.
     pub async fn session(&self) -> Result<SessionKey, Error> {
         let latest = self.session.lock().clone().filter(|session| {

@@ -17,6 +17,8 @@ const LONGEST_WORD: usize = 12;
 /// The title of `model`'s deed, which `group` shows wherever it occurs.
 pub fn of(model: &Symptom, group: &[&Symptom], suspect: Option<&str>) -> String {
     let predicate = match &model.deed {
+        // An invariant has put its violation in words already.
+        _ if model.check.id.starts_with("sim/") => return format!("In {}", plain(model.actual)),
         Deed::Absence => return "The hub lacks routes".to_owned(),
         Deed::Obstacle => return plain(model.actual),
         Deed::Effect => return effect(model, suspect),

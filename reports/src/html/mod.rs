@@ -59,7 +59,7 @@ pub fn render(report: &Report) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title {
                     "hubcheck: " (gated.unwrap_or_default()) (report.verdict)
-                    " for " (text(digest::subject(report)))
+                    " for " (text(&occasion(report)))
                 }
                 style { (PreEscaped(style)) }
             }
@@ -119,7 +119,7 @@ fn verdict(report: &Report) -> Markup {
                 } @else {
                     h1 { (word) " " small { (digest::scope(report)) } }
                 }
-                p.subject { (text(digest::subject(report))) }
+                p.subject { (text(&occasion(report))) }
                 p.subject { "version " (version) ", commit " (commit) }
             }
             ul.counts {
@@ -149,6 +149,12 @@ fn verdict(report: &Report) -> Markup {
             }
         }
     }
+}
+
+/// Whom the verdict is about, and whether a simulation gave it.
+fn occasion(report: &Report) -> String {
+    let simulated = if report.simulation.is_some() { ", in a simulation" } else { "" };
+    format!("{}{simulated}", digest::subject(report))
 }
 
 /// The class that colours a verdict.

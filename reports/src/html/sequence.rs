@@ -6,7 +6,6 @@ use maud::{Markup, html};
 
 use super::{scrolling, text};
 use crate::digest::{clipped, counted};
-use crate::story::MOST_CALLS;
 use crate::{Call, Scene};
 
 const NARROWEST: usize = 1080;
@@ -34,11 +33,12 @@ pub fn render(story: &[Scene]) -> Markup {
     };
     for (number, scene) in (1..).zip(story) {
         add(BAND + 2, band(&format!("{number}. {}", scene.text), width));
-        for call in shown(scene) {
+        let (shown, hidden) = scene.shown_calls();
+        for call in shown {
             add(CALL, lanes.arrow(call));
         }
-        if let more @ 1.. = scene.calls.len().saturating_sub(MOST_CALLS) {
-            let rest = counted(more, "more call");
+        if hidden > 0 {
+            let rest = counted(hidden, "more call");
             add(BAND, html! { text.quiet x="50%" dy="1em" { "and " (rest) } });
         }
     }
@@ -61,7 +61,7 @@ pub fn render(story: &[Scene]) -> Markup {
 impl<'a> Lanes<'a> {
     fn of(story: &'a [Scene]) -> Self {
         let mut order = BTreeMap::new();
-        for call in story.iter().flat_map(shown) {
+        for call in story.iter().flat_map(|scene| scene.shown_calls().0) {
             for party in [&call.from, &call.to] {
                 let next = order.len();
                 order.entry(party.as_str()).or_insert(next);
@@ -80,15 +80,12 @@ impl<'a> Lanes<'a> {
         let (middle, room) = (from.midpoint(to), from.abs_diff(to).max(self.width));
         let y = CALL / 2;
         html! {
+            @if call.exchange.is_some() { rect.culprit.failed width="100%" height=(CALL) rx="6" {} }
             line.call x1=(from) x2=(to) y1=(y) y2=(y) marker-end="url(#arrowhead)" {}
             text x=(middle) y=(y) dy="-0.45em" { (label(&call.request, room)) }
             text.quiet x=(middle) y=(y) dy="1.15em" { (label(&call.answer, room)) }
         }
     }
-}
-
-fn shown(scene: &Scene) -> impl Iterator<Item = &Call> {
-    scene.calls.iter().take(MOST_CALLS)
 }
 
 fn band(step: &str, width: usize) -> Markup {

@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{chart, scrolling, sequence, text, topology};
+use super::{chart, exchange, scrolling, sequence, text, topology};
 use crate::digest::counted;
+use crate::story::tally;
 use crate::{Invariant, Simulation};
 
 pub fn section(simulation: &Simulation) -> Markup {
@@ -12,17 +13,24 @@ pub fn section(simulation: &Simulation) -> Markup {
     let steps = series.flat_map(|it| &it.points).map(|&(step, _)| step);
     let last_step = steps.fold(1, u64::max);
     let chart = |title, series| panel(title, chart::render(title, series, last_step));
+    let calls = exhibit.story.iter().flat_map(|scene| &scene.calls);
+    let culprit = calls.filter_map(|call| call.exchange.as_ref()).next_back();
     html! {
         p.lead {
             (counted(simulation.seeds, "seed")) " and "
             (counted(simulation.operations, "operation"))
             ". The drawings show seed " (exhibit.seed) "."
         }
+        @if !simulation.scenarios.is_empty() {
+            p.lead { b { "Scenarios: " } (text(&tally(&simulation.scenarios))) }
+        }
+        p.lead { b { "Faults: " } (text(&tally(&simulation.faults))) }
         @for part in &simulation.left_out { p.lead { b { "Left out: " } (text(part)) } }
         @if let Some(moral) = &exhibit.moral {
             (panel("The shrunk failure", html! {
                 (sequence::render(&exhibit.story))
                 p.problem.failed { "Then " (text(moral)) "." }
+                @if let Some(culprit) = culprit { (exchange::render(culprit, None)) }
             }))
         }
         div.pair {

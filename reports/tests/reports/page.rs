@@ -113,6 +113,11 @@ fn a_simulation_is_drawn() {
     assert_eq!(page.matches("marker-end").count(), 1);
     // From 0 at step 0, to the top at step 5 of 10, and back.
     assert!(page.contains("H287.0V10.0H510.0V146.0"));
+    for words in [", in a simulation</title>", "mix (1)", "reply lost (3)", "rect class=\"culprit"]
+    {
+        assert!(page.contains(words), "{words}");
+    }
+    assert!(between(&page, "Then a message was lost", "Topology").contains("polled bytes"));
     assert!(page.contains("broken by 1 seed<") && page.contains(">unchecked<"));
 }
 

@@ -124,9 +124,13 @@ pub fn mixed() -> Report {
 
 pub fn simulated() -> Report {
     let series = serde_json::json!([{"name": "agent 1", "points": [[0, 0], [5, 4], [10, 0]]}]);
-    let call = serde_json::json!(
-        {"from": "agents", "to": "hub 0", "request": "POST /relay/poll", "answer": "200"}
-    );
+    let message = |start_line, body: &str| serde_json::json!({"start_line": start_line, "headers": [], "body": Body::capture(body.as_bytes())});
+    let call = serde_json::json!({
+        "from": "agents", "to": "hub 0", "request": "POST /relay/poll", "answer": "200",
+        "exchange": {
+            "request": message("POST /relay/poll", "{}"), "response": message("200", "polled bytes"),
+        },
+    });
     let simulation = serde_json::json!({
         "history_digest": "ab", "operations": 9, "seeds": 1,
         "invariants": [
@@ -134,6 +138,7 @@ pub fn simulated() -> Report {
             {"name": "supply", "rules": [], "judgments": 0, "violations": 0},
         ],
         "rare_paths": {"a full mailbox": 2}, "left_out": ["payments"],
+        "scenarios": {"mix": 1}, "faults": {"reply lost": 3},
         "exhibit": {
             "seed": 7, "peerings": [[0, 1]], "mailboxes": series, "balances": series,
             "hubs": [

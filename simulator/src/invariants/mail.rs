@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hubcheck_wire::registry::{Reason, constant};
 use hubcheck_wire::time::{HOUR, MINUTE};
 
-use super::{Facts, Ruling};
+use super::{Docket, Facts};
 use crate::history::{Answer, Event, History, LetterId, Row, Status};
 use crate::schedule::Lane;
 
@@ -14,11 +14,11 @@ const SWEEP_LAG: u64 = 11 * MINUTE;
 /// Safely within the 7 days for which a confirmation is kept (STAT-10).
 const CONFIRMATION_LIFE: u64 = constant::CONFIRMATION_LIFETIME_MS - HOUR;
 
-pub(super) fn is_intact(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn is_intact(facts: &Facts, docket: &mut Docket) {
     for change in &facts.transitions {
-        for row in change.ever_waiting().values() {
+        for (origin, row) in change.seen() {
             let addressee = row.letter.map(|letter| facts.history.letters[letter].to);
-            ruling.require(addressee == Some(change.mailbox), || match addressee {
+            docket.require(origin, addressee == Some(change.mailbox), || match addressee {
                 Some(addressee) => format!("{} got a letter for {addressee}", change.mailbox),
                 None => format!("{} got bytes that nobody sent", change.mailbox),
             });
@@ -26,63 +26,63 @@ pub(super) fn is_intact(facts: &Facts, ruling: &mut Ruling) {
     }
 }
 
-pub(super) fn waits(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn waits(facts: &Facts, docket: &mut Docket) {
     for change in &facts.transitions {
         let (mailbox, waited) = (change.mailbox, change.ever_waiting());
-        for &(letter, _) in
-            change.during.sent.iter().filter(|(_, answer)| *answer == Answer::Accepted)
+        for &(origin, letter, _) in
+            change.during.sent.iter().filter(|(.., answer)| *answer == Answer::Accepted)
         {
-            let arrived = waited.values().any(|row| row.letter == Some(letter));
-            ruling.require(arrived, || {
+            let arrived = change.rows().any(|row| row.letter == Some(letter));
+            docket.require(origin, arrived, || {
                 format!("a letter for {mailbox} was accepted and never arrived")
             });
         }
         for row in waited.values() {
             let acked = change.during.acked.iter().any(|(acked, _)| acked.id == row.id);
             let excused = acked || change.now >= change.expiry(row);
-            ruling.require(change.still_waits(row) || excused, || {
+            docket.require(change.audit, change.still_waits(row) || excused, || {
                 format!("a letter for {mailbox} vanished, neither acknowledged nor expired")
             });
         }
     }
 }
 
-pub(super) fn leaves(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn leaves(facts: &Facts, docket: &mut Docket) {
     for change in &facts.transitions {
         let mailbox = change.mailbox;
         for (row, _) in change.during.acked.iter().filter(|(_, answer)| *answer == Answer::Accepted)
         {
-            ruling.require(!change.still_waits(row), || {
+            docket.require(change.audit, !change.still_waits(row), || {
                 format!("{mailbox} acknowledged a letter that still waits")
             });
         }
         for row in change.after {
             let due = change.expiry(row).saturating_add(SWEEP_LAG);
-            ruling.require(change.now <= due, || {
+            docket.require(change.audit, change.now <= due, || {
                 format!("an expired letter still waits for {mailbox}")
             });
         }
     }
 }
 
-pub(super) fn is_single(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn is_single(facts: &Facts, docket: &mut Docket) {
     for change in &facts.transitions {
         let mut seen = BTreeSet::new();
         for letter in change.after.iter().filter_map(|row| row.letter) {
-            ruling.require(seen.insert(letter), || {
+            docket.require(change.audit, seen.insert(letter), || {
                 format!("one letter waits twice for {}", change.mailbox)
             });
         }
     }
 }
 
-pub(super) fn keeps_limits(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn keeps_limits(facts: &Facts, docket: &mut Docket) {
     for change in facts.transitions.iter().filter(|change| !change.after.is_empty()) {
         for (part, strangers, limit) in
             [("mailbox", false, change.room.whole), ("stranger lane", true, change.room.strangers)]
         {
             let held = load(facts.history, change.after, strangers);
-            ruling.require(held.0 <= limit.0 && held.1 <= limit.1, || {
+            docket.require(change.audit, held.0 <= limit.0 && held.1 <= limit.1, || {
                 format!(
                     "the {part} of {} holds {held:?} letters and bytes, over {limit:?}",
                     change.mailbox
@@ -92,10 +92,10 @@ pub(super) fn keeps_limits(facts: &Facts, ruling: &mut Ruling) {
     }
 }
 
-pub(super) fn uses_room(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn uses_room(facts: &Facts, docket: &mut Docket) {
     for change in &facts.transitions {
         let waited: Vec<_> = change.ever_waiting().into_values().collect();
-        for &(letter, answer) in &change.during.sent {
+        for &(sending, letter, answer) in &change.during.sent {
             let (letter, room) = (&facts.history.letters[letter], change.room);
             let stranger = letter.lane != Lane::Contact;
             let overflows = |held: (u64, u64), limit: (u64, u64)| {
@@ -115,28 +115,28 @@ pub(super) fn uses_room(facts: &Facts, ruling: &mut Ruling) {
                 Reason::TooLargeForStranger => stranger && letter.bytes > room.strangers.1,
                 _ => continue,
             };
-            ruling.require(justified, || {
+            docket.require(sending.about(change.mailbox.hub), justified, || {
                 format!("a letter for {} drew {reason} although it had room", change.mailbox)
             });
         }
     }
 }
 
-pub(super) fn honours_revocation(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn honours_revocation(facts: &Facts, docket: &mut Docket) {
     let mut revoked = BTreeMap::new();
-    for (step, event) in facts.history.events() {
-        if let Event::Revoked { capability, answer: Answer::Accepted } = *event {
-            revoked.entry(capability).or_insert(step);
+    for (origin, event) in facts.history.events() {
+        if let Event::Revoked { capability, answer: Answer::Accepted, .. } = *event {
+            revoked.entry(capability).or_insert(origin.step);
         }
     }
     for change in &facts.transitions {
-        for &(letter, answer) in &change.during.sent {
+        for &(sending, letter, answer) in &change.during.sent {
             let since = facts.history.letters[letter].capability.and_then(|id| revoked.get(&id));
-            if since.is_some_and(|&since| since < change.step) {
+            if since.is_some_and(|&since| since < change.audit.step) {
                 let holds = |rows: &[Row]| rows.iter().any(|row| row.letter == Some(letter));
                 let admitted =
                     answer == Answer::Accepted || holds(change.after) && !holds(change.before);
-                ruling.require(!admitted, || {
+                docket.require(sending.about(change.mailbox.hub), !admitted, || {
                     format!("{} got a letter under a revoked capability", change.mailbox)
                 });
             }
@@ -144,26 +144,26 @@ pub(super) fn honours_revocation(facts: &Facts, ruling: &mut Ruling) {
     }
 }
 
-pub(super) fn confirms_truly(facts: &Facts, ruling: &mut Ruling) {
-    for (_, event) in facts.history.events() {
+pub(super) fn confirms_truly(facts: &Facts, docket: &mut Docket) {
+    for (origin, event) in facts.history.events() {
         if let Event::Asked { letter, status: Some(Status::Done { genuine }), .. } = *event {
             let to = facts.history.letters[letter].to;
-            ruling.require(genuine, || {
+            docket.require(origin, genuine, || {
                 format!("a letter reads `done` with a confirmation that {to} did not make")
             });
         }
     }
 }
 
-pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn is_known(facts: &Facts, docket: &mut Docket) {
     // For each letter, until when its hub is sure to know it. An event that raced an
     // acknowledgement proves nothing, so a step's acknowledgements count before its questions.
     let mut known_until = BTreeMap::<LetterId, u64>::new();
     let (mut spent, mut closed) = (BTreeSet::new(), BTreeSet::new());
     let mut transitions = facts.transitions.iter().peekable();
-    for (step, events) in facts.history.steps.iter().enumerate() {
+    for (step, played) in facts.history.steps.iter().enumerate() {
         let changes: Vec<_> =
-            std::iter::from_fn(|| transitions.next_if(|it| it.step == step)).collect();
+            std::iter::from_fn(|| transitions.next_if(|it| it.audit.step == step)).collect();
         let mut confirmed = BTreeMap::new();
         for change in &changes {
             for (row, answer) in &change.during.acked {
@@ -177,9 +177,9 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
                 }
             }
         }
-        for event in events {
+        for &(origin, ref event) in &played.events {
             match *event {
-                Event::Asked { letter, status, now } => {
+                Event::Asked { letter, status, now, .. } => {
                     let to = facts.history.letters[letter].to;
                     if status.is_some()
                         && !closed.contains(&to)
@@ -190,7 +190,7 @@ pub(super) fn is_known(facts: &Facts, ruling: &mut Ruling) {
                                 "a letter that {to} has waiting or has confirmed reads `unknown`"
                             )
                         };
-                        ruling.require(status != Some(Status::Unknown), told);
+                        docket.require(origin, status != Some(Status::Unknown), told);
                     }
                     // A confirmation that has been fetched is soon dropped (STAT-10).
                     if spent.contains(&letter) {

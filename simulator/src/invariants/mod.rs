@@ -1,36 +1,35 @@
-//! Named statements about a whole history.
+//! Named statements about a whole history, and holding a history to them.
 
+mod catalogue;
 mod convergence;
+mod cursors;
+mod keys;
 mod mail;
 mod money;
 mod supply;
 mod transitions;
 
-use hubcheck_reports::Promise::{Credentials, Credit, Limits, Mail, Stability};
-use hubcheck_reports::{Level, Promise};
+use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use self::catalogue::{DURABILITY, INVARIANTS, Invariant};
 use self::money::Movements;
 pub(crate) use self::money::SETTLEMENT_MEMORY;
 use self::transitions::Transition;
-use crate::history::{Event, History};
-
-/// One statement, and the function that holds a history to it.
-pub(crate) struct Invariant {
-    pub name: &'static str,
-    pub rules: &'static [&'static str],
-    pub level: Level,
-    /// The promise that a violation breaks.
-    pub promise: Option<Promise>,
-    pub statement: &'static str,
-    judge: fn(&Facts, &mut Ruling),
-}
+use crate::history::{Event, History, Origin};
 
 /// What one invariant made of one history.
-#[derive(Clone, Debug, Default)]
 pub(crate) struct Ruling {
+    /// The facts about the judged hubs that were held to it.
     pub judgments: u64,
-    /// The first thing that broke it.
-    pub violation: Option<String>,
+    pub violation: Option<Violation>,
+}
+
+/// The first thing that broke an invariant.
+#[derive(Clone)]
+pub(crate) struct Violation {
+    /// The event that shows it.
+    pub origin: Origin,
+    pub text: String,
 }
 
 /// A history, with what several invariants derive from it.
@@ -40,187 +39,91 @@ struct Facts<'h> {
     movements: Movements,
 }
 
-const fn must(
-    name: &'static str,
-    rules: &'static [&'static str],
-    statement: &'static str,
-    judge: fn(&Facts, &mut Ruling),
-) -> Invariant {
-    Invariant { name, rules, level: Level::Must, promise: None, statement, judge }
+/// The facts that one invariant has looked at.
+#[derive(Default)]
+struct Docket {
+    facts: Vec<Origin>,
+    violation: Option<Violation>,
 }
-
-const fn should(invariant: Invariant) -> Invariant {
-    Invariant { level: Level::Should, ..invariant }
-}
-
-impl Invariant {
-    const fn keeps(self, promise: Promise) -> Self {
-        Self { promise: Some(promise), ..self }
-    }
-}
-
-pub(crate) const INVARIANTS: &[Invariant] = &[
-    must(
-        "mail-reaches-its-recipient-alone",
-        &["ENV-17", "POLL-03"],
-        "A mailbox holds only what was sent to it, byte for byte.",
-        mail::is_intact,
-    )
-    .keeps(Mail),
-    must(
-        "accepted-mail-waits",
-        &["POLL-09", "BOX-07", "FWD-10"],
-        "Accepted mail waits until it is acknowledged or expires.",
-        mail::waits,
-    )
-    .keeps(Mail),
-    must(
-        "finished-mail-leaves",
-        &["ACK-05", "BOX-14"],
-        "Acknowledged or expired mail is gone.",
-        mail::leaves,
-    )
-    .keeps(Mail),
-    must(
-        "no-second-copy-waits",
-        &["SEND-24", "FWD-07"],
-        "One envelope never waits twice.",
-        mail::is_single,
-    )
-    .keeps(Mail),
-    must(
-        "no-limit-is-exceeded",
-        &["BOX-01", "BOX-15"],
-        "No mailbox or stranger lane holds more than its limits.",
-        mail::keeps_limits,
-    )
-    .keeps(Limits),
-    must(
-        "no-refusal-below-a-limit",
-        &["BOX-06", "BOX-14", "BOX-15"],
-        "Mail is refused for lack of room only when there is none.",
-        mail::uses_room,
-    )
-    .keeps(Limits),
-    must(
-        "revoked-capability-admits-nothing",
-        &["REVK-06", "FWD-03"],
-        "Nothing is accepted under a revoked capability, from any hub.",
-        mail::honours_revocation,
-    )
-    .keeps(Credentials),
-    must(
-        "confirmation-is-the-recipients",
-        &["DACK-11", "STAT-08"],
-        "`done` carries the confirmation that the recipient made.",
-        mail::confirms_truly,
-    ),
-    must(
-        "status-is-never-falsely-unknown",
-        &["STAT-07", "STAT-13", "FSTAT-06"],
-        "Waiting or confirmed mail is never `unknown`, even if its hub is out of reach.",
-        mail::is_known,
-    ),
-    must(
-        "no-balance-is-negative",
-        &["SUP-16", "PAY-34"],
-        "No balance is ever negative.",
-        money::is_never_negative,
-    )
-    .keeps(Credit),
-    must(
-        "authorization-moves-credit-at-most-once",
-        &["PAY-35", "PAY-36", "FSET-20"],
-        "Each balance is its grants and its settled payments, each counted once.",
-        money::moves_once,
-    )
-    .keeps(Credit),
-    must(
-        "credit-is-conserved",
-        &["FSET-25"],
-        "Over all hubs, balances add up to grants less redemptions and stranded payments.",
-        money::is_conserved,
-    )
-    .keeps(Credit),
-    must(
-        "books-balance",
-        &["FSET-23", "FSET-24"],
-        "Each hub's totals match its balances, and both sides agree on each debt.",
-        money::books_balance,
-    )
-    .keeps(Credit),
-    must(
-        "pending-settlements-complete",
-        &["FSET-20", "PAY-39"],
-        "Once the network has healed, a retry settles or declines each pending payment.",
-        money::completes,
-    ),
-    must(
-        "epochs-and-proofs-add-up",
-        &["SUP-13", "SUP-14", "LIAB-06"],
-        "The supply chain links, and each balance is proved to be in its total.",
-        supply::adds_up,
-    ),
-    must(
-        "incomplete-bucket-says-partial",
-        &["DIR-23", "FDIR-08"],
-        "A bucket that lacks a reachable agent says `partial`.",
-        convergence::buckets_are_honest,
-    ),
-    must(
-        "mail-flows-once-healed",
-        &["FWD-21", "SEND-33"],
-        "Once the network has healed, a first contact gets through.",
-        convergence::mail_flows,
-    ),
-    should(must(
-        "cards-converge",
-        &["FSYNC-08", "FSYNC-12"],
-        "Every peer ends up serving each agent's latest card.",
-        convergence::cards_converge,
-    )),
-    should(must(
-        "reviews-converge",
-        &["FSYNC-14", "FSYNC-15"],
-        "Every peer ends up counting each review of a federated agent once.",
-        convergence::reviews_converge,
-    )),
-    must(
-        "no-request-crashes-a-hub",
-        &["ERR-01", "STAB-01"],
-        "No valid request draws a 5xx other than `home_unreachable` or `mailbox_full`.",
-        never_crashes,
-    )
-    .keeps(Stability),
-];
 
 /// One ruling for each of [`INVARIANTS`].
+///
+/// Only a fact about a judged hub counts in an invariant's favour. A violation counts wherever it
+/// shows, since an embedded hub may only be where another's fault comes to light.
 pub(crate) fn judge(history: &History) -> Vec<Ruling> {
     let facts =
         Facts { history, transitions: transitions::of(history), movements: Movements::of(history) };
-    let rule = |invariant: &Invariant| {
-        let mut ruling = Ruling::default();
-        (invariant.judge)(&facts, &mut ruling);
-        ruling
+    let hear = |invariant: &Invariant| {
+        let mut docket = Docket::default();
+        (invariant.judge)(&facts, &mut docket);
+        docket.facts.retain(|&origin| history.is_judged(origin));
+        docket
     };
-    INVARIANTS.iter().map(rule).collect()
+    let mut dockets: Vec<_> = INVARIANTS.iter().map(hear).collect();
+    drop_sequels(&mut dockets);
+
+    let restart = |(origin, event): (Origin, &Event)| match *event {
+        Event::Restarted { hub, .. } if history.is_judged(origin) => Some((origin.step, hub)),
+        _ => None,
+    };
+    let restarts: BTreeSet<_> = history.events().filter_map(restart).collect();
+    let all_facts = dockets.iter().flat_map(|docket| &docket.facts).copied();
+    let after_restarts = all_facts.filter(|it| restarts.contains(&(it.step, it.hubs[0])));
+    dockets[DURABILITY].facts = after_restarts.collect();
+
+    let ruling = |Docket { facts, violation }| Ruling {
+        judgments: (facts.len() as u64).max(violation.is_some().into()),
+        violation,
+    };
+    dockets.into_iter().map(ruling).collect()
 }
 
-impl Ruling {
-    fn require(&mut self, holds: bool, otherwise: impl FnOnce() -> String) {
-        self.judgments += 1;
-        if !holds && self.violation.is_none() {
-            self.violation = Some(otherwise());
+/// What follows a violation says nothing more of its subject, neither good nor bad.
+fn drop_sequels(dockets: &mut [Docket]) {
+    let mut firsts = BTreeMap::new();
+    for (index, docket) in dockets.iter().enumerate() {
+        if let Some(violation) = &docket.violation {
+            let place = (violation.origin.step, index);
+            let first = firsts.entry(INVARIANTS[index].subject).or_insert(place);
+            *first = place.min(*first);
+        }
+    }
+    for (index, docket) in dockets.iter_mut().enumerate() {
+        if let Some(&(step, first)) = firsts.get(&INVARIANTS[index].subject) {
+            docket.facts.retain(|fact| fact.step < step + usize::from(index == first));
+            docket.violation.take_if(|_| index != first);
         }
     }
 }
 
-fn never_crashes(facts: &Facts, ruling: &mut Ruling) {
-    for (_, event) in facts.history.events() {
+impl Docket {
+    fn require(&mut self, origin: Origin, holds: bool, otherwise: impl FnOnce() -> String) {
+        self.facts.push(origin);
+        if !holds && self.violation.as_ref().is_none_or(|it| origin.step < it.origin.step) {
+            self.violation = Some(Violation { origin, text: otherwise() });
+        }
+    }
+}
+
+fn never_fails(facts: &Facts, docket: &mut Docket) {
+    for (origin, event) in facts.history.events() {
         match event {
-            Event::Crashed { exchange } => ruling.require(false, || exchange.clone()),
-            Event::Sent { .. } | Event::Presented { .. } => ruling.judgments += 1,
+            Event::ServerError { exchange, .. } => {
+                docket.require(origin, false, || exchange.clone())
+            }
+            Event::Sent { .. } | Event::Presented { .. } | Event::Offered { .. } => {
+                docket.facts.push(origin)
+            }
             _ => {}
+        }
+    }
+}
+
+/// All else that has to survive is the other invariants' to notice.
+fn keeps_its_aid(facts: &Facts, docket: &mut Docket) {
+    for (origin, event) in facts.history.events() {
+        if let Event::Restarted { hub, same_aid } = *event {
+            docket.require(origin, same_aid, || format!("hub {hub} came back with another AID"));
         }
     }
 }

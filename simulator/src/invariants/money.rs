@@ -8,8 +8,8 @@ use std::ops::RangeInclusive;
 
 use hubcheck_wire::time::{DAY, HOUR};
 
-use super::{Facts, Ruling};
-use crate::history::{Account, Event, History, Order, OrderId, Settlement};
+use super::{Docket, Facts};
+use crate::history::{Account, Event, History, NO_HUB, Order, OrderId, Origin, Settlement};
 use crate::schedule::HubId;
 
 /// Safely within the 7 days for which hubs remember a settlement (PAY-38, FSET-18).
@@ -28,10 +28,10 @@ enum Fate {
 #[derive(Default)]
 pub(super) struct Movements {
     fates: Vec<Fate>,
-    readings: Vec<(Account, i128, RangeInclusive<i128>)>,
+    readings: Vec<(Origin, Account, i128, RangeInclusive<i128>)>,
     pub balances: BTreeMap<Account, i128>,
     granted: i128,
-    calmed: bool,
+    calmed: Option<Origin>,
 }
 
 impl Movements {
@@ -44,7 +44,7 @@ impl Movements {
             *range = (range.0 + low, range.1 + high);
             range.0..=range.1
         };
-        for events in &history.steps {
+        for events in history.steps.iter().map(|step| &step.events) {
             for (order, fate) in fates_after(events) {
                 let Order { payer, payee, amount } = history.orders[order];
                 let before = movements.fates[order];
@@ -57,17 +57,22 @@ impl Movements {
                 payee.map(|payee| shift(payee, surely, possibly));
                 movements.fates[order] = after;
             }
-            for event in events {
+            for &(origin, ref event) in events {
                 match *event {
                     Event::Granted { account, amount } => {
                         movements.granted += i128::from(amount);
                         shift(account, amount.into(), amount.into());
                     }
                     Event::Balance { account, credits } => {
-                        movements.readings.push((account, credits.into(), shift(account, 0, 0)));
+                        movements.readings.push((
+                            origin,
+                            account,
+                            credits.into(),
+                            shift(account, 0, 0),
+                        ));
                         movements.balances.insert(account, credits.into());
                     }
-                    Event::Calmed => movements.calmed = true,
+                    Event::Calmed => movements.calmed = Some(origin),
                     _ => {}
                 }
             }
@@ -87,9 +92,9 @@ impl Movements {
 }
 
 /// What one step showed of each order. Its presentations raced, so the furthest-reaching counts.
-fn fates_after(events: &[Event]) -> BTreeMap<OrderId, Fate> {
+fn fates_after(events: &[(Origin, Event)]) -> BTreeMap<OrderId, Fate> {
     let mut fates = BTreeMap::<_, Fate>::new();
-    for event in events {
+    for (_, event) in events {
         let Event::Presented { order, outcome, age_ms } = event else {
             continue;
         };
@@ -104,36 +109,41 @@ fn fates_after(events: &[Event]) -> BTreeMap<OrderId, Fate> {
     fates
 }
 
-pub(super) fn is_never_negative(facts: &Facts, ruling: &mut Ruling) {
-    for (account, credits, _) in &facts.movements.readings {
-        ruling.require(*credits >= 0, || format!("{account} has {credits} credits"));
+pub(super) fn is_never_negative(facts: &Facts, docket: &mut Docket) {
+    for &(origin, account, credits, _) in &facts.movements.readings {
+        docket.require(origin, credits >= 0, || format!("{account} has {credits} credits"));
     }
 }
 
-pub(super) fn moves_once(facts: &Facts, ruling: &mut Ruling) {
-    for (account, credits, range) in &facts.movements.readings {
-        ruling.require(range.contains(credits), || {
+pub(super) fn moves_once(facts: &Facts, docket: &mut Docket) {
+    for &(origin, account, credits, ref range) in &facts.movements.readings {
+        docket.require(origin, range.contains(&credits), || {
             format!("{account} has {credits} credits, and its payments allow {}", spelt(range))
         });
     }
 }
 
-pub(super) fn is_conserved(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn is_conserved(facts: &Facts, docket: &mut Docket) {
     let (movements, history) = (&facts.movements, facts.history);
-    if movements.calmed && movements.granted > 0 {
+    if let Some(calmed) = movements.calmed {
+        // It speaks for a hub only if credit has moved there. The judged hubs are the lowest.
+        let orders = history.orders.iter().zip(&movements.fates);
+        let moved = orders.filter(|(_, fate)| **fate == Fate::Moved);
+        let hubs = moved.flat_map(|(order, _)| order.payee.into_iter().chain([order.payer]));
+        let origin = calmed.about(hubs.map(|account| account.hub).min().unwrap_or(NO_HUB));
         let leaves_its_hub =
             |order: &Order| order.payee.is_none_or(|payee| payee.hub != order.payer.hub);
         let most = movements.granted
             - movements.total(history, Fate::Moved, |order| order.payee.is_none());
         let range = most - movements.total(history, Fate::Open, leaves_its_hub)..=most;
         let held: i128 = movements.balances.values().sum();
-        ruling.require(range.contains(&held), || {
+        docket.require(origin, range.contains(&held), || {
             format!("all accounts hold {held} credits instead of {}", spelt(&range))
         });
     }
 }
 
-pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn books_balance(facts: &Facts, docket: &mut Docket) {
     let (mut books, mut debts) = (BTreeMap::new(), BTreeMap::<(HubId, HubId), Debt>::new());
     for (order, fate) in facts.history.orders.iter().zip(&facts.movements.fates) {
         let Some(payee) = order.payee else { continue };
@@ -144,7 +154,7 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
             Fate::Unmoved => {}
         }
     }
-    for (_, event) in facts.history.events() {
+    for (origin, event) in facts.history.events() {
         match *event {
             Event::Cleared { debtor, creditor, amount, confirmed } => {
                 let debt = debts.entry((debtor, creditor)).or_default();
@@ -154,13 +164,13 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
                     debt.unconfirmed += i128::from(amount)
                 }
             }
-            Event::Books { hub, books: ref of_hub } => drop(books.insert(hub, of_hub)),
+            Event::Books { hub, books: ref of_hub } => drop(books.insert(hub, (origin, of_hub))),
             _ => {}
         }
     }
-    for (&hub, own) in &books {
+    for (&hub, &(origin, own)) in &books {
         let outstanding = own.issued.checked_sub(own.redeemed).map(u128::from);
-        ruling.require(outstanding == Some(own.balances), || {
+        docket.require(origin, outstanding == Some(own.balances), || {
             format!("the books of hub {hub} do not add up: {own:?}")
         });
         let due = own.due.iter().map(|(&peer, &amount)| ((hub, peer), amount, true));
@@ -169,7 +179,10 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
         {
             let Debt { sure, open, unconfirmed } = debts.get(&pair).copied().unwrap_or_default();
             let range = sure - if is_debtor { 0 } else { unconfirmed }..=sure + open;
-            ruling.require(range.contains(&amount.into()), || {
+            // Of a peer, these books say something only if there has been a debt.
+            let peer = if is_debtor { pair.1 } else { pair.0 };
+            let origin = Origin { hubs: [hub, if sure > 0 { peer } else { hub }], ..origin };
+            docket.require(origin, range.contains(&amount.into()), || {
                 format!(
                     "hub {hub} books {amount} as the debt of hub {} to hub {}, not {}",
                     pair.0,
@@ -181,19 +194,20 @@ pub(super) fn books_balance(facts: &Facts, ruling: &mut Ruling) {
     }
 }
 
-pub(super) fn completes(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn completes(facts: &Facts, docket: &mut Docket) {
     let mut stuck = BTreeMap::new();
-    for (_, event) in facts.history.events() {
+    for (origin, event) in facts.history.events() {
         if let Event::Presented { order, ref outcome, age_ms } = *event {
             let pending = *outcome == Settlement::Unknown && age_ms <= SETTLEMENT_MEMORY;
             if pending || stuck.contains_key(&order) {
-                stuck.insert(order, pending);
+                stuck.insert(order, (origin, pending));
             }
         }
     }
-    for (order, pending) in stuck.into_iter().filter(|_| facts.movements.calmed) {
+    for (order, (origin, pending)) in stuck.into_iter().filter(|_| facts.movements.calmed.is_some())
+    {
         let Order { payer, amount, .. } = facts.history.orders[order];
-        ruling.require(!pending, || {
+        docket.require(origin, !pending, || {
             format!("a payment of {amount} by {payer} stays pending on a healthy network")
         });
     }

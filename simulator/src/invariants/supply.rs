@@ -8,15 +8,15 @@ use hubcheck_wire::supply::Record;
 use hubcheck_wire::{b64, hex};
 use serde_json::Value;
 
-use super::{Facts, Ruling};
+use super::{Docket, Facts};
 use crate::history::Event;
 
-pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
+pub(super) fn adds_up(facts: &Facts, docket: &mut Docket) {
     let (balances, mut totals) = (&facts.movements.balances, BTreeMap::<_, i128>::new());
     for (account, credits) in balances {
         *totals.entry(account.hub).or_default() += credits;
     }
-    for (_, event) in facts.history.events() {
+    for (origin, event) in facts.history.events() {
         let Event::Supply { hub, identity, chain, proofs } = event else {
             continue;
         };
@@ -25,13 +25,13 @@ pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
             // The schedule of epochs is the hub's own (SUP-01).
             Ok(None) => continue,
             Err(fault) => {
-                ruling.require(false, || format!("the supply chain of hub {hub} {fault}"));
+                docket.require(origin, false, || format!("the supply chain of hub {hub} {fault}"));
                 continue;
             }
         };
         let held = totals.get(hub).copied().unwrap_or_default();
         let outstanding = latest.epoch.outstanding;
-        ruling.require(held == outstanding.into(), || {
+        docket.require(origin, held == outstanding.into(), || {
             format!("hub {hub} publishes {outstanding} and its accounts hold {held}")
         });
         let root = Subtotal { hash: latest.epoch.root, sum: outstanding };
@@ -39,7 +39,7 @@ pub(super) fn adds_up(facts: &Facts, ruling: &mut Ruling) {
             let balance = balances.get(account).and_then(|&credits| u64::try_from(credits).ok());
             let proved = balance.and_then(|balance| fold(proof, aid, balance, latest.epoch.to_day));
             let holds = proved == Some(root) && proof["balance"].as_u64() == balance;
-            ruling.require(holds, || {
+            docket.require(origin, holds, || {
                 format!("the proof of {account} does not lead from its balance to the total")
             });
         }

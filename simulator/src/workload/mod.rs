@@ -3,6 +3,7 @@
 mod motifs;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::str::FromStr;
 
 use hubcheck_targets::ample_rates;
@@ -11,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use self::motifs::{Motif, Writer};
+use crate::fleet::Intake;
 use crate::schedule::{FORMAT, HubId, Schedule};
 
 /// Small enough for a short flood to fill.
@@ -70,6 +72,14 @@ impl Scenario {
                 (Absence, 1),
                 (Debts, 1),
                 (Quota, 1),
+                (RivalKeySets, 1),
+                (Paging, 1),
+                (Restart, 2),
+                (RivalRotations, 1),
+                (SecondComing, 1),
+                (CrashedWork, 1),
+                (CrashedSettlement, 1),
+                (LastPlace, 1),
             ],
             Self::Federation => &[
                 (Conversation, 6),
@@ -78,6 +88,10 @@ impl Scenario {
                 (Reputation, 3),
                 (Race, 2),
                 (Upheaval, 2),
+                (RivalRotations, 2),
+                (RivalKeySets, 2),
+                (CrashedWork, 2),
+                (Restart, 1),
             ],
             Self::Settlement => &[
                 (LostSettlement, 4),
@@ -86,6 +100,8 @@ impl Scenario {
                 (Outage, 1),
                 (Race, 2),
                 (Upheaval, 1),
+                (CrashedSettlement, 4),
+                (Restart, 1),
             ],
             Self::Mailbox => &[
                 (Flood, 6),
@@ -94,9 +110,20 @@ impl Scenario {
                 (Conversation, 3),
                 (Race, 3),
                 (Revocation, 1),
+                (Paging, 2),
+                (LastPlace, 2),
+                (Restart, 1),
+                (CrashedWork, 1),
+                (SecondComing, 1),
             ],
         };
         weights.iter().flat_map(|&(motif, weight)| std::iter::repeat_n(motif, weight)).collect()
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -104,7 +131,7 @@ impl FromStr for Scenario {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(name));
+        let found = Self::ALL.into_iter().find(|it| it.to_string().eq_ignore_ascii_case(name));
         found.ok_or_else(|| "the scenarios are mix, federation, settlement and mailbox".to_owned())
     }
 }
@@ -115,20 +142,22 @@ impl Default for Size {
     }
 }
 
-/// The schedule of one seed. Only `federating` hubs get peers.
+/// The schedule of one seed. `intakes` says which hubs can be peers. The first agent lives at one
+/// of the first `judged_hubs`.
 pub(crate) fn draw(
     seed: u64,
     scenario: Scenario,
     size: Size,
-    federating: &BTreeSet<HubId>,
+    intakes: &[Intake],
+    judged_hubs: usize,
 ) -> Schedule {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let first = rng.random_range(0..size.hubs);
+    let first = rng.random_range(0..judged_hubs);
     let mut schedule = Schedule {
         format: FORMAT.to_owned(),
         seed,
         hubs: size.hubs,
-        peerings: peerings(federating, &mut rng),
+        peerings: peerings(intakes, &mut rng),
         homes: (0..size.agents).map(|agent| (agent, (first + agent) % size.hubs)).collect(),
         limits: limits(),
         steps: Vec::new(),
@@ -136,7 +165,7 @@ pub(crate) fn draw(
     let motifs = scenario.motifs();
     let mut opening = motifs.clone();
     opening.dedup();
-    let mut writer = Writer::new(&schedule, rng);
+    let mut writer = Writer::new(&schedule, judged_hubs, rng);
     opening.into_iter().for_each(|motif| writer.write(motif));
     while writer.steps.len() < size.steps {
         let motif = writer.pick(&motifs);
@@ -147,8 +176,9 @@ pub(crate) fn draw(
     schedule
 }
 
-fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)> {
-    let hubs: Vec<_> = hubs.iter().copied().collect();
+fn peerings(intakes: &[Intake], rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)> {
+    let federates = |&hub: &HubId| intakes[hub].suits(Intake::Anytime);
+    let hubs: Vec<_> = (0..intakes.len()).filter(federates).collect();
     let mut pairs = BTreeSet::new();
     for (index, &hub) in hubs.iter().enumerate() {
         let reach =
@@ -156,7 +186,7 @@ fn peerings(hubs: &BTreeSet<HubId>, rng: &mut ChaCha8Rng) -> Vec<(HubId, HubId)>
         let others = (1..=reach).map(|ahead| hubs[(index + ahead) % hubs.len()]);
         pairs.extend(others.map(|other| (hub.min(other), hub.max(other))));
     }
-    pairs.into_iter().collect()
+    pairs.into_iter().filter(|&(one, other)| intakes[one].suits(intakes[other])).collect()
 }
 
 fn limits() -> BTreeMap<Limit, u64> {

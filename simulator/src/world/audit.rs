@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hubcheck_client::operator::ActionKind;
 use hubcheck_targets::is_ample;
-use hubcheck_wire::registry::{Limit, Route};
+use hubcheck_wire::registry::Limit;
 use serde_json::json;
 
 use super::actor::Actor;
@@ -42,11 +42,8 @@ impl World {
             self.audit_mailbox(actor).await?;
         }
         for actor in balances.into_iter().filter_map(present) {
-            let reply = actor.agent.call(actor.agent.signed(Route::Balance)).await?;
-            let credits = reply["credits"]
-                .as_i64()
-                .ok_or_else(|| reply.lacks("a whole number of credits"))?;
-            self.record(Event::Balance { account: actor.account, credits });
+            let (reply, credits) = actor.balance().await?;
+            self.record_from(Some(&reply), Event::Balance { account: actor.account, credits });
         }
         Ok(())
     }
@@ -60,7 +57,10 @@ impl World {
             after_id = rows.last().map_or(0, |row| row.id);
             if poll["more"] != true {
                 let (now, room) = (self.hubs[actor.hub()].now(), self.room(actor));
-                self.record(Event::Audited { mailbox: actor.account, rows, now, room });
+                self.record_from(
+                    Some(&poll),
+                    Event::Audited { mailbox: actor.account, rows, now, room },
+                );
                 return Ok(());
             }
         }

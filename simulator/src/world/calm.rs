@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hubcheck_client::Request;
 use hubcheck_client::operator::ActionKind;
+use hubcheck_client::{Reply, Request};
 use hubcheck_wire::decimal;
-use hubcheck_wire::registry::Route;
+use hubcheck_wire::registry::{Reason, Route};
 use hubcheck_wire::time::{DAY, MINUTE};
 use serde_json::Value;
 
@@ -25,6 +25,7 @@ const MOST_GREETINGS: usize = 16;
 
 impl World {
     pub(super) async fn calm(&mut self) -> Played {
+        self.is_calm = true;
         self.step(&Step::Heal).await?;
         let agents: Vec<_> = self.actors.keys().copied().collect();
         for &agent in &agents {
@@ -33,7 +34,7 @@ impl World {
                 self.step(&Step::plain(Act::Retry { agent })).await?;
             }
         }
-        self.begin_step();
+        self.begin_step("the auditor reads every mailbox and balance");
         self.record(Event::Calmed);
         self.actors.values().for_each(|actor| self.touch(actor.account));
         self.audit().await?;
@@ -42,16 +43,20 @@ impl World {
             self.read_streams().await?;
             self.read_supply().await?;
         }
+        self.begin_step("the auditor reads the books");
         self.read_books();
         Ok(())
     }
 
     async fn greet_again(&mut self, agents: &[AgentId]) -> Played {
         let pair = |&from: &AgentId| Some((from, self.actor(from).memory.borrow().correspondent?));
+        let can_jump = self.can_jump();
         let in_reach = |&(from, to): &(AgentId, AgentId)| {
             let (origin, home) = (self.actor(from).hub(), self.actor(to).hub());
             !self.hubs[origin].is_precious()
-                && (origin == home || self.hubs[origin].peers.contains(&home))
+                && (origin == home
+                    || self.hubs[origin].peers.contains(&home)
+                        && (can_jump || self.is_known_abroad(self.actor(to))))
         };
         let pairs: Vec<_> =
             agents.iter().filter_map(pair).filter(in_reach).take(MOST_GREETINGS).collect();
@@ -63,13 +68,17 @@ impl World {
         for (from, to) in pairs {
             self.step(&Step::racing(vec![Act::Collect { agent: to }, Act::LookUp { from, to }]))
                 .await?;
-            self.begin_step();
-            let delivered = self.greet(from, to).await?;
-            self.record(Event::Greeted {
-                from: self.actor(from).account,
-                to: self.actor(to).account,
-                delivered,
+            self.begin_step(Act::Greet { from, to });
+            let outcome = self.greet(from, to).await?;
+            // Whether the hub is right to lack room is for other invariants to say.
+            let lacks_room = outcome.as_ref().and_then(Reply::reason).is_some_and(|reason| {
+                matches!(reason, Reason::RateLimited | Reason::StrangersBusy | Reason::MailboxFull)
             });
+            if !lacks_room {
+                let (from, to) = (self.actor(from).account, self.actor(to).account);
+                let delivered = outcome.as_ref().is_some_and(Reply::is_ok);
+                self.record_from(outcome.as_ref(), Event::Greeted { from, to, delivered });
+            }
             self.audit().await?;
         }
         Ok(())
@@ -80,7 +89,7 @@ impl World {
         if advertised().next().is_none() {
             return Ok(());
         }
-        self.begin_step();
+        self.begin_step("the hubs pull each other's cards and reviews");
         for _ in 0..SYNC_ROUNDS {
             self.jump(SYNC_INTERVAL).await?;
         }
@@ -93,20 +102,26 @@ impl World {
                     .text("/capabilities/extensions/0/params/seq")
                     .ok()
                     .and_then(decimal::parse);
-                self.record(Event::Card { subject, hub, served, published });
+                self.record_from(
+                    Some(&card),
+                    Event::Card { subject, source, hub, served, published },
+                );
 
                 let reputation = peer.send(Request::about(Route::Reputation, aid)).await?.ok()?;
                 let mut sources = reputation["peers"].as_array().into_iter().flatten();
                 let from_source = sources.find(|it| it["hub"] == self.hubs[source].direct.aid());
                 let reviews = from_source.and_then(|it| it["reviews"].as_u64()).unwrap_or_default();
-                self.record(Event::Reputation { subject, source, hub, reviews });
+                self.record_from(
+                    Some(&reputation),
+                    Event::Reputation { subject, source, hub, reviews },
+                );
             }
         }
         Ok(())
     }
 
     async fn read_supply(&self) -> Played {
-        self.begin_step();
+        self.begin_step("the hubs publish an epoch");
         self.jump(EPOCH_WAIT).await?;
         let mut proofs = BTreeMap::<HubId, Vec<_>>::new();
         let funded =

@@ -1,46 +1,21 @@
-//! Steps that change who is where and what time it is. No fault hits the agent's own calls.
+//! Steps that change an agent's entry, a quota or the time. No fault hits the agent's own calls.
 
 use hubcheck_client::operator::{Action, ActionKind};
-use hubcheck_client::{Agent, Entropy, Reply};
-use hubcheck_wire::notice::Notice;
 use hubcheck_wire::registry::Limit;
-use hubcheck_wire::seal::Credentials;
 use hubcheck_wire::time::{DAY, MINUTE};
 use serde_json::json;
 
 use super::actor::Actor;
 use super::{Played, World};
-use crate::history::{Account, Event};
-use crate::schedule::{AgentId, HubId, Schedule};
+use crate::fleet::Member;
+use crate::schedule::{AgentId, HubId};
 
-const STARTING_CREDITS: u64 = 1_000;
 /// Longer than a hub may cache a peer's bucket (FDIR-07).
 pub(super) const CACHE_LIFE: u64 = 11 * MINUTE;
 /// Clocks stay close enough for signed calls between hubs, however late they arrive.
 const MOST_SKEW: u64 = MINUTE;
 
 impl World {
-    pub(super) async fn populate(&mut self, schedule: &Schedule) -> Played {
-        let base: [u8; 32] = self.entropy.array();
-        for (&agent, &hub) in &schedule.homes {
-            // An agent's keys do not depend on who else there is, so a shrunk run keeps them.
-            let entropy = Entropy::derived_from(&[&base, &(agent as u64).to_be_bytes()]);
-            let newcomer = Agent::new(&self.hubs[hub].direct, entropy.fork());
-            self.actors.insert(agent, Actor::new(newcomer, Account { agent, hub }, entropy));
-            self.join(agent).await?;
-        }
-        if self.hubs.iter().any(|hub| hub.peers.is_empty()) {
-            self.able(0..self.hubs.len(), ActionKind::AddPeer, "federation");
-        }
-        self.jump(CACHE_LIFE).await
-    }
-
-    /// Leaves no agent behind on a hub that someone may rely on.
-    pub(super) async fn dismiss(&self) {
-        let guests = self.actors.values().filter(|actor| self.hubs[actor.hub()].is_precious());
-        futures_util::future::join_all(guests.map(|actor| actor.agent.leave())).await;
-    }
-
     /// An agent that comes back after a day first renews its keys, as a real one does.
     pub(super) async fn wake(&mut self, agent: AgentId) -> Played {
         let actor = self.actor(agent);
@@ -57,34 +32,10 @@ impl World {
         self.advertise_again(agent).await
     }
 
-    pub(super) async fn relocate(&mut self, agent: AgentId, hub: HubId) -> Played {
-        let old = self.actor(agent).account;
-        let unvisited = hub != old.hub && !self.actor(agent).past_homes.contains(&hub);
-        if !unvisited || !self.able([old.hub, hub], ActionKind::Admit, "moves between hubs") {
-            return Ok(());
-        }
-        // The last look at the account, in a step of its own.
-        self.touch(old);
-        self.audit().await?;
-        self.begin_step();
-        self.actor(agent).agent.leave().await?;
-        self.record(Event::Left { account: old });
-
-        let (connection, now) = (self.hubs[hub].direct.clone(), self.hubs[hub].now());
-        let actor = self.actor_mut(agent);
-        let mut identity = actor.agent.identity.clone();
-        identity.rotate(Some(connection.aid()), now);
-        actor.agent = Agent::with_identity(&connection, identity, actor.entropy.fork());
-        actor.past_homes.insert(old.hub);
-        (actor.account.hub, actor.quota_raised) = (hub, false);
-        actor.memory.get_mut().granted.clear();
-        self.join(agent).await?;
-        self.advertise_again(agent).await
-    }
-
     pub(super) async fn advertise(&mut self, agent: AgentId) -> Played {
         if self.able([self.actor(agent).hub()], ActionKind::Admit, "cards and reviews") {
             self.wake(agent).await?;
+            self.news.borrow_mut().insert(self.actor(agent).hub());
             let actor = self.actor_mut(agent);
             let seq = *actor.card.insert(actor.card.unwrap_or_default() + 1);
             actor.agent.publish_card(actor.agent.card(seq)).await?;
@@ -113,65 +64,63 @@ impl World {
         let ms = ms.min(MOST_SKEW - self.skews[hub]);
         if self.able([hub], ActionKind::AdvanceClock, "clock skew") {
             self.skews[hub] += ms;
+            self.network.count("clock skew");
             self.hubs[hub].operate(Action::AdvanceClock { ms }).await?;
         }
         Ok(())
     }
 
+    /// Each hub then pulls its peers' streams. An embedded one whose peers have no news is spared
+    /// that until the calm, or a jump would cost more with every hub.
     pub(super) async fn jump(&self, ms: u64) -> Played {
-        if self.can_jump() {
-            // All at once: one hub that waited for a stalled peer would leave the rest behind.
-            let jumps = self.hubs.iter().map(|hub| hub.operate(Action::AdvanceClock { ms }));
-            futures_util::future::try_join_all(jumps).await?;
+        if !self.can_jump() {
+            return Ok(());
         }
-        Ok(())
+        let (news, mut jumps) = (self.news.take(), Vec::new());
+        let has_news = |peer: &HubId| news.contains(peer) || self.hubs[*peer].embedded.is_none();
+        for hub in &self.hubs {
+            // Embedded clocks move before any hub pulls, whose signature would else be too early.
+            hub.embedded.iter().for_each(|core| core.clock().advance(ms));
+            if hub.embedded.is_none() {
+                jumps.push(hub.operate(Action::AdvanceClock { ms }));
+            } else if self.is_calm || hub.peers.iter().any(has_news) {
+                jumps.push(hub.operate(Action::AdvanceClock { ms: 0 }));
+            }
+        }
+        // All at once: one hub that waited for a stalled peer would leave the rest behind.
+        futures_util::future::try_join_all(jumps).await.map(drop)
     }
 
     /// Time brings trial credit to agents that were not admitted, and epochs that count every
     /// account of a hub that was not emptied; the history would explain neither.
     pub(super) fn can_jump(&self) -> bool {
-        let actions = [ActionKind::AdvanceClock, ActionKind::Admit, ActionKind::Reset];
-        actions
-            .into_iter()
-            .all(|it| self.able(0..self.hubs.len(), it, "jumps in time, expiry and epochs"))
+        let what = "jumps in time, expiry and epochs";
+        let all = || 0..self.hubs.len();
+        self.able(all(), ActionKind::AdvanceClock, what)
+            && self.able(all(), ActionKind::Admit, what)
+            && self.able(
+                all().filter(|&hub| !self.hubs[hub].began_empty()),
+                ActionKind::Reset,
+                what,
+            )
     }
 
-    async fn join(&mut self, agent: AgentId) -> Played {
-        let (account, aid) = (self.actor(agent).account, self.actor(agent).agent.aid().to_owned());
-        self.hubs[account.hub].preparer.admit(&aid, 0).await?;
-        let welcome = self.actor_mut(agent).agent.join().await?;
-        self.actor_mut(agent).note_publication(&welcome);
-        let hub = &self.hubs[account.hub];
-        if !hub.peers.is_empty() {
-            // A hub may keep other agents from its peers (FDIR-04).
-            self.actor(agent).agent.set_visibility("federated").await?;
-        }
-        if self.able([account.hub], ActionKind::Grant, "payments") {
-            hub.operate(Action::Grant { aid, amount: STARTING_CREDITS }).await?;
-            self.record(Event::Granted { account, amount: STARTING_CREDITS });
-        }
-        Ok(())
+    /// Whether no peer can still have an earlier directory entry of `actor`, or the lack of one.
+    pub(super) fn is_known_abroad(&self, actor: &Actor) -> bool {
+        self.hubs[actor.hub()].now().saturating_sub(actor.published_at) >= CACHE_LIFE
+            || !actor.entry_has_changed && self.hubs.iter().all(Member::began_empty)
     }
 
-    async fn republished(&mut self, agent: AgentId) -> Played {
+    pub(super) async fn republished(&mut self, agent: AgentId) -> Played {
         let actor = self.actor_mut(agent);
         let poll = actor.agent.call(actor.agent.poll(json!({"limit": 1}))).await?;
         actor.note_publication(&poll);
+        actor.entry_has_changed = true;
         Ok(())
     }
 
     /// A new key or a new home delists the card.
-    async fn advertise_again(&mut self, agent: AgentId) -> Played {
+    pub(super) async fn advertise_again(&mut self, agent: AgentId) -> Played {
         if self.actor(agent).card.is_some() { self.advertise(agent).await } else { Ok(()) }
-    }
-}
-
-impl Actor {
-    /// Takes the witness notice of `reply` for the messages that follow.
-    fn note_publication(&mut self, reply: &Reply) {
-        let notice = reply.binary("/key_state_notice").ok().and_then(|it| Notice::decode(&it).ok());
-        let agent = &self.agent;
-        self.credentials = notice.map(|it| Credentials::new(&agent.identity, &it, agent.key_set()));
-        self.published_at = agent.hub().clock().now_ms();
     }
 }

@@ -1,4 +1,4 @@
-//! The recipient's side of mail: collecting, confirming and revoking.
+//! The recipient's side of mail: collecting, paging, confirming and revoking.
 
 use hubcheck_client::{Mail, Reply};
 use hubcheck_wire::b64;
@@ -8,8 +8,8 @@ use hubcheck_wire::seal::{self, Grant, Keyring, Opened};
 use serde_json::{Value, json};
 
 use super::actor::Actor;
-use super::{Played, World};
-use crate::history::{Answer, Event, Row};
+use super::{MOST_PAGES, Played, World};
+use crate::history::{Answer, Event, Page, Row};
 use crate::schedule::AgentId;
 
 /// How many of its latest grants to one holder an owner revokes.
@@ -20,19 +20,41 @@ impl World {
         let actor = self.actor(agent);
         let mailbox = actor.account;
         self.touch_mailbox(mailbox);
-        let poll = self.call(mailbox.hub, actor.agent.poll(json!({}))).await;
+        let poll = self.call(agent, mailbox.hub, actor.agent.poll(json!({}))).await;
         let Some(poll) = poll.ok().filter(Reply::is_ok) else {
             return Ok(());
         };
         let (mail, rows) = self.read(&poll)?;
-        self.record(Event::Polled { mailbox, rows: rows.clone() });
+        self.record_from(Some(&poll), Event::Polled { mailbox, rows: rows.clone() });
         if mail.is_empty() {
             return Ok(());
         }
         let items: Value =
             mail.iter().zip(&rows).map(|(mail, row)| self.open(actor, mail, row)).collect();
-        let answer = Answer::of(&self.call(mailbox.hub, actor.agent.ack(items)).await);
+        let answer = Answer::of(&self.call(agent, mailbox.hub, actor.agent.ack(items)).await);
         self.record(Event::Acked { mailbox, rows, answer });
+        Ok(())
+    }
+
+    pub(super) async fn page(&self, agent: AgentId, limit: u64) -> Played {
+        let actor = self.actor(agent);
+        let mailbox = actor.account;
+        self.touch_mailbox(mailbox);
+        for _ in 0..MOST_PAGES {
+            let after_id = actor.memory.borrow().cursor;
+            let request = actor.agent.poll(json!({"after_id": after_id, "limit": limit}));
+            let Ok(poll) = self.call(agent, mailbox.hub, request).await.and_then(Reply::ok) else {
+                break;
+            };
+            let (rows, more) = (self.read(&poll)?.1, poll["more"] == true);
+            actor.memory.borrow_mut().cursor =
+                rows.iter().map(|row| row.id).fold(after_id, u64::max);
+            let page = Page { after_id, rows, more };
+            self.record_from(Some(&poll), Event::Paged { mailbox, page });
+            if !more {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -41,9 +63,10 @@ impl World {
         let mut ids = actor.memory.borrow_mut().granted.remove(&holder).unwrap_or_default();
         let ids = ids.split_off(ids.len().saturating_sub(MOST_REVOKED));
         if !ids.is_empty() {
-            let answer = Answer::of(&self.call(actor.hub(), actor.agent.revocation(&ids)).await);
+            let hub = actor.hub();
+            let answer = Answer::of(&self.call(owner, hub, actor.agent.revocation(&ids)).await);
             ids.into_iter()
-                .for_each(|capability| self.record(Event::Revoked { capability, answer }));
+                .for_each(|capability| self.record(Event::Revoked { hub, capability, answer }));
         }
         Ok(())
     }

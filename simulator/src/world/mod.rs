@@ -1,31 +1,37 @@
 //! Playing a schedule: a set-up, a stormy phase, and a calm one in which everything must converge.
 
 mod actor;
+mod acts;
 mod audit;
 mod calm;
 mod changes;
+mod keys;
+mod lookup;
 mod mail;
+mod membership;
 mod money;
 mod post;
+mod restarts;
+mod story;
 mod traffic;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
 use hubcheck_client::operator::{ActionKind, OperatorError};
-use hubcheck_client::{Entropy, Fault, Reply, Request};
-use hubcheck_reports::Scene;
-use hubcheck_wire::registry::Reason;
+use hubcheck_client::{Entropy, Reply};
 
 use self::actor::Actor;
 use self::audit::Touched;
+pub(crate) use self::restarts::Restarts;
+pub(crate) use self::story::Story;
 pub(crate) use self::traffic::{Traffic, TrafficCounter};
-use crate::fleet::{Fleet, Member};
+use crate::fleet::{Fleet, Intake, Member};
 use crate::history::{Event, History, LetterId};
 use crate::network::Network;
-use crate::schedule::{Act, AgentId, HubId, Schedule, Step};
+use crate::schedule::{AgentId, HubId, Schedule, Step};
 
 /// More pages than a full default mailbox or a bucket has.
 const MOST_PAGES: usize = 64;
@@ -37,14 +43,31 @@ pub(crate) struct Halt(pub String);
 
 type Played<T = ()> = Result<T, Halt>;
 
+/// How a schedule is played.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner {
+    /// Makes other identities for a live hub, which remembers earlier ones.
+    pub nonce: u64,
+    pub with_story: bool,
+    pub restarts: Restarts,
+}
+
 /// Everything that came of playing a schedule.
 pub(crate) struct Recording {
     pub history: History,
     pub traffic: Traffic,
+    pub faults: BTreeMap<&'static str, u64>,
     pub left_out: BTreeSet<String>,
-    /// Each stormy step with its calls; empty unless a story was asked for.
-    pub story: Vec<Scene>,
+    pub story: Option<Story>,
+    /// The user's hubs.
+    pub live: Vec<LiveTrace>,
     pub halt: Option<Halt>,
+}
+
+/// What is left of a live hub after the run.
+pub(crate) struct LiveTrace {
+    pub url: String,
+    pub log: Option<String>,
 }
 
 struct World {
@@ -52,52 +75,65 @@ struct World {
     network: Arc<Network>,
     actors: BTreeMap<AgentId, Actor>,
     entropy: Entropy,
+    restarts: Restarts,
     history: RefCell<History>,
+    story: Option<RefCell<Story>>,
     /// Letters by the hash of their bytes.
     fingerprints: RefCell<BTreeMap<[u8; 32], LetterId>>,
     touched: RefCell<Touched>,
     left_out: RefCell<BTreeSet<String>>,
+    /// The hubs that may have put something on their streams since the last jump.
+    news: RefCell<BTreeSet<HubId>>,
     /// How far each hub's clock has been set ahead of the others.
     skews: Vec<u64>,
     /// The narrowest bucket that each hub is known to serve. Its agents share this, or each of
     /// them would first read the whole directory.
     bucket_bits: Vec<Cell<u64>>,
-    /// Whether the present step delivers some call of an agent twice.
-    repeats: bool,
+    /// How many steps of the schedule have begun.
+    scheduled: usize,
+    is_calm: bool,
+    /// Whether a call of the present step may be refused although a copy of it did the work.
+    refusals_are_doubtful: bool,
+    /// The agents whose keys the present step may change.
+    rekeying: BTreeSet<AgentId>,
 }
 
-/// Plays `schedule`. `nonce` makes other identities for a live hub, which remembers earlier ones.
 pub(crate) async fn play(
     schedule: &Schedule,
     fleet: &Fleet,
-    nonce: u64,
-    with_story: bool,
+    Manner { nonce, with_story, restarts }: Manner,
     interruption: impl Future<Output = ()>,
 ) -> Recording {
-    let counter = Arc::new(TrafficCounter::default());
+    let counter = TrafficCounter::default();
+    let live_hubs = fleet.places(schedule.hubs).count();
+    let judged_hubs = fleet.judged(schedule.hubs);
     let mut world = World {
         hubs: Vec::new(),
-        network: Network::new(!fleet.live.is_empty(), with_story),
+        network: Network::new(live_hubs > 0, with_story),
         actors: BTreeMap::new(),
         entropy: Entropy::derived_from(&[&schedule.seed.to_be_bytes(), &nonce.to_be_bytes()]),
-        history: RefCell::new(History { steps: vec![Vec::new()], ..History::default() }),
+        restarts,
+        history: RefCell::new(History { judged_hubs, ..History::default() }),
+        story: with_story.then(RefCell::default),
         fingerprints: RefCell::default(),
         touched: RefCell::default(),
         left_out: RefCell::default(),
+        news: RefCell::default(),
         skews: vec![0; schedule.hubs],
         bucket_bits: vec![Cell::new(0); schedule.hubs],
-        repeats: false,
+        scheduled: 0,
+        is_calm: false,
+        refusals_are_doubtful: false,
+        rekeying: BTreeSet::new(),
     };
-    let mut story = Vec::new();
+    world.begin_step("the agents register");
     let phases = async {
-        world.hubs = fleet.launch(schedule, &world.network, counter.clone()).await?;
+        world.left_out = Intake::shortfalls(&fleet.intakes(schedule.hubs).await?).into();
+        world.hubs = fleet.launch(schedule, &world.network, &counter).await?;
         world.populate(schedule).await?;
         for step in &schedule.steps {
-            world.network.take_calls();
+            world.scheduled += 1;
             world.step(step).await?;
-            if with_story {
-                story.push(Scene { text: step.to_string(), calls: world.network.take_calls() });
-            }
         }
         world.calm().await
     };
@@ -106,36 +142,33 @@ pub(crate) async fn play(
         outcome = phases => outcome,
         () = interruption => Err(Halt("interrupted".to_owned())),
     };
+    world.end_scene();
     world.dismiss().await;
     let mut history = world.history.into_inner();
-    if outcome.is_err() {
-        // Without its audit the last step cannot be judged.
-        history.steps.pop();
+    if let (Err(_), Some(unaudited)) = (&outcome, history.steps.last_mut()) {
+        unaudited.events.retain(|(_, event)| event.stands_alone());
     }
+    let trace = |Member { target, .. }: &Member| LiveTrace {
+        url: target.url.clone(),
+        log: target.operator.as_ref().and_then(|operator| operator.log()),
+    };
     Recording {
         history,
         traffic: counter.take(),
+        faults: world.network.faults(),
         left_out: world.left_out.into_inner(),
-        story,
+        story: world.story.map(RefCell::into_inner),
+        live: world.hubs.iter().take(live_hubs).map(trace).collect(),
         halt: outcome.err(),
     }
 }
 
 impl World {
     async fn step(&mut self, step: &Step) -> Played {
-        self.begin_step();
+        self.begin_step(step);
         match *step {
-            Step::Acts { ref acts, ref agent_faults, ref hub_faults } => {
-                for agent in acts.iter().flat_map(Act::agents) {
-                    self.wake(agent).await?;
-                }
-                for act in acts {
-                    self.get_ready(act).await?;
-                }
-                self.repeats = agent_faults.contains(&Fault::Duplicate);
-                self.network.arm(agent_faults, hub_faults);
-                let outcomes = join_all(acts.iter().map(|&act| self.act(act))).await;
-                outcomes.into_iter().collect::<Played>()?;
+            Step::Acts { ref acts, ref agent_faults, ref hub_faults, crash } => {
+                self.race(acts, agent_faults, hub_faults, crash).await?
             }
             Step::Rotate { agent } => self.rotate(agent).await?,
             Step::Move { agent, hub } => self.relocate(agent, hub).await?,
@@ -146,66 +179,37 @@ impl World {
             Step::Heal => self.network.heal(),
             Step::Skew { hub, ms } => self.skew(hub, ms).await?,
             Step::Jump { ms } => self.jump(ms).await?,
+            Step::Restart { hub, crash } => self.restart(hub, crash).await?,
         }
         self.network.settle().await;
         self.audit().await
     }
 
-    /// Finds a letter's recipient first, so that the step's faults are left for the letter itself.
-    async fn get_ready(&self, act: &Act) -> Played {
-        match *act {
-            Act::Greet { from, to } | Act::Write { from, to, .. } | Act::Flood { from, to, .. }
-                if !self.actor(from).knows(to) =>
-            {
-                self.look_up(from, to).await
-            }
-            _ => Ok(()),
+    fn begin_step(&self, text: impl Display) {
+        let mut history = self.history.borrow_mut();
+        let is_scheduled = history.steps.last().is_some_and(|it| it.scheduled < self.scheduled);
+        history.begin_step(self.scheduled);
+        self.end_scene();
+        if let Some(story) = &self.story {
+            story.borrow_mut().open_scene(text.to_string(), is_scheduled);
         }
     }
 
-    async fn act(&self, act: Act) -> Played {
-        match act {
-            Act::Greet { from, to } => self.greet(from, to).await.map(drop),
-            Act::Write { from, to, bytes } => self.write(from, to, bytes).await,
-            Act::Flood { from, to, lane, count, bytes } => {
-                self.flood(from, to, lane, count, bytes).await
-            }
-            Act::LookUp { from, to } => self.look_up(from, to).await,
-            Act::Collect { agent } => self.collect(agent).await,
-            Act::Ask { agent } => self.ask(agent).await,
-            Act::Revoke { owner, holder } => self.revoke(owner, holder).await,
-            Act::Pay { from, to, amount } => self.pay(from, Some(to), amount).await,
-            Act::Redeem { agent, amount } => self.pay(agent, None, amount).await,
-            Act::Retry { agent } => {
-                self.send_again(agent).await?;
-                self.present_again(agent).await
-            }
-            Act::Review { from, to, rating } => self.review(from, to, rating).await,
-            Act::Clear { debtor, creditor, amount } => self.clear(debtor, creditor, amount).await,
+    fn end_scene(&self) {
+        if let Some(story) = &self.story {
+            story.borrow_mut().add_legs(self.network.take_legs());
         }
-    }
-
-    /// Sends a request through the faults to `hub`, once.
-    async fn call(&self, hub: HubId, request: Request) -> Result<Reply, hubcheck_client::Error> {
-        let outcome = self.hubs[hub].exposed.send(request.once()).await;
-        if let Ok(reply) = &outcome
-            && reply.status() >= Reason::Internal.status()
-            && !reply.is(Reason::HomeUnreachable)
-            && !reply.is(Reason::MailboxFull)
-        {
-            let exchange = hubcheck_client::Error::Refused(reply.clone()).to_string();
-            self.record(Event::Crashed { exchange });
-        }
-        outcome
-    }
-
-    fn begin_step(&self) {
-        self.history.borrow_mut().steps.push(Vec::new());
     }
 
     fn record(&self, event: Event) {
-        if let Some(step) = self.history.borrow_mut().steps.last_mut() {
-            step.push(event);
+        self.record_from(None, event);
+    }
+
+    /// Records an event that `reply` has shown.
+    fn record_from(&self, reply: Option<&Reply>, event: Event) {
+        let origin = self.history.borrow_mut().record(event);
+        if let Some((story, reply)) = self.story.as_ref().zip(reply) {
+            story.borrow_mut().keep(origin, reply);
         }
     }
 
@@ -213,10 +217,15 @@ impl World {
     fn able(&self, hubs: impl IntoIterator<Item = HubId>, action: ActionKind, what: &str) -> bool {
         let able = hubs.into_iter().all(|hub| self.hubs[hub].offers(action));
         if !able {
-            let note = format!("{what}: pass --control with the action `{action}`");
-            self.left_out.borrow_mut().insert(note);
+            self.leave_out(format!(
+                "{what}: that needs disposable hubs with the action `{action}`"
+            ));
         }
         able
+    }
+
+    fn leave_out(&self, note: impl Into<String>) {
+        self.left_out.borrow_mut().insert(note.into());
     }
 
     /// The schedule has been validated, so each agent that it names exists.

@@ -49,8 +49,10 @@ impl World {
         let (reviewer, provider) = (self.actor(from), self.actor(to));
         let hub = reviewer.hub();
         if self.able([hub], ActionKind::Admit, "cards and reviews") {
+            self.news.borrow_mut().insert(hub);
             let task = reviewer.agent.task_done_by(&provider.agent.identity);
-            let answer = Answer::of(&self.call(hub, reviewer.agent.review(&task, rating)).await);
+            let answer =
+                Answer::of(&self.call(from, hub, reviewer.agent.review(&task, rating)).await);
             let expected_abroad = provider.hub() == hub && provider.card.is_some();
             self.record(Event::Reviewed { subject: to, hub, answer, expected_abroad });
         }
@@ -61,11 +63,11 @@ impl World {
         let Order { payer: from, payee, .. } = self.history.borrow().orders[order];
         [from].into_iter().chain(payee).for_each(|account| self.touch_balance(account));
         let request = if payee.is_some() { payment.settle() } else { payment.redeem("simulation") };
-        let reply = self.call(payee.unwrap_or(from).hub, request).await;
+        let reply = self.call(from.agent, payee.unwrap_or(from).hub, request).await.ok();
         let outcome =
-            reply.map_or(Settlement::Unknown, |reply| settlement(&reply, payee.is_none()));
+            reply.as_ref().map_or(Settlement::Unknown, |reply| settlement(reply, payee.is_none()));
         // The refusal of a second copy says nothing of a first one that is still on its way.
-        let doubtful = self.repeats && !matches!(outcome, Settlement::Settled { .. });
+        let doubtful = self.refusals_are_doubtful && !matches!(outcome, Settlement::Settled { .. });
         let outcome = if doubtful { Settlement::Unknown } else { outcome };
         let issued_at = payment.authorization.body.issued_at.cast_unsigned();
         let age_ms = self.hubs[from.hub].now().saturating_sub(issued_at);
@@ -75,7 +77,7 @@ impl World {
         } else {
             memory.pending.remove(&order);
         }
-        self.record(Event::Presented { order, outcome, age_ms });
+        self.record_from(reply.as_ref(), Event::Presented { order, outcome, age_ms });
     }
 }
 

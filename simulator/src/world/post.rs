@@ -1,22 +1,19 @@
-//! The sender's side of mail: finding, sealing, sending and asking.
+//! The sender's side of mail: sealing, sending and asking.
 
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use hubcheck_client::{Parcel, Reply, Request};
 use hubcheck_wire::access::{CapBody, Capability, Class};
-use hubcheck_wire::directory::{self, Entry, MOST_CLIENT_BITS, Prefix};
 use hubcheck_wire::hash::sha256;
-use hubcheck_wire::keyset::{KeySet, SignedKeySet};
 use hubcheck_wire::registry::{Reason, Route, constant};
 use hubcheck_wire::seal::{self, Grant, Message};
 use hubcheck_wire::time::DAY;
 use hubcheck_wire::{b64, dack, header};
 use serde_json::{Value, json};
 
-use super::actor::{Actor, Address, Outgoing, Tracked};
-use super::changes::CACHE_LIFE;
-use super::{Halt, MOST_PAGES, Played, World};
+use super::actor::{Actor, Outgoing, Tracked};
+use super::{Halt, Played, World};
 use crate::history::{Account, Answer, Event, Letter, LetterId, Status};
 use crate::schedule::{AgentId, HubId, Lane};
 
@@ -28,55 +25,8 @@ const MOST_TRACKED: usize = 16;
 const POLITE_FLOOD: (usize, usize) = (3, 1_000);
 
 impl World {
-    pub(super) async fn look_up(&self, from: AgentId, to: AgentId) -> Played {
-        let (seeker, subject) = (self.actor(from), self.actor(to));
-        let hash = directory::hash(subject.agent.aid());
-        let known_bits = &self.bucket_bits[seeker.hub()];
-        let first_page = || {
-            let prefix = Prefix::of(&hash, known_bits.get());
-            json!({"prefix": b64::encode(prefix.bytes()), "bits": prefix.bits()})
-        };
-        let mut query = first_page();
-        let (mut address, mut partial) = (None, false);
-        for _ in 0..MOST_PAGES {
-            let request = Request::to(Route::DirectoryBucket).json(query.clone());
-            let Ok(page) = self.call(seeker.hub(), request).await else {
-                return Ok(());
-            };
-            if let Some(bits) = page["max_bits"].as_u64() {
-                known_bits.set(bits.min(MOST_CLIENT_BITS));
-            }
-            // A directory that has shrunk serves only wider buckets (DIR-15).
-            if page.is(Reason::BucketTooNarrow) && Some(known_bits.get()) < query["bits"].as_u64() {
-                query = first_page();
-                continue;
-            }
-            if !page.is_ok() {
-                return Ok(());
-            }
-            address = address.or_else(|| address_in(&page, subject, &b64::encode(hash)));
-            partial |= page["partial"] == true;
-            query["cursor"] = page["next"].clone();
-            if query["cursor"].is_null() {
-                break;
-            }
-        }
-        let (asked, home) = (seeker.hub(), subject.hub());
-        let settled = self.hubs[home].now().saturating_sub(subject.published_at) >= CACHE_LIFE;
-        if asked == home || settled && self.hubs[asked].peers.contains(&home) {
-            self.record(Event::LookedUp {
-                subject: subject.account,
-                asked,
-                found: address.is_some(),
-                partial,
-            });
-        }
-        seeker.memory.borrow_mut().addresses.extend(address.map(|address| (to, address)));
-        Ok(())
-    }
-
-    /// Whether the greeting was accepted.
-    pub(super) async fn greet(&self, from: AgentId, to: AgentId) -> Played<bool> {
+    /// Gives the answer, if there is one.
+    pub(super) async fn greet(&self, from: AgentId, to: AgentId) -> Played<Option<Reply>> {
         let sender = self.actor(from);
         let capability = grant(sender, Class::Contact);
         sender.memory.borrow_mut().granted.entry(to).or_default().push(capability.id);
@@ -140,20 +90,21 @@ impl World {
                 json!({"rid": it.rid, "handle": handle, "via_hub": via_hub})
             };
             let query = json!({"items": letters.iter().map(item).collect::<Vec<_>>()});
-            let reply = self.call(actor.hub(), Request::to(Route::RelayStatus).json(query)).await;
+            let (via, request) = (actor.hub(), Request::to(Route::RelayStatus).json(query));
+            let reply = self.call(agent, via, request).await.ok();
             for (index, (letter, tracked)) in letters.into_iter().enumerate() {
-                let status =
-                    reply.as_ref().ok().and_then(|it| status_in(&it["items"][index], &tracked));
+                let status = reply.as_ref().and_then(|it| status_in(&it["items"][index], &tracked));
                 if status.is_some_and(|status| status != Status::Queued) {
                     actor.memory.borrow_mut().unconfirmed.remove(&letter);
                 }
-                self.record(Event::Asked { letter, status, now: self.hubs[home].now() });
+                let now = self.hubs[home].now();
+                self.record_from(reply.as_ref(), Event::Asked { letter, via, status, now });
             }
         }
         Ok(())
     }
 
-    /// Seals and sends one letter, and tells whether it was accepted.
+    /// Seals and sends one letter, and gives the answer if there is one.
     async fn post(
         &self,
         from: AgentId,
@@ -161,14 +112,14 @@ impl World {
         credential: Option<(&Capability, Lane)>,
         grant: Option<Grant>,
         bytes: usize,
-    ) -> Played<bool> {
+    ) -> Played<Option<Reply>> {
         let sender = self.actor(from);
         let Some(address) = sender.address_of(to) else {
-            return Ok(false);
+            return Ok(None);
         };
         let no_notice =
             || Halt("the hub issues no witness notice to seal a message with".to_owned());
-        let credentials = sender.credentials.clone().ok_or_else(no_notice)?;
+        let credentials = sender.credentials().ok_or_else(no_notice)?;
         let (identity, text) = (&sender.agent.identity, sender.entropy.bytes(bytes));
         let (recipient, now) = (self.actor(to).agent.aid(), self.hubs[sender.hub()].now());
         let sealed = sender.entropy.with(|rng| {
@@ -201,23 +152,34 @@ impl World {
         .await
     }
 
-    async fn send(&self, sender: &Actor, letter: LetterId, outgoing: Outgoing) -> Played<bool> {
+    async fn send(
+        &self,
+        sender: &Actor,
+        letter: LetterId,
+        outgoing: Outgoing,
+    ) -> Played<Option<Reply>> {
         let (home, parcel) = (self.hubs[outgoing.to.hub].direct.aid(), &outgoing.parcel);
+        let Account { agent: from, hub: via } = sender.account;
         let request = if outgoing.in_session {
-            parcel.send_in(
-                &sender.agent.session().await?,
-                self.hubs[sender.hub()].now(),
-                Some(home),
-            )
+            let session = match sender.agent.session().await {
+                // The hub may be down just now, or the agent's key retired.
+                Err(_) if self.refusals_are_doubtful || self.rekeying.contains(&from) => {
+                    sender.memory.borrow_mut().unanswered.insert(letter, outgoing);
+                    return Ok(None);
+                }
+                session => session?,
+            };
+            parcel.send_in(&session, self.hubs[via].now(), Some(home))
         } else {
             parcel.send().header(header::HOME, home)
         };
         self.touch_mailbox(outgoing.to);
-        let outcome = self.call(sender.hub(), request).await;
+        let outcome = self.call(from, via, request).await;
         let (answer, told) =
             (Answer::of(&outcome), outcome.as_ref().map_or(&Value::Null, Reply::json));
         let (duplicate, forwarded) = (told["status"] == "duplicate", told["via_hub"].is_string());
-        self.record(Event::Sent { letter, answer, duplicate, forwarded });
+        let event = Event::Sent { letter, via, answer, duplicate, forwarded };
+        self.record_from(outcome.as_ref().ok(), event);
 
         let (mut memory, Account { agent: to, hub: home }) =
             (sender.memory.borrow_mut(), outgoing.to);
@@ -238,26 +200,13 @@ impl World {
             }
             Answer::Refused(_) => {}
         }
-        Ok(answer == Answer::Accepted)
+        Ok(outcome.ok())
     }
 }
 
 fn grant(owner: &Actor, class: Class) -> Capability {
     let exp = owner.agent.hub().clock().now_ms().saturating_add(CAPABILITY_LIFE);
     owner.agent.grant_with(class, |body| CapBody { exp, ..body }.to_map().encode())
-}
-
-/// The subject's present address, if the page holds a box of it that opens.
-fn address_in(page: &Reply, subject: &Actor, hash: &str) -> Option<Address> {
-    let mut boxes = page["entries"].as_array()?.iter().filter(|entry| entry["h"] == hash);
-    boxes.find_map(|entry| {
-        let entry =
-            Entry::open(subject.agent.aid(), &b64::decode(entry["box"].as_str()?).ok()?).ok()?;
-        let set = KeySet::decode(&SignedKeySet::decode(&entry.keys).ok()?.set).ok()?;
-        let key = set.keys.last()?.public[..].try_into().ok()?;
-        (entry.home == subject.agent.hub().aid())
-            .then_some(Address { account: subject.account, key })
-    })
 }
 
 fn status_in(item: &Value, tracked: &Tracked) -> Option<Status> {

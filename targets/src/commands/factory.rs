@@ -2,17 +2,15 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use hubcheck_client::operator::{
-    ActionKind, Deployment, HubFactory, Operator, OperatorError, Peer, Setup,
+    ActionKind, Deployment, HubFactory, Operator, OperatorError, Setup,
 };
 use hubcheck_client::{ControlApi, Transport};
-use serde_json::json;
 
 use super::template::Values;
 use super::{CommandOperator, Started, not_started};
@@ -68,9 +66,6 @@ impl CommandHubs {
     ) -> Result<Started, OperatorError> {
         let data = tempfile::TempDir::with_prefix("hubcheck-hub-").map_err(not_started)?;
         values.insert("dir".to_owned(), data.path().display().to_string());
-        if let Some(file) = &self.start.peers_file {
-            write_peers(&data.path().join(file), &setup.peers).map_err(not_started)?;
-        }
         let mut words = self.start.command.fill(values);
         for (limit, value) in &setup.limits {
             let mut values = values.clone();
@@ -78,7 +73,7 @@ impl CommandHubs {
             let arguments = self.start.limits.get(limit);
             words.extend(arguments.iter().flat_map(|it| it.fill(&values)));
         }
-        Started::new(self.file.clone(), words, port, data)
+        Started::new(self.file.clone(), words, port, data, &setup.peers)
     }
 
     fn commands(&self, setup: &Setup, values: Values) -> CommandOperator {
@@ -121,12 +116,4 @@ impl HubFactory for CommandHubs {
         Preparer::of(Some(operator.clone())).await?.apply(Setup { peers, ..setup.clone() }).await?;
         Ok(Deployment { url, operator })
     }
-}
-
-fn write_peers(file: &Path, peers: &[Peer]) -> std::io::Result<()> {
-    let table = json!({
-        "delivery": "allowlist", "discovery": "allowlist", "witness": "off", "peers": peers,
-    });
-    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    std::fs::write(file, table.to_string())
 }

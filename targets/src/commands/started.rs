@@ -5,8 +5,9 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hubcheck_client::operator::OperatorError;
+use hubcheck_client::operator::{OperatorError, Peer};
 use parking_lot::Mutex;
+use serde_json::json;
 use tempfile::TempDir;
 use tokio::net::TcpStream;
 
@@ -39,14 +40,30 @@ impl Started {
         words: Vec<String>,
         port: u16,
         data: TempDir,
+        peers: &[Peer],
     ) -> Result<Self, OperatorError> {
         let log = Output::new().map_err(not_started)?;
         let hub = Self { file, words, port, process: Mutex::default(), data: Some(data), log };
+        hub.write_peers(peers)?;
         hub.start(None).map(|()| hub)
     }
 
     pub fn is_durable(&self) -> bool {
         self.file.start.as_ref().is_some_and(|start| start.durable)
+    }
+
+    /// Writes the table that the next start reads. False if the hub has no such file.
+    pub fn write_peers(&self, peers: &[Peer]) -> Result<bool, OperatorError> {
+        let name = self.file.start.as_ref().and_then(|start| start.peers_file.as_ref());
+        let Some(file) = self.data.as_ref().zip(name).map(|(data, name)| data.path().join(name))
+        else {
+            return Ok(false);
+        };
+        let table = json!({
+            "delivery": "allowlist", "discovery": "allowlist", "witness": "off", "peers": peers,
+        });
+        file.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(not_started)?;
+        std::fs::write(file, table.to_string()).map(|()| true).map_err(not_started)
     }
 
     /// `now_ms` is the time of a test clock that has been moved.

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hubcheck_client::operator::{Action, ActionKind, HubState, Operator, OperatorError};
+use hubcheck_client::operator::{
+    Action, ActionKind, HubState, Operator, OperatorError, Peer, add_peers,
+};
 use hubcheck_client::{Clock, Connection, Request, Transport};
 use hubcheck_wire::registry::{Reason, Route};
 use parking_lot::Mutex;
@@ -104,11 +106,21 @@ impl Supervisor {
             None if self.has_means_for(kind) => self.commands.run(&action).await?,
             None => drop(self.operator.perform(action).await?),
         }
+        let state = self.recover(process, settings, stopped_at).await?;
+        rotation.map(|()| state)
+    }
+
+    /// Waits for a hub that was stopped at `stopped_at`, and gives it back its `settings`.
+    async fn recover(
+        &self,
+        process: Option<&Started>,
+        settings: TestSettings,
+        stopped_at: Option<u64>,
+    ) -> Result<HubState, OperatorError> {
         let state = self.wait_until_ready(process).await.map_err(|cause| {
             OperatorError::NotStarted { cause: format!("after its restart, {cause}"), log: None }
         })?;
-        let state = settings.restore(&*self.operator, state, stopped_at).await?;
-        rotation.map(|()| state)
+        settings.restore(&*self.operator, state, stopped_at).await
     }
 
     /// Any answer but a server error counts, so that a hub without `/healthz` is judged for it.
@@ -160,6 +172,20 @@ impl Operator for Supervisor {
             self.settings.lock().note(action, &state);
         }
         Ok(self.with_restarts(state))
+    }
+
+    /// A hub without agents has nothing to lose, so it need not be durable.
+    async fn take_peers(&self, peers: &[Peer]) -> Result<(), OperatorError> {
+        let process = match &self.started {
+            Some(process) if process.write_peers(peers)? => process,
+            _ => return add_peers(self, peers).await,
+        };
+        let _turn = self.restarting.lock().await;
+        let settings = self.settings.lock().clone();
+        let stopped_at = settings.now_ms();
+        process.stop(false).await?;
+        process.start(settings.now_ms())?;
+        self.recover(Some(process), settings, stopped_at).await.map(drop)
     }
 
     fn reads_the_clock(&self) -> bool {

@@ -1,5 +1,8 @@
 //! Short runs of steps that lead into the situations where hubs go wrong.
 
+mod crashes;
+mod rivals;
+
 use hubcheck_client::Fault;
 use hubcheck_wire::registry::Limit;
 use hubcheck_wire::time::{DAY, HOUR, MINUTE, SECOND};
@@ -27,6 +30,14 @@ pub(super) enum Motif {
     Race,
     Reputation,
     Upheaval,
+    RivalRotations,
+    RivalKeySets,
+    SecondComing,
+    Paging,
+    LastPlace,
+    Restart,
+    CrashedWork,
+    CrashedSettlement,
 }
 
 /// Appends motifs to a list of steps.
@@ -36,12 +47,14 @@ pub(super) struct Writer {
     /// The share of acts that meet a fault.
     storminess: f64,
     homes: Vec<HubId>,
+    /// The agents at the hubs that the verdict is about. Each motif has one of them.
+    judged: Vec<AgentId>,
     residents: Vec<Vec<AgentId>>,
     peers: Vec<Vec<HubId>>,
 }
 
 impl Writer {
-    pub fn new(schedule: &Schedule, mut rng: ChaCha8Rng) -> Self {
+    pub fn new(schedule: &Schedule, judged_hubs: usize, mut rng: ChaCha8Rng) -> Self {
         let (mut residents, mut peers) =
             (vec![Vec::new(); schedule.hubs], vec![Vec::new(); schedule.hubs]);
         schedule.homes.iter().for_each(|(&agent, &hub)| residents[hub].push(agent));
@@ -51,7 +64,8 @@ impl Writer {
         }
         let (homes, storminess) =
             (schedule.homes.values().copied().collect(), rng.random_range(0.1..0.4));
-        Self { steps: Vec::new(), rng, storminess, homes, residents, peers }
+        let judged = residents[..judged_hubs].concat();
+        Self { steps: Vec::new(), rng, storminess, homes, judged, residents, peers }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -59,10 +73,14 @@ impl Writer {
     }
 
     pub fn write(&mut self, motif: Motif) {
-        let a = self.rng.random_range(0..self.homes.len());
-        let abroad = matches!(motif, Motif::LostSettlement | Motif::Debts | Motif::Outage)
-            || self.rng.random_bool(0.6);
-        let b = self.partner(a, abroad);
+        let abroad = matches!(
+            motif,
+            Motif::LostSettlement | Motif::CrashedSettlement | Motif::Debts | Motif::Outage
+        ) || self.rng.random_bool(0.6);
+        let one = self.judged[self.rng.random_range(0..self.judged.len())];
+        let other = self.partner(one, abroad);
+        // Most of the work falls to the hub of `b`.
+        let (a, b) = if self.rng.random_bool(0.7) { (other, one) } else { (one, other) };
         match motif {
             Motif::Conversation => self.conversation(a, b),
             Motif::Revocation => {
@@ -112,7 +130,7 @@ impl Writer {
                 let (lost, spared) = (vec![Fault::LoseReply], Vec::new());
                 let (agent_faults, hub_faults) =
                     if self.rng.random_bool(0.6) { (spared, lost) } else { (lost, spared) };
-                self.steps.push(Step::Acts { acts, agent_faults, hub_faults });
+                self.steps.push(Step::Acts { acts, agent_faults, hub_faults, crash: None });
                 self.stormy([Act::Retry { agent: a }, Act::Retry { agent: a }]);
             }
             Motif::Debts => {
@@ -125,6 +143,14 @@ impl Writer {
                 }]);
             }
             Motif::Outage => self.outage(a, b),
+            Motif::RivalRotations => self.rival_updates(a, b, true),
+            Motif::RivalKeySets => self.rival_updates(a, b, false),
+            Motif::SecondComing => self.second_coming(a, b),
+            Motif::Paging => self.paging(a, b),
+            Motif::LastPlace => self.last_place(a, b),
+            Motif::Restart => self.restart(a, b),
+            Motif::CrashedWork => self.crashed_work(a, b),
+            Motif::CrashedSettlement => self.crashed_settlement(a, b),
             Motif::Race => {
                 let c = self.partner(b, false);
                 let bytes = SMALL_LETTER;
@@ -226,7 +252,7 @@ impl Writer {
 
     fn stormy(&mut self, acts: impl Into<Vec<Act>>) {
         let (acts, agent_faults, hub_faults) = (acts.into(), self.faults(), self.faults());
-        self.steps.push(Step::Acts { acts, agent_faults, hub_faults });
+        self.steps.push(Step::Acts { acts, agent_faults, hub_faults, crash: None });
     }
 
     fn faults(&mut self) -> Vec<Fault> {
