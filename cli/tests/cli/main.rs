@@ -3,6 +3,7 @@
 mod bench;
 mod catalogue;
 mod control;
+mod exploring;
 #[cfg(unix)]
 mod federation;
 mod fuzz;

@@ -2,6 +2,7 @@
 
 use hubcheck_client::Reply;
 use hubcheck_wire::{b64, hex};
+use memchr::memmem;
 
 use super::prelude::*;
 
@@ -42,7 +43,8 @@ pub fn shows_none(rule: &Judge, reply: &Reply, markers: &[Marker]) -> Step {
     for (name, value) in reply.headers() {
         text += &format!("\n{name}: {}", as_text(value.as_bytes()));
     }
-    let shown = markers.iter().find(|it| it.spellings.iter().any(|it| text.contains(it)));
+    let is_shown = |spelling: &String| memmem::find(text.as_bytes(), spelling.as_bytes()).is_some();
+    let shown = markers.iter().find(|it| it.spellings.iter().any(is_shown));
     let expected = format!("nothing private in the answer to {}", reply.request().summary());
     rule.on(reply).holds(shown.is_none(), expected, shown.map_or("", |it| it.name))
 }

@@ -3,10 +3,10 @@
 use hubcheck_targets::AMPLE;
 use hubcheck_wire::registry::Bucket;
 
-use super::Order;
 use super::disturbances::Disturbance;
 use super::operations::{self, Operation};
 use super::record::Record;
+use super::{CARD_FEEDS, Order};
 use crate::checks::prelude::*;
 
 /// The sizes that shrinking tries. Two places take three rivals to overfill.
@@ -40,7 +40,7 @@ impl Cell {
         let check = Check { cell: Some(self), ..Check::new(self.id(), move |t| self.play(t)) };
         match (self.operation.needs)(self.disturbance.declare(check, &self.operation)) {
             check if self.is_shared() => check.agents(1),
-            check if check.needs.own_hub || check.needs.runs_alone => {
+            check if check.needs.own_hub || check.needs.runs_alone || self.floods() => {
                 with_ample_tokens(check.newcomers())
             }
             check => check.newcomers(),
@@ -70,6 +70,11 @@ impl Cell {
     /// Whether it harms nothing, and so runs on a live hub too.
     fn is_shared(self) -> bool {
         self.operation.is_harmless && self.disturbance.leaves_the_owner_fit()
+    }
+
+    /// Whether it is better off on a hub of its own, since it would lengthen every shared listing.
+    fn floods(self) -> bool {
+        self.operation.rule == CARD_FEEDS
     }
 
     async fn play(self, t: Trial) -> Step {
