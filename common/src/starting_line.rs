@@ -24,13 +24,24 @@ pub struct StartingPlace {
     /// Counts each racer once when it is ready, and again when it starts.
     progress: Arc<watch::Sender<usize>>,
     starts_at: usize,
+    headway: Duration,
 }
 
 impl StartingPlace {
     /// The places of a race of so many requests, each of which needs a body.
     pub fn for_racers(racers: usize) -> impl Iterator<Item = Self> {
         let progress = Arc::new(watch::Sender::new(0));
-        (racers..2 * racers).map(move |starts_at| Self { progress: progress.clone(), starts_at })
+        let headway = Duration::ZERO;
+        (racers..2 * racers).map(move |starts_at| Self {
+            progress: progress.clone(),
+            starts_at,
+            headway,
+        })
+    }
+
+    /// Starts so long after the racer before it. The wait holds a thread, so keep it below 1 ms.
+    pub fn with_headway(self, headway: Duration) -> Self {
+        Self { headway, ..self }
     }
 
     pub(crate) fn holding_back(self, mut body: Bytes, is_signed: bool) -> reqwest::Body {
@@ -42,9 +53,8 @@ impl StartingPlace {
             let mut progress = self.progress.subscribe();
             let turn = progress.wait_for(|&count| count >= self.starts_at);
             let _in_time = tokio::time::timeout(LONGEST_WAIT, turn).await.is_ok();
-            if is_signed {
-                std::thread::sleep(SIGNED_HEADWAY);
-            }
+            let least = if is_signed { SIGNED_HEADWAY } else { Duration::ZERO };
+            std::thread::sleep(self.headway.max(least));
             self.progress.send_modify(|count| *count += 1);
             last
         };

@@ -175,18 +175,19 @@ impl Trial {
     /// Sends requests with bodies so that they arrive together, each on its own connection and only
     /// once. They are signed beforehand, in the order in which they are let go.
     pub async fn race(&self, requests: Vec<Request>) -> Step<Vec<Reply>> {
-        let sending = at_the_start(requests).into_iter().map(|request| self.send(request));
+        let sending = at_the_start(requests, Duration::ZERO).map(|request| self.send(request));
         join_all(sending.collect::<Vec<_>>()).await.into_iter().collect()
     }
 
-    /// [`Trial::race`] by [`Trial::send_rationed`].
+    /// [`Trial::race`] by [`Trial::send_rationed`], with so much time between two requests.
     pub(crate) async fn race_rationed(
         &self,
         requests: Vec<Request>,
+        headway: Duration,
         from_new_addresses: bool,
     ) -> Step<Vec<Reply>> {
         let sending =
-            at_the_start(requests).into_iter().map(|it| self.send_rationed(it, from_new_addresses));
+            at_the_start(requests, headway).map(|it| self.send_rationed(it, from_new_addresses));
         Ok(join_all(sending.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?)
     }
 
@@ -275,7 +276,7 @@ impl Trial {
     }
 }
 
-fn at_the_start(requests: Vec<Request>) -> Vec<Request> {
-    let places = StartingPlace::for_racers(requests.len());
-    requests.into_iter().zip(places).map(|(request, place)| request.racing(place)).collect()
+fn at_the_start(requests: Vec<Request>, headway: Duration) -> impl Iterator<Item = Request> {
+    let places = StartingPlace::for_racers(requests.len()).map(move |it| it.with_headway(headway));
+    requests.into_iter().zip(places).map(|(request, place)| request.racing(place))
 }

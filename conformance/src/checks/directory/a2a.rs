@@ -25,6 +25,9 @@ pub(super) fn checks() -> Vec<Check> {
         Check::new("directory/a2a/pages-by-cursor", pages)
             .proves(&["LIST-13", "LIST-20", "LIST-24", "LIST-25"])
             .newcomers(),
+        Check::new("directory/a2a/pages-on-while-the-listing-changes", pages_on)
+            .proves(&["LIST-13"])
+            .newcomers(),
         advertising("directory/a2a/names-the-home-hub", 1, home)
             .proves(&["LIST-21.b", "META-05.b"]),
         crowded("directory/a2a/gives-50-by-default", USUAL_PAGE, ""),
@@ -135,6 +138,26 @@ async fn pages(t: Trial) -> Step {
     let cursor: String = form_urlencoded::byte_serialize(cursor.as_bytes()).collect();
     let last = lists(&rule, page(&format!("limit=2&cursor={cursor}")), back).await?;
     has_members(&rule.case("the last page"), last.json(), json!({"nextCursor": null}))
+}
+
+/// Between two pages, the agent that the cursor stands on leaves, or changes its profile.
+async fn pages_on(t: Trial) -> Step {
+    let (word, rule) = (unique_word(&t), t.rule("LIST-13"));
+    let (mut unseen, mut query) = (crowd(&t, 3, &word).await?, String::new());
+    for leaves in [true, false, true] {
+        let page = rule.accepts(a2a_agents(format!("tag={word}&limit=1{query}"))).await?;
+        let listed = unseen.iter().position(|agent| page["agents"][0]["aid"] == agent.aid());
+        let listed = listed.ok_or("a page without one");
+        let agent = unseen.remove(rule.verifies("an agent that has not been listed yet", listed)?);
+        let cursor = page["nextCursor"].as_str().unwrap_or_default().as_bytes();
+        query = format!("&cursor={}", String::from_iter(form_urlencoded::byte_serialize(cursor)));
+        if leaves {
+            agent.leave().await?;
+        } else {
+            t.call(agent.signed(Route::Profile).json(json!({"summary": "Changed"}))).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn home(t: Trial, alice: Advertiser) -> Step {

@@ -1,5 +1,7 @@
 //! Sending the changes of an offer, and judging what became of them.
 
+use std::time::Duration;
+
 use futures_util::future::try_join_all;
 use hubcheck_client::Reply;
 use hubcheck_targets::is_ample;
@@ -65,8 +67,13 @@ impl Record {
 
     /// Sends the requests so that they arrive together, and returns the answers in their order.
     pub async fn race(&mut self, racers: Vec<Racer>) -> Step<Vec<Reply>> {
+        self.race_apart(racers, Duration::ZERO).await
+    }
+
+    /// The same with so much time between two of them.
+    pub async fn race_apart(&mut self, racers: Vec<Racer>, headway: Duration) -> Step<Vec<Reply>> {
         let (changes, requests): (Vec<_>, Vec<_>) = racers.into_iter().unzip();
-        let replies = self.t.race_rationed(requests, !self.operation.is_one_off).await?;
+        let replies = self.t.race_rationed(requests, headway, !self.operation.is_one_off).await?;
         self.t.tell(format!("{} requests arrive together:", replies.len()));
         changes.into_iter().zip(&replies).for_each(|(change, it)| self.note(change, it, "  "));
         Ok(replies)

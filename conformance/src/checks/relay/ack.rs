@@ -66,6 +66,9 @@ async fn item_count(t: Trial) -> Step {
     rule.detail().case("no items").refuses(bob.ack(items(0)), Reason::BadAckItem).await?;
     rule.case("1001 items").refuses(bob.ack(items(MOST_ITEMS + 1)), Reason::BadAckItem).await?;
     acks(&rule.case("1000 items"), &bob, items(MOST_ITEMS), [1, 0]).await?;
+    let last = Waiting::in_mailbox_of(&t, &bob).await?;
+    let idle = std::iter::repeat_n(json!({"id": first}), MOST_ITEMS as usize - 1);
+    acks(&rule.case("the last of 1000"), &bob, idle.chain([last.bare()]).collect(), [1, 0]).await?;
     let absent = bob.signed(Route::RelayAck).json(json!({}));
     t.rule("ACK-02.b").refuses(absent, Reason::BadAckItem).await.map(drop)
 }

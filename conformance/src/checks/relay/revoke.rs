@@ -114,7 +114,9 @@ async fn id_count(t: Trial) -> Step {
     let absent = bob.signed(Route::MailboxRevoke).json(json!({}));
     let faults = [("no cap_ids", absent), ("no ids", bob.revocation(&[]))];
     refuses_each(&t.rule("REVK-02.a"), Reason::BadRequest, faults).await?;
-    let (rule, ids) = (t.rule("REVK-02.b"), new_ids(&t, MOST_IDS + 1));
+    let (rule, mut ids) = (t.rule("REVK-02.b"), new_ids(&t, MOST_IDS + 1));
+    // Then the ends are the same for a hub that sorts them.
+    ids.sort_unstable();
     rule.case("1001 ids").refuses(bob.revocation(&ids), Reason::BadRequest).await?;
     let reply = rule.case("1000 ids").accepts(bob.revocation(&ids[..MOST_IDS])).await?;
     rule.detail().equal("revoked", &reply["revoked"], MOST_IDS)?;

@@ -37,6 +37,7 @@ pub const MISCONDUCT: &[(&str, Misconduct)] = &[
     ("relay/quota/has-bounds", Misconduct::RefusesNoAction),
     ("federation/settle/operator-clears-what-is-due", Misconduct::RefusesNoAction),
     ("federation/settle/each-peer-has-its-own-due", Misconduct::RefusesNoAction),
+    ("federation/restart/keeps-what-is-due", Misconduct::RestartsEmpty),
     ("federation/outbound/times-rise", Misconduct::SignsByTheSecond),
     ("federation/streams/cards-are-read-again-from-the-start", Misconduct::ReadsOnlyFirstPages),
 ];
@@ -49,6 +50,7 @@ pub enum Misconduct {
     HasDaysOfAnHour,
     ShowsTheLastPayment,
     RefusesNoAction,
+    RestartsEmpty,
     SignsByTheSecond,
     ReadsOnlyFirstPages,
 }
@@ -140,6 +142,9 @@ impl Operator for Wrong<Arc<dyn Operator>> {
     async fn perform(&self, mut action: Action) -> Result<HubState, OperatorError> {
         if let (Misconduct::HasDaysOfAnHour, Action::AdvanceClock { ms }) = (self.0, &mut action) {
             *ms *= 24;
+        }
+        if self.0 == Misconduct::RestartsEmpty && action.restarts() {
+            action = Action::Reset;
         }
         match self.1.perform(action).await {
             Err(_) if self.0 == Misconduct::RefusesNoAction => self.state().await,

@@ -141,7 +141,7 @@ impl Disturbance {
     pub fn rounds(self, t: &Trial) -> usize {
         let wanted = match self {
             CrashInFlight => return restarts::MOMENTS.len(),
-            RacesARotation | RacesADeparture => 8,
+            RacesARotation | RacesADeparture => races::KINDS_OF_ROUND * races::HEADWAYS.len(),
             RacesItsCopies | RacesItsRivals => 5,
             RacesOtherChanges | RacesAReader => races::KINDS_OF_ROUND,
             _ => 1,

@@ -1,6 +1,7 @@
 //! Requests that arrive together.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures_util::future::try_join;
 
@@ -17,6 +18,9 @@ pub const RACERS: usize = 6;
 /// One round takes the first way, where a hub may lock each route by itself; one mixes the ways;
 /// and one takes the next.
 pub const KINDS_OF_ROUND: usize = 3;
+/// Two kinds of request take different times to reach their checks, so the later needs a lag too.
+pub const HEADWAYS: [Duration; 3] =
+    [Duration::ZERO, Duration::from_micros(350), Duration::from_micros(700)];
 const WAVES_PAST_A_READER: usize = 4;
 
 pub async fn against_copies(cell: Cell, t: &Trial, owner: &mut Agent, round: usize) -> Step {
@@ -145,12 +149,13 @@ fn one_of_each(record: &Record, round: usize) -> Vec<Racer> {
     (0..record.offer.changes.len()).map(|change| record.racer(change, way(change, round))).collect()
 }
 
-/// Puts `event` after, before or among the changes, and tells whether the hub took it.
+/// Puts `event` among, before or after the changes, and tells whether the hub took it.
 async fn race_against(record: &mut Record, event: Request, round: usize) -> Step<bool> {
     let mut racers = one_of_each(record, 0);
-    let place = [racers.len(), 0, racers.len() / 2, 0][round % 4];
+    let place = [racers.len() / 2, 0, racers.len()][round % KINDS_OF_ROUND];
     racers.insert(place, (None, event));
-    Ok(is_acceptance(&record.race(racers).await?[place]))
+    let replies = record.race_apart(racers, HEADWAYS[round / KINDS_OF_ROUND]).await?;
+    Ok(is_acceptance(&replies[place]))
 }
 
 async fn meets_its_fate(mut record: Record, fate: Fate, owner: &mut Agent, story: &str) -> Step {
