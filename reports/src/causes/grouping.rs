@@ -13,6 +13,7 @@ use crate::member::Comparison;
 
 /// So many routes with one catch-all answer are taken to share the fault.
 const WIDESPREAD: usize = 3;
+const LOSSES_OF_ONE_FAULT: usize = 6;
 /// How many of a check's first symptoms may explain its later ones.
 const MOST_EXPLANATIONS: usize = 64;
 
@@ -43,7 +44,27 @@ impl FindingGroup<'_> {
 /// `symptoms` holds those of each check together, in their order.
 pub fn faults<'a>(symptoms: &[Symptom<'a>], usage: &suspect::Usage<'a>) -> Vec<FindingGroup<'a>> {
     let faults = file_sequels(symptoms, &by_keys(symptoms));
-    file_effects(symptoms, suspect::file_under_routes(symptoms, faults, usage))
+    let faults = file_effects(symptoms, suspect::file_under_routes(symptoms, faults, usage));
+    file_losses(symptoms, faults)
+}
+
+/// A hub that loses this many kinds of thing in a restart has one fault: it does not commit.
+fn file_losses<'a>(
+    symptoms: &[Symptom],
+    mut faults: Vec<FindingGroup<'a>>,
+) -> Vec<FindingGroup<'a>> {
+    let is_loss =
+        |fault: &FindingGroup| fault.lead.iter().all(|&it| symptoms[it].follows_a_restart());
+    if faults.iter().filter(|it| is_loss(it)).count() < LOSSES_OF_ONE_FAULT {
+        return faults;
+    }
+    let mut losses: Vec<_> = faults.extract_if(.., |it| is_loss(it)).collect();
+    losses.sort_by_key(|it| it.lead.len());
+    if let Some(mut widest) = losses.pop() {
+        losses.into_iter().for_each(|it| widest.absorb(it));
+        faults.push(widest);
+    }
+    faults
 }
 
 /// For each symptom, the first that shares a key with it, directly or through others.

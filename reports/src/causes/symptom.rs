@@ -7,7 +7,7 @@ use super::deed::{Deed, is_telling};
 use crate::answer::leading_status;
 use crate::digest::weight;
 use crate::member::{Comparison, without_case};
-use crate::{CheckResult, Excerpt, Exchange, Finding, Outcome, Report};
+use crate::{CheckResult, Excerpt, Exchange, Finding, Outcome, Promise, Report};
 
 /// One finding, or one check that ended badly without any.
 pub struct Symptom<'a> {
@@ -118,6 +118,19 @@ impl<'a> Symptom<'a> {
             }
             Deed::Absence | Deed::Answer { .. } | Deed::Obstacle => false,
         }
+    }
+
+    /// What a cell of the table did to the request, as in `raced against its rivals`, if the cell's
+    /// own rule is broken.
+    pub fn disturbance(&self) -> Option<&'a str> {
+        let is_own = self.finding.is_some_and(|it| self.check.rules.contains(&it.rule));
+        let is_of_a_cell = is_own && self.check.id.contains("/explore/") && !self.route.is_empty();
+        let (case, _) = self.expected.split_once(": ").filter(|_| is_of_a_cell)?;
+        Some(case.split_once(", ")?.1)
+    }
+
+    pub fn follows_a_restart(&self) -> bool {
+        self.finding.is_some_and(|it| it.promise == Some(Promise::Durability))
     }
 
     /// What the story looked at, as in `envelopes waiting`.

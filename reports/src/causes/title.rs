@@ -16,6 +16,19 @@ const LONGEST_WORD: usize = 12;
 
 /// The title of `model`'s deed, which `group` shows wherever it occurs.
 pub fn of(model: &Symptom, group: &[&Symptom], suspect: Option<&str>) -> String {
+    match (model.disturbance(), &model.deed) {
+        (Some(story), _) => format!("{} {}: {}", code(model.route), plain(story), seen(model, "")),
+        (None, Deed::Effect) if model.follows_a_restart() => {
+            format!("After a restart, {}", seen(model, model.topic()))
+        }
+        _ if model.follows_a_restart() => {
+            format!("{} after a restart", of_deed(model, group, None))
+        }
+        _ => of_deed(model, group, suspect),
+    }
+}
+
+fn of_deed(model: &Symptom, group: &[&Symptom], suspect: Option<&str>) -> String {
     let predicate = match &model.deed {
         // An invariant has put its violation in words already.
         _ if model.check.id.starts_with("sim/") => return format!("In {}", plain(model.actual)),
@@ -102,7 +115,12 @@ fn effect(model: &Symptom, suspect: Option<&str>) -> String {
         (None, "") => format!("In {}", code(&model.check.id)),
         (None, route) => format!("At {}", code(route)),
     };
-    let seen = match Comparison::of(model.expected) {
+    format!("{place}, {}", seen(model, model.topic()))
+}
+
+/// What was wrong. Without a `demand`, the finding's own sentence says that.
+fn seen(model: &Symptom, demand: &str) -> String {
+    match Comparison::of(model.expected) {
         Some(Comparison { what, due, is_range })
             if due.len().max(model.actual.len()) <= LONGEST_WORD =>
         {
@@ -111,9 +129,9 @@ fn effect(model: &Symptom, suspect: Option<&str>) -> String {
         }
         Some(Comparison { what, .. }) => format!("{}: not as expected", quote(what)),
         None if model.finding.is_none() => format!("the answer lacks {}", quote(model.expected)),
-        None => format!("expected {}; got {}", quote(model.topic()), quote(model.actual)),
-    };
-    format!("{place}, {seen}")
+        None if demand.is_empty() => quote(model.actual),
+        None => format!("expected {}; got {}", quote(demand), quote(model.actual)),
+    }
 }
 
 /// The one answer that all of `group` is about, or else whether all are refusals.

@@ -54,7 +54,8 @@ pub(super) async fn read(
     let marks = amounts.iter().map(|amount| amount % LUMP);
     let times = match amounts.len() <= POWERS && marks.clone().eq(marked_amounts(amounts.len())) {
         true => {
-            let sum = moved.first().copied().unwrap_or_default().rem_euclid(LUMP.into()) as u64;
+            let sum =
+                moved.first().copied().unwrap_or_default().max(0).rem_euclid(LUMP.into()) as u64;
             marks.map(|mark| sum / mark % RADIX).collect()
         }
         false => accepted,

@@ -14,12 +14,14 @@ mod operations;
 mod record;
 mod saved;
 mod spelling;
+mod traces;
 
 use hubcheck_client::Reply;
 
 pub(crate) use self::cell::Cell;
 use self::effects::Effects;
 pub use self::saved::{SavedCell, SavedCells};
+use self::traces::Trace;
 use crate::checks::prelude::*;
 use crate::trial::is_granted;
 
@@ -61,6 +63,7 @@ struct Change {
     variants: Vec<Request>,
     /// Requests that use what it changes, and may get any answer while they race with it.
     users: Vec<Request>,
+    traces: Vec<Trace>,
 }
 
 pub(super) fn checks() -> Vec<Check> {
@@ -88,6 +91,11 @@ impl Offer {
 impl Change {
     fn by(ways: impl IntoIterator<Item = Request>) -> Self {
         Self { ways: ways.into_iter().collect(), ..Self::default() }
+    }
+
+    fn leaving(mut self, trace: Trace) -> Self {
+        self.traces.push(trace);
+        self
     }
 }
 

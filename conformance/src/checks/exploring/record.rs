@@ -162,8 +162,8 @@ impl Record {
             if after != before {
                 self.t.tell(format!("read back: {after}"));
             }
-            let actual = format_args!("{before}, and then {after}");
-            self.judge_of(story).on(&reply).holds(after == before, "no further effect", actual)?;
+            let rule = self.judge_of(story).on(&reply);
+            rule.holds(after == before, "no further effect", "it had a further effect")?;
         }
         Ok(())
     }
@@ -176,28 +176,41 @@ impl Record {
 
     /// Each accepted change has had its effect once, no refused one has had any, and there was room.
     pub fn judge(&self, reading: &Reading, story: &str) -> Step {
-        let (rule, places) = (self.judge_of(story), self.offer.places);
-        let accepted: Vec<_> = self.accepted().collect();
-        let last = accepted.last().and_then(|&change| self.evidence(change));
-        let rule_on = |reply: Option<&Reply>| reply.map_or(rule.clone(), |reply| rule.on(reply));
-        let (expected, actual) = (format!("at most {places} accepted"), accepted.len());
-        rule_on(last).holds(actual <= places, expected, format_args!("{actual} accepted"))?;
+        let (rule, places) = (self.judge_of_all(story), self.offer.places);
+        let accepted = self.accepted().count();
+        let actual = format!("{accepted} were accepted, with room for {places}");
+        rule.holds(accepted <= places, format!("at most {places} accepted"), actual)?;
         for (change, &times) in reading.times.iter().enumerate() {
             let (due, expected) = match (self.is_accepted(change), self.is_in_doubt[change]) {
                 (true, _) => (1..=1, "an accepted request takes effect once"),
                 (false, true) => (0..=1, "an unanswered request takes effect once at most"),
                 (false, false) => (0..=0, "a refused request has no effect"),
             };
-            let actual = format_args!("it took effect {times} times");
-            rule_on(self.evidence(change)).holds(due.contains(&times), expected, actual)?;
+            let actual = match times {
+                0 => "it was accepted and had no effect".to_owned(),
+                1 => "it was not accepted and took effect".to_owned(),
+                _ => format!("it took effect {times} times"),
+            };
+            self.judge_of_change(change, story).holds(due.contains(&times), expected, actual)?;
         }
-        let stray = format!("{} credits that no answer explains", reading.stray_credits);
-        rule_on(last).holds(reading.stray_credits == 0, "balances that follow the answers", stray)
+        let stray = format!("credits moved that no answer explains: {}", reading.stray_credits);
+        rule.holds(reading.stray_credits == 0, "balances that follow the answers", stray)
     }
 
     /// The rule at stake, for this story.
-    pub fn judge_of(&self, story: &str) -> Judge {
+    fn judge_of(&self, story: &str) -> Judge {
         self.t.rule(self.rule).case(format!("{}, {story}", self.operation.name))
+    }
+
+    /// The same, with the last change that was accepted as its evidence.
+    pub fn judge_of_all(&self, story: &str) -> Judge {
+        self.judge_of_change(self.accepted().last().unwrap_or_default(), story)
+    }
+
+    /// The same, with the answer to `change` as its evidence.
+    pub fn judge_of_change(&self, change: usize, story: &str) -> Judge {
+        let rule = self.judge_of(story);
+        self.evidence(change).map_or(rule.clone(), |reply| rule.on(reply))
     }
 
     pub fn is_accepted(&self, change: usize) -> bool {
@@ -216,7 +229,7 @@ impl Record {
             return Err(refusal.lacks("taking a valid request").into());
         }
         let expected = format!("{} accepted", self.offer.fewest);
-        let actual = format!("{made} accepted, and {}", refusal.summary());
+        let actual = format!("it was refused with {}, after {made} accepted", refusal.summary());
         self.judge_of(story).on(refusal).holds(false, expected, actual)
     }
 

@@ -12,6 +12,7 @@ pub(super) fn checks() -> Vec<Check> {
     let id = |name| format!("payments/restart/{name}");
     let checks = [
         funded(Check::new(id("keeps-ledgers-and-receipts"), ledgers)).proves(&[KEPT]),
+        funded(Check::new(id("keeps-admission-grants"), grants)).proves(&[KEPT]),
         timed(Check::new(id("keeps-epochs"), epochs)).proves(&[KEPT]),
         Check::new(id("pays-no-trial-twice"), trial)
             .proves(&["PAY-49.b"])
@@ -30,7 +31,7 @@ async fn answers_alike(t: &Trial, requests: &[Request]) -> Step {
     t.kill_and_restart().await?;
     for (request, before) in requests.iter().zip(before) {
         let after = registered(&t.send(request.clone()).await?);
-        t.rule(KEPT).equal("the answer after a restart", after, before)?;
+        t.rule(KEPT).equal(&format!("the answer to {}", request.path()), after, before)?;
     }
     Ok(())
 }
@@ -52,6 +53,24 @@ async fn ledgers(t: Trial) -> Step {
     let is_new = |(at, seq)| !numbers[..at].contains(seq);
     let expected = "a new `seq` for each entry of the ledger";
     rule.holds(numbers.iter().enumerate().all(is_new), expected, json!(numbers))
+}
+
+/// One grant has been paid, and one is only promised (PAY-47).
+async fn grants(t: Trial) -> Step {
+    let (paid, mut promised) = (t.newcomer().await?, t.stranger());
+    admit(&t, &promised, FUNDS).await?;
+    let readmitted = async || {
+        admit(&t, &paid, FUNDS).await?;
+        Step::Ok(paid.balance().await?)
+    };
+    let (first, second) = (readmitted().await?, readmitted().await?);
+    t.kill_and_restart().await?;
+    let rule = t.rule(KEPT);
+    if first == second {
+        rule.equal("the credits of an agent that is admitted again", readmitted().await?, first)?;
+    }
+    promised.join().await?;
+    rule.equal("the credits of one that was admitted before", promised.balance().await?, FUNDS)
 }
 
 async fn epochs(t: Trial) -> Step {

@@ -1,7 +1,7 @@
 //! Hubs that make the other legal choices conform too.
 //!
 //! Each is the reference hub behind a [`front`] of habits. `HUBCHECK_LATENCY_MS=200` delays every
-//! answer as well.
+//! answer as well, and `HUBCHECK_SEED=7` gives the runs other seeds.
 
 mod accounts;
 mod courier;
@@ -36,12 +36,16 @@ use crate::support::{http, judge, options};
 const SKEW_MS: i64 = 60_000;
 const JOBS: usize = 32;
 
+fn seed(of_the_run: u64) -> u64 {
+    of_the_run + std::env::var("HUBCHECK_SEED").map_or(0, |it| it.parse::<u64>().unwrap() * 10)
+}
+
 /// It is warned where it follows upstream's code against the API page.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hub_that_follows_upstreams_code_conforms() {
     let hubs = Arc::new(OddHubs::new(Reading::Code, SKEW_MS));
     let target = Target::started_by(hubs.clone(), TargetKind::Started, http()).await.unwrap();
-    let report = judge(target, Options { seed: 3, jobs: Some(JOBS), ..options() }).await;
+    let report = judge(target, Options { seed: seed(3), jobs: Some(JOBS), ..options() }).await;
     assert_conforms(&report, &[Passed, Warned]);
     hubs.tally.assert_shown(&[MANNERS, BY_CODE]);
 }
@@ -52,7 +56,7 @@ async fn a_hub_whose_clock_cannot_be_moved_federates() {
     let hubs = Arc::new(OddHubs::new(Reading::Documents, -SKEW_MS).without_clock_control());
     let target = Target::started_by(hubs.clone(), TargetKind::Started, http()).await.unwrap();
     let options =
-        Options { seed: 6, jobs: Some(JOBS), only: vec!["federation".into()], ..options() };
+        Options { seed: seed(6), jobs: Some(JOBS), only: vec!["federation".into()], ..options() };
     assert_conforms(&judge(target, options).await, &[Passed, Warned, Skipped]);
     hubs.tally.assert_shown(&[BY_DOCUMENTS]);
 }
@@ -67,7 +71,7 @@ async fn two_runs_share_a_hub_whose_clock_is_behind() {
     let limits = hub.operator.state().await.unwrap().limits;
     let target = Target { limits, ..Target::at(&hub.url, http()) };
     let run = |seed| judge(target.clone(), Options { seed, ..options() });
-    let reports = tokio::join!(run(4), run(5));
+    let reports = tokio::join!(run(seed(4)), run(seed(5)));
     for report in [reports.0, reports.1] {
         assert_conforms(&report, &[Passed, Warned, Skipped]);
     }

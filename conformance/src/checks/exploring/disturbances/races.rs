@@ -122,11 +122,8 @@ pub async fn past_a_reader(cell: Cell, t: &Trial, owner: &mut Agent) -> Step {
     let once = marks.iter().filter(|marks| reader.copies(marks) == 1).count();
     t.tell(format!("a reader who paged meanwhile has got {once} of them once"));
     let expected = format!("a reader who follows the cursor gets {} entries", marks.len());
-    record.judge_of(story).holds(
-        once == marks.len(),
-        expected,
-        format!("{once} of them, once each"),
-    )
+    let actual = format!("the reader got {once} of {} entries once", marks.len());
+    record.judge_of_all(story).holds(once == marks.len(), expected, actual)
 }
 
 /// Requests that write to the agent's record, and leave alone what any operation changes.
@@ -164,5 +161,9 @@ async fn meets_its_fate(mut record: Record, fate: Fate, owner: &mut Agent, story
         return record.judge(&reading, story);
     }
     let left: u64 = reading.times.iter().sum();
-    record.judge_of(story).holds(left == 0, "nothing that outlives it", format!("{left} that did"))
+    record.judge_of_all(story).holds(
+        left == 0,
+        "nothing that outlives it",
+        "its effect outlived that",
+    )
 }

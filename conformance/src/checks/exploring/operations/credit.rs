@@ -5,11 +5,13 @@ use hubcheck_wire::b64;
 use hubcheck_wire::payment::Receipt;
 
 use super::super::balances::{Holders, LUMP, Side, discharging, marked_amounts};
+use super::super::disturbances::Disturbance::CrashInFlight;
 use super::super::effects::Effects;
-use super::super::{CREDIT, Change, Offer, Order};
+use super::super::{CREDIT, Change, Offer, Order, Trace};
 use super::{Author, Fate, Operation, operation};
 use crate::checks::payments::steps::{
-    account, funded, grant, granted, pay, payee_at, presented, unique_text,
+    DUPLICATE_BINDING, account, for_task, funded, grant, granted, pay, payee_at, presented,
+    unique_text,
 };
 use crate::checks::prelude::*;
 
@@ -23,6 +25,8 @@ const LARGEST_AMOUNT: u64 = (1 << 53) + 1;
 #[derive(Clone, Copy, PartialEq)]
 enum Rivalry {
     None,
+    /// The same, but each is for a task of its own.
+    NoneForTasks,
     ForFunds,
     ForOneTask,
 }
@@ -92,7 +96,11 @@ pub(super) fn operations() -> Vec<Operation> {
         operation!(Federation, "last-debt", CREDIT, discharges, ForFunds).needing(|it| it.peers(1)),
     ];
     let income = local(operation!(Payments, "income", CREDIT, incomes));
-    let plain = plain.map(in_any_amount).into_iter().chain([income]);
+    // Elsewhere the task would only hide a repeat that the hub does not know by its id.
+    let for_a_task =
+        operation!(Payments, "payment-for-a-task", CREDIT, payments, &[X402Settle], NoneForTasks);
+    let for_a_task = local(for_a_task).only(|it| it == CrashInFlight);
+    let plain = plain.map(in_any_amount).into_iter().chain([income, for_a_task]);
     plain.chain(contests.map(Operation::contest)).collect()
 }
 
@@ -110,7 +118,7 @@ impl Rivalry {
 
     fn limiting(self, offer: Offer) -> Offer {
         match self {
-            Self::None => offer,
+            Self::None | Self::NoneForTasks => offer,
             Self::ForFunds => offer.with_places(PLACES as usize),
             Self::ForOneTask => offer.with_places(1),
         }
@@ -130,16 +138,32 @@ async fn payments(
     let mut changes = Vec::new();
     for (&amount, &route) in amounts.iter().zip(routes.iter().cycle()) {
         let mut terms = owner.authorization(&payee_at(t, route, &payee), amount);
-        if rivalry == Rivalry::ForOneTask {
-            terms.interaction_id.clone_from(&task);
+        match rivalry {
+            Rivalry::ForOneTask => terms.interaction_id.clone_from(&task),
+            Rivalry::NoneForTasks => terms.interaction_id = unique_text(t),
+            Rivalry::None | Rivalry::ForFunds => {}
         }
-        changes.push(presenting(t, &Payment::new(terms, &owner.identity), route)?);
+        let payment = Payment::new(terms.clone(), &owner.identity);
+        let mut change = presenting(t, &payment, route)?.leaving(ledger_entry(owner, &payment));
+        if route == Route::X402Redeem {
+            let list = owner.signed(Route::Redemptions);
+            change = change.leaving(Trace::shown("its redemptions", list, payment.id()));
+        } else if rivalry == Rivalry::NoneForTasks {
+            let second = for_task(owner, payee.aid(), &terms.interaction_id).settle();
+            change =
+                change.leaving(Trace::shown("refusals of a second", second, DUPLICATE_BINDING));
+        }
+        changes.push(change);
     }
     let mut sides = vec![Side::losing(t, owner, Holders::Owner).await?];
     if routes == [Route::X402Settle] {
         sides.push(Side::gaining(t, owner, Holders::Others(vec![payee])).await?);
     }
     Ok(rivalry.limiting(Offer::of(changes, Effects::Credit { amounts, sides })))
+}
+
+fn ledger_entry(agent: &Agent, payment: &Payment) -> Trace {
+    Trace::shown("its entries in the ledger", agent.signed(Route::Ledger), payment.id())
 }
 
 /// The payment at `route`, and as variants on other terms and at the other routes.
@@ -170,7 +194,8 @@ async fn incomes(t: &Trial, owner: &Agent, order: Order) -> Step<Offer> {
     grant(t, owner, 1).await?;
     for &amount in &amounts {
         let payer = payers.push_mut(account(t, AMPLE_FUNDS).await?);
-        changes.push(Change::by([payer.payment(owner.aid(), amount).settle()]));
+        let payment = payer.payment(owner.aid(), amount);
+        changes.push(Change::by([payment.settle()]).leaving(ledger_entry(owner, &payment)));
     }
     let sides = vec![
         Side::gaining(t, owner, Holders::Owner).await?,
@@ -201,7 +226,9 @@ async fn incomes_from_abroad(t: &Trial, owner: &Agent, order: Order) -> Step<Off
     run_up_debt(t, owner, AMPLE_FUNDS).await?;
     let amounts = Rivalry::None.amounts(order);
     let payments = settled_abroad(t, owner, &amounts)?;
-    let changes = payments.iter().map(|it| presenting(t, it, Route::X402Settle));
+    let changes = payments
+        .iter()
+        .map(|it| Ok(presenting(t, it, Route::X402Settle)?.leaving(ledger_entry(owner, it))));
     let changes = changes.collect::<Step<_>>()?;
     let sides = vec![
         Side::gaining(t, owner, Holders::Owner).await?,

@@ -12,7 +12,7 @@ use super::super::balances::{Holders, Side, marked_amounts};
 use super::super::disturbances::Disturbance::*;
 use super::super::disturbances::{RACERS, other_changes};
 use super::super::effects::Effects;
-use super::super::{CREDIT, Change, HISTORY, LIMITS, Offer, Order, STAYS_DEPARTED};
+use super::super::{CREDIT, Change, HISTORY, LIMITS, Offer, Order, STAYS_DEPARTED, Trace};
 use super::{Author, Fate, Operation, operation};
 use crate::checks::payments::steps::{admit, funded};
 use crate::checks::prelude::*;
@@ -76,11 +76,18 @@ fn registration_with(agent: &Agent, history: &Identity) -> Request {
     agent.registration(json!({"kel": b64::encode(history.kel_bytes())})).signed_by(signer)
 }
 
+/// A rotation and a departure both delete it.
+fn key_set_of(agent: &Agent) -> Trace {
+    let request = Request::about(Route::AgentKeys, agent.aid());
+    Trace::shown("the former key set", request, agent.signed_keys(agent.key_set()))
+}
+
 async fn rotations(t: &Trial, owner: &Agent, Order { count, .. }: Order) -> Step<Offer> {
     let forks = forks(t, &owner.identity, count);
     let change = |fork: &Identity| {
         let body = json!({"aid": owner.aid(), "kel": b64::encode(fork.kel_bytes())});
         Change::by([Request::to(Route::KelPush).json(body), registration_with(owner, fork)])
+            .leaving(key_set_of(owner))
     };
     Ok(Offer::of(forks.iter().map(change).collect(), Effects::Histories(forks)).with_places(1))
 }
@@ -94,7 +101,10 @@ async fn first_histories(t: &Trial, _: &Agent, Order { count, .. }: Order) -> St
 
 async fn departures(t: &Trial, _: &Agent, order: Order) -> Step<Offer> {
     let agents = t.newcomers(order.count).await?;
-    let changes = agents.iter().map(|agent| Change::by([agent.departure()])).collect();
+    let changes = agents
+        .iter()
+        .map(|agent| Change::by([agent.departure()]).leaving(key_set_of(agent)))
+        .collect();
     Ok(Offer::of(
         changes,
         Effects::Departures(agents.iter().map(|it| it.aid().to_owned()).collect()),

@@ -8,10 +8,10 @@ use hubcheck_wire::registry::Limit;
 use super::super::disturbances::Disturbance::*;
 use super::super::effects::Effects;
 use super::super::feeds::{Feed, Reader};
-use super::super::{CREDENTIALS, Change, LIMITS, MAIL, Offer, Order};
+use super::super::{CREDENTIALS, Change, LIMITS, MAIL, Offer, Order, Trace};
 use super::{Author, Fate, Operation, operation};
 use crate::checks::prelude::*;
-use crate::checks::relay::steps::{letter, letter_of_size, write_under};
+use crate::checks::relay::steps::{letter, letter_of_size, random_text, status_query, write_under};
 
 const PLACES: u64 = 2;
 /// Ids beside the one that is revoked, so that six requests fill no round number of pages.
@@ -133,7 +133,8 @@ async fn letters(
         };
         // The same sealed bytes under another credential are the same letter (SEND-25).
         let second = Parcel::under(&owner.grant(Class::Contact), &envelope);
-        changes.push(Change::by([way, second.send()]));
+        changes
+            .push(Change::by([way, second.send()]).leaving(Trace::DeliveriesLeft(second.send())));
         bodies.push(vec![first, second.body]);
     }
     Ok(Offer::of(changes, Effects::InFeed(Feed::Mailbox, bodies)))
@@ -179,7 +180,10 @@ async fn acknowledgements(t: &Trial, owner: &Agent, Order { count, .. }: Order) 
     let change = |parcel: &Parcel| {
         let waiting = mail.iter().find(|mail| mail.envelope == parcel.body);
         let missing = || Stop::blocked("a prerequisite failed: a queued envelope is not polled");
-        Ok(Change::by([owner.ack(json!([{"id": waiting.ok_or_else(missing)?.id}]))]))
+        let (id, handle) = (waiting.ok_or_else(missing)?.id, random_text(t, 16));
+        let ack = owner.ack(json!([{"id": id, "handle": handle, "dack": random_text(t, 80)}]));
+        let query = status_query(json!([{"rid": random_text(t, 16), "handle": handle}]));
+        Ok(Change::by([ack]).leaving(Trace::shown("confirmations", query, "\"done\"")))
     };
     let changes = parcels.iter().map(change).collect::<Step<_>>()?;
     Ok(Offer::of(changes, Effects::Deletions(parcels.into_iter().map(|it| it.body).collect())))
