@@ -5,7 +5,7 @@ use hubcheck_reports::Level;
 use crate::invariants::{DURABILITY, INVARIANTS};
 use crate::report::Totals;
 use crate::shrink::shrink;
-use crate::trial::Case;
+use crate::trial::{Case, Trial};
 use crate::world::Restarts;
 use crate::{Campaign, Failure, Outcome, Schedule};
 
@@ -20,13 +20,17 @@ impl Campaign {
         let (mut cases, mut failures) = (Vec::<Case>::new(), Vec::new());
         for case in totals.take_cases() {
             let schedule = schedule_of(case.seed);
-            let (mut case, schedule) = self.shrunk(case, schedule, std::mem::take(&mut attempts));
+            // Shrinking takes long, so this is known even if it is interrupted.
+            let at_first = self.needs_a_restart(&case, &schedule).unwrap_or_default();
+            let (mut case, shrunk) =
+                self.shrunk(case, schedule.clone(), std::mem::take(&mut attempts));
             if case.exhibit.is_none() {
-                case = self.case_in(&schedule, case.invariant).unwrap_or(case);
+                case = self.case_in(&shrunk, case.invariant).unwrap_or(case);
             }
-            case.needs_a_restart = self.needs_a_restart(&case, &schedule);
+            let at_last = (shrunk != schedule).then(|| self.needs_a_restart(&case, &shrunk));
+            case.needs_a_restart = at_last.flatten().unwrap_or(at_first);
             if cases.iter().all(|earlier| earlier.filed_under() != case.filed_under()) {
-                failures.push(Failure { check: case.check_id(), schedule });
+                failures.push(Failure { check: case.check_id(), schedule: shrunk });
             }
             cases.push(case);
         }
@@ -42,18 +46,22 @@ impl Campaign {
     }
 
     fn case_in(&self, schedule: &Schedule, invariant: usize) -> Option<Case> {
-        let goes_on = !*self.stop.borrow();
-        goes_on.then(|| self.trial(schedule, true, Restarts::Real))?.into_case(invariant)
+        self.unless_stopped(schedule, Restarts::Real)?.into_case(invariant)
     }
 
-    fn needs_a_restart(&self, case: &Case, schedule: &Schedule) -> bool {
+    /// `None` if the trial that would tell did not come to its end.
+    fn needs_a_restart(&self, case: &Case, schedule: &Schedule) -> Option<bool> {
         // A restart makes no `must` of a `should`.
-        let may_move =
-            case.invariant != DURABILITY && INVARIANTS[case.invariant].level == Level::Must;
-        if !case.follows_a_restart || !may_move || *self.stop.borrow() {
-            return false;
+        let is_must = INVARIANTS[case.invariant].level == Level::Must;
+        if !case.follows_a_restart || !is_must || case.invariant == DURABILITY {
+            return Some(false);
         }
-        let spared = self.trial(schedule, false, Restarts::Feigned);
-        spared.halt.is_none() && spared.into_case(case.invariant).is_none()
+        let spared = self.unless_stopped(schedule, Restarts::Feigned)?;
+        spared.halt.is_none().then(|| spared.into_case(case.invariant).is_none())
+    }
+
+    fn unless_stopped(&self, schedule: &Schedule, restarts: Restarts) -> Option<Trial> {
+        let is_stopped = *self.stop.borrow();
+        (!is_stopped).then(|| self.trial(schedule, true, restarts))
     }
 }

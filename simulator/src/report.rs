@@ -146,11 +146,12 @@ impl Totals {
     }
 
     fn summary(&self, index: usize, invariant: &Invariant) -> hubcheck_reports::Invariant {
+        let violations = self.violations.get(&index).map_or(0, |seeds| seeds.len() as u64);
         hubcheck_reports::Invariant {
             name: invariant.name.to_owned(),
             rules: invariant.rules.iter().map(ToString::to_string).collect(),
-            judgments: self.judgments.get(&index).copied().unwrap_or_default(),
-            violations: self.violations.get(&index).map_or(0, |seeds| seeds.len() as u64),
+            judgments: self.judgments.get(&index).copied().unwrap_or_default() + violations,
+            violations,
         }
     }
 

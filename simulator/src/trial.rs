@@ -11,7 +11,7 @@ use crate::{Schedule, exhibit, rare_paths};
 
 /// Its history is gone, so memory does not grow with the seeds.
 pub(crate) struct Trial {
-    /// For each invariant, how many facts were held to it.
+    /// For each invariant, how many facts it held for.
     pub judgments: Vec<u64>,
     pub cases: Vec<Case>,
     pub traffic: Traffic,

@@ -19,7 +19,7 @@ use crate::history::{Event, History, Origin};
 
 /// What one invariant made of one history.
 pub(crate) struct Ruling {
-    /// The facts about the judged hubs that were held to it.
+    /// The facts about the judged hubs that it held for.
     pub judgments: u64,
     pub violation: Option<Violation>,
 }
@@ -71,10 +71,7 @@ pub(crate) fn judge(history: &History) -> Vec<Ruling> {
     let after_restarts = all_facts.filter(|it| restarts.contains(&(it.step, it.hubs[0])));
     dockets[DURABILITY].facts = after_restarts.collect();
 
-    let ruling = |Docket { facts, violation }| Ruling {
-        judgments: (facts.len() as u64).max(violation.is_some().into()),
-        violation,
-    };
+    let ruling = |Docket { facts, violation }| Ruling { judgments: facts.len() as u64, violation };
     dockets.into_iter().map(ruling).collect()
 }
 
@@ -90,7 +87,7 @@ fn drop_sequels(dockets: &mut [Docket]) {
     }
     for (index, docket) in dockets.iter_mut().enumerate() {
         if let Some(&(step, first)) = firsts.get(&INVARIANTS[index].subject) {
-            docket.facts.retain(|fact| fact.step < step + usize::from(index == first));
+            docket.facts.retain(|fact| fact.step < step);
             docket.violation.take_if(|_| index != first);
         }
     }

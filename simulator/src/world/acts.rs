@@ -9,11 +9,6 @@ use super::{Played, World};
 use crate::history::Event;
 use crate::schedule::{Act, AgentId, Crash, HubId};
 
-/// From so many agents a hub, a bucket of it and its peers has a hundred entries to seal (DIR-20).
-const CROWD: usize = 32;
-/// There, one sender in so many reads a bucket. The others ask the recipient's own hub.
-const SENDERS_PER_LOOKUP: usize = 4;
-
 impl World {
     pub(super) async fn race(
         &mut self,
@@ -95,11 +90,7 @@ impl World {
             Act::Greet { from, to } | Act::Write { from, to, .. } | Act::Flood { from, to, .. }
                 if !self.actor(from).knows(to) =>
             {
-                let is_crowded = self.actors.len() >= CROWD * self.hubs.len();
-                match is_crowded && (from ^ to) % SENDERS_PER_LOOKUP != 0 {
-                    true => self.ask_home(from, to).await,
-                    false => self.look_up(from, to).await,
-                }
+                self.find(from, to).await
             }
             _ => Ok(()),
         }

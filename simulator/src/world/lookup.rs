@@ -12,7 +12,33 @@ use super::{MOST_PAGES, Played, World};
 use crate::history::Event;
 use crate::schedule::AgentId;
 
+/// From so many agents a hub, a bucket of it and its peers has a hundred entries to seal (DIR-20).
+const CROWD: usize = 32;
+/// There, one sender in so many reads a bucket. The others ask the recipient's own hub.
+const SENDERS_PER_LOOKUP: usize = 4;
+
 impl World {
+    pub(super) async fn find(&self, from: AgentId, to: AgentId) -> Played {
+        if self.is_crowded() && !(from ^ to).is_multiple_of(SENDERS_PER_LOOKUP) {
+            self.ask_home(from, to).await
+        } else {
+            self.look_up(from, to).await
+        }
+    }
+
+    /// Spares the first lookup at each hub the whole directory (PUSH-21).
+    pub(super) async fn learn_bucket_widths(&self) -> Played {
+        for (hub, bits) in self.hubs.iter().zip(&self.bucket_bits).filter(|_| self.is_crowded()) {
+            let identity = hub.direct.send(Request::to(Route::HubIdentity)).await?;
+            bits.set(identity["dir_max_bits"].as_u64().unwrap_or(0).min(MOST_CLIENT_BITS));
+        }
+        Ok(())
+    }
+
+    fn is_crowded(&self) -> bool {
+        self.actors.len() >= CROWD * self.hubs.len()
+    }
+
     pub(super) async fn look_up(&self, from: AgentId, to: AgentId) -> Played {
         let (seeker, subject) = (self.actor(from), self.actor(to));
         let hash = directory::hash(subject.agent.aid());
@@ -63,7 +89,7 @@ impl World {
     }
 
     /// As one does who has been told the hub of `to`.
-    pub(super) async fn ask_home(&self, from: AgentId, to: AgentId) -> Played {
+    async fn ask_home(&self, from: AgentId, to: AgentId) -> Played {
         let subject = self.actor(to);
         let request = Request::about(Route::AgentKeys, subject.agent.aid());
         let keys = self.call(from, subject.hub(), request).await.and_then(|it| it.binary("/keys"));

@@ -30,6 +30,7 @@ impl World {
             self.actors.insert(agent, Actor::new(newcomer, Account { agent, hub }, entropy));
             self.join(agent).await?;
         }
+        self.learn_bucket_widths().await?;
         let room = schedule.limits.get(&Limit::MailboxEnvelopes).copied().unwrap_or(u64::MAX);
         if self.hubs.iter().any(|hub| hub.limits.get(Limit::MailboxEnvelopes) > room) {
             self.leave_out("full mailboxes: the limit `mailbox_envelopes` has to be adjustable");

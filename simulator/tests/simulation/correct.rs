@@ -45,6 +45,7 @@ fn a_settlement_that_a_crash_cut_off_after_the_debit_completes_once(
 #[rstest]
 #[case(1, 1)]
 #[case(7, 3)]
+#[case::crowded(2, 64)]
 fn odd_sizes_pass(#[case] hubs: usize, #[case] agents: usize) {
     let report = Campaign { size: Size { hubs, agents, steps: 40 }, ..Campaign::default() }
         .run(&|| {})

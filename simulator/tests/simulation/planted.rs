@@ -96,6 +96,7 @@ fn a_bug_that_needs_a_restart_breaks_durability(
     let report = caught(AfterRestart(bug), Some(scenario), DURABILITY);
     let finding = findings(&report)[0].1;
     assert_eq!((&*finding.rule, finding.promise), (rule, Some(Promise::Durability)));
+    assert!(finding.exchange.is_some());
 }
 
 #[test]
