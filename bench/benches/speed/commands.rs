@@ -22,7 +22,7 @@ pub fn sim() -> anyhow::Result<Vec<Row>> {
     Ok(vec![
         Row::new("simulator, one core", alone).at_least(5_000.0),
         Row::new("simulator, for each of all cores", PerSecond(together)).beside(alone, "one core"),
-        Row::new("simulator, 100 hubs and 10,000 agents", PerSecond(large)),
+        Row::new("simulator, 100 hubs and 10,000 agents", PerSecond(large)).at_least(5_000.0),
     ])
 }
 

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{chart, exchange, scrolling, sequence, text, topology};
+use super::{chart, exchange, prose, scrolling, sequence, text, topology};
 use crate::digest::counted;
 use crate::story::tally;
 use crate::{Invariant, Simulation};
@@ -25,7 +25,7 @@ pub fn section(simulation: &Simulation) -> Markup {
             p.lead { b { "Scenarios: " } (text(&tally(&simulation.scenarios))) }
         }
         p.lead { b { "Faults: " } (text(&tally(&simulation.faults))) }
-        @for part in &simulation.left_out { p.lead { b { "Left out: " } (text(part)) } }
+        @for part in &simulation.left_out { p.lead { b { "Left out: " } (prose(part)) } }
         @if let Some(moral) = &exhibit.moral {
             (panel("The shrunk failure", html! {
                 (sequence::render(&exhibit.story))
