@@ -43,9 +43,38 @@ impl FindingGroup<'_> {
 
 /// `symptoms` holds those of each check together, in their order.
 pub fn faults<'a>(symptoms: &[Symptom<'a>], usage: &suspect::Usage<'a>) -> Vec<FindingGroup<'a>> {
-    let faults = file_sequels(symptoms, &by_keys(symptoms));
+    let faults = file_cells(symptoms, file_sequels(symptoms, &by_keys(symptoms)));
     let faults = file_effects(symptoms, suspect::file_under_routes(symptoms, faults, usage));
     file_losses(symptoms, faults)
+}
+
+/// What a cell of the table has found is no fault of its own if the cell has misread an answer, or
+/// if the route takes too much without any disturbance.
+fn file_cells<'a>(
+    symptoms: &[Symptom<'a>],
+    faults: Vec<FindingGroup<'a>>,
+) -> Vec<FindingGroup<'a>> {
+    let leads = |fault: &FindingGroup| Vec::from_iter(fault.lead.iter().map(|&it| &symptoms[it]));
+    let (cells, mut faults): (Vec<_>, Vec<_>) =
+        faults.into_iter().partition(|it| leads(it).iter().all(|it| it.disturbance().is_some()));
+    let mut holders = HashMap::new();
+    for (place, fault) in faults.iter().enumerate() {
+        for symptom in leads(fault) {
+            let is_reading = symptom.route.starts_with("GET") || symptom.route.ends_with("/poll");
+            let is_misread = is_reading && matches!(symptom.deed, Deed::Malformed { .. });
+            let misreading = is_misread.then_some(Tie::Misreading(&symptom.check.id, ""));
+            holders.extend(misreading.into_iter().chain(acceptance(symptom)).map(|it| (it, place)));
+        }
+    }
+    for cell in cells {
+        let ties =
+            |it: &Symptom<'a>| [Tie::Misreading(&it.check.id, ""), Tie::Acceptance(it.route)];
+        match leads(&cell).into_iter().flat_map(ties).find_map(|tie| holders.get(&tie)) {
+            Some(&place) => faults[place].absorb(cell),
+            None => faults.push(cell),
+        }
+    }
+    faults
 }
 
 /// A hub that loses this many kinds of thing in a restart has one fault: it does not commit.

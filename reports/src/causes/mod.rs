@@ -21,6 +21,9 @@ use self::symptom::{Keys, Symptom, slug, wording};
 use crate::digest::TROUBLES;
 use crate::{CheckResult, Excerpt, Exchange, Finding, Outcome, Promise, Report};
 
+/// How a cell calls its first step. A fault that shows there needs no disturbance.
+const UNDISTURBED: &str = "sent once";
+
 /// One fault of a hub, with all that follows from it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Cause<'a> {
@@ -195,7 +198,7 @@ fn model<'s, 'a>(group: &[&'s Symptom<'a>]) -> Option<&'s Symptom<'a>> {
         let keeps_promises = it.finding.is_none_or(|it| it.promise.is_none());
         let deed = (is_vague, Reverse(counts[&it.deed]), &it.deed);
         let gravity = (it.finding.is_none(), gravity(it.weight), keeps_promises);
-        (deed, gravity, it.check.reached.len(), &it.check.id)
+        (deed, gravity, it.disturbance() != Some(UNDISTURBED), it.check.reached.len(), &it.check.id)
     })
 }
 

@@ -17,6 +17,8 @@ pub struct Symptom<'a> {
     pub excerpt: Option<Cow<'a, Excerpt>>,
     /// As in `POST /relay/poll`; empty if there is none.
     pub route: &'a str,
+    /// False for a path that the API does not have.
+    pub is_routed: bool,
     pub expected: &'a str,
     pub actual: &'a str,
     pub deed: Deed,
@@ -94,6 +96,7 @@ impl<'a> Symptom<'a> {
         Self {
             deed: if is_absent && response.is_some() { Deed::Absence } else { deed },
             route,
+            is_routed: report.coverage.routes.contains_key(route),
             finding: None,
             weight: check.outcome,
             check,

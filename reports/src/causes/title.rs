@@ -45,7 +45,9 @@ fn of_deed(model: &Symptom, group: &[&Symptom], suspect: Option<&str>) -> String
         }
         Deed::Value { member } => wrong_value(model, member, group),
     };
-    let routes = BTreeSet::from_iter(group.iter().map(|it| it.route).filter(|it| !it.is_empty()));
+    let has_routes = group.iter().any(|it| it.is_routed);
+    let places = group.iter().filter(|it| it.is_routed == has_routes && !it.route.is_empty());
+    let routes = BTreeSet::from_iter(places.map(|it| it.route));
     let title = match (routes.first(), routes.len()) {
         (None, _) => format!("The hub {predicate}"),
         (Some(route), 1) => format!("{} {predicate}", code(route)),
