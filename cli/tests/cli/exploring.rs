@@ -15,9 +15,11 @@ const FORKS: &str = "identity/explore/key-history/races-its-rivals";
 const SAVED: &str = "found/identity-explore-key-history-races-its-rivals.json";
 
 fn takes_forks(path: &str, answer: Response<Bytes>) -> Option<Response<Bytes>> {
-    let (mut head, body) = answer.into_parts();
+    let (mut head, mut body) = answer.into_parts();
     if path.ends_with("kel:push") && head.status == StatusCode::CONFLICT {
-        head.status = StatusCode::OK;
+        let id = format!("bafyrei{}", "a".repeat(52));
+        let taken = json!({"aid": id, "seq": 2, "head": id, "unchanged": false});
+        (head.status, body) = (StatusCode::OK, taken.to_string().into());
     }
     Some(Response::from_parts(head, body))
 }
